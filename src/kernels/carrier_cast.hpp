@@ -1,0 +1,20 @@
+// The halves of a cast. Each goes between a carrier (float32 or float64) and something else.
+#pragma once
+
+#include "kernels/kernels.hpp"
+#include "kernels/random.hpp"
+
+namespace narrowfloat::NARROWFLOAT_TARGET {
+
+void decode_to(const Codec& codec, const void* codes, float* to, std::size_t n);
+void decode_to(const Codec& codec, const void* codes, double* to, std::size_t n);
+
+Flags encode_from(const Codec& codec, const float* from, void* codes, std::size_t n,
+                  RoundingOptions options, const RandomBits& random);
+Flags encode_from(const Codec& codec, const double* from, void* codes, std::size_t n,
+                  RoundingOptions options, const RandomBits& random);
+
+Flags round_results(const Codec& codec, const double* from, void* codes, std::size_t n,
+                    bool& saw_nonfinite);
+
+}  // namespace narrowfloat::NARROWFLOAT_TARGET

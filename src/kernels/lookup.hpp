@@ -1,0 +1,50 @@
+// Applying a table of an operation's results. OperationKernels describes the entries.
+#pragma once
+
+#include "kernels/kernels.hpp"
+#include "kernels/stream.hpp"
+
+namespace narrowfloat::NARROWFLOAT_TARGET {
+
+// Plain loads: gather instructions are no faster on current processors, and far slower on some.
+template <class Code, class Index>
+NARROWFLOAT_INLINE Flags look_up(const std::uint32_t* table, void* to, std::size_t n, Index index) {
+  std::uint32_t seen = 0;
+#pragma GCC unroll 8
+  for (std::size_t i = 0; i < n; ++i) {
+    const std::uint32_t entry = table[index(i)];
+    seen |= entry;
+    store(static_cast<Code*>(to) + i, static_cast<Code>(entry));
+  }
+  return seen >> 16;
+}
+
+inline Flags look_up_words(const std::uint32_t* table, const void* codes, void* to, std::size_t n) {
+  const auto* in = static_cast<const std::uint16_t*>(codes);
+  return look_up<std::uint16_t>(table, to, n,
+                                [=](std::size_t i) { return load<std::uint16_t>(in + i); });
+}
+
+inline Flags look_up_pairs(const std::uint32_t* table, const void* first, const void* second,
+                           void* to, std::size_t n) {
+  const auto *low = static_cast<const std::uint8_t*>(first),
+             *high = static_cast<const std::uint8_t*>(second);
+  return look_up<std::uint8_t>(table, to, n,
+                               [=](std::size_t i) { return low[i] + std::size_t{256} * high[i]; });
+}
+
+inline Flags look_up_bytes(const std::uint8_t* table, const std::uint8_t* flags, const void* codes,
+                           void* to, std::size_t n) {
+  const ByteTable results(table), raises(flags ? flags : table);
+  U8 raised{};
+  const auto body = [&](std::size_t, std::uint8_t* out, const std::uint8_t* in) NARROWFLOAT_BODY {
+    const U8 indices = load<U8>(in);
+    if (flags) raised |= raises(indices);
+    store(out, results(indices));
+  };
+  stream<vector_bytes>(n, body, static_cast<std::uint8_t*>(to),
+                       static_cast<const std::uint8_t*>(codes));
+  return flags ? or_lanes(raised) : 0;
+}
+
+}  // namespace narrowfloat::NARROWFLOAT_TARGET

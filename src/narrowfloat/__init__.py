@@ -1,0 +1,60 @@
+"""bfloat16, float16 variants and 8-, 6- and 4-bit floats as NumPy dtypes."""
+
+import importlib as _importlib
+from typing import TYPE_CHECKING as _TYPE_CHECKING
+from typing import Any as _Any
+
+from numpy import finfo
+
+from . import _formats, _narrowfloat
+from ._bits import from_bits, to_bits
+from ._cast import cast
+from ._config import get_include, show_config
+from ._formats import formats
+from ._threads import get_num_threads, set_num_threads
+
+if _TYPE_CHECKING:
+    from . import testing as testing
+    from ._emulate import emulate as emulate
+    from .defined import define_format as define_format
+
+__version__ = _narrowfloat.version
+
+# The scalar types and our own ufuncs come from the extension's tables.
+_from_tables = {
+    **formats,
+    **{alias: formats[name] for alias, name in _formats.ALIASES.items()},
+    **_narrowfloat.ufuncs,
+}
+globals().update(_from_tables)
+
+# Imported on first use, to keep `import narrowfloat` quick.
+_SUBMODULES = ("testing",)
+_HOME_OF = {"emulate": "_emulate", "define_format": "defined"}
+
+__all__ = [
+    "cast",
+    "finfo",
+    "formats",
+    "from_bits",
+    "get_include",
+    "get_num_threads",
+    "set_num_threads",
+    "show_config",
+    "to_bits",
+]
+__all__ += [*_from_tables, *_HOME_OF]
+
+
+def __getattr__(name: str) -> _Any:
+    if name in _SUBMODULES:
+        return _importlib.import_module(f".{name}", __name__)
+    if name in _HOME_OF:
+        value = getattr(_importlib.import_module(f".{_HOME_OF[name]}", __name__), name)
+        globals()[name] = value
+        return value
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, *_SUBMODULES]

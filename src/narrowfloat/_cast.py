@@ -1,0 +1,76 @@
+"""Casts with control over rounding."""
+
+from collections.abc import Collection
+from typing import Any, Literal, TypeAlias, get_args
+
+from numpy.typing import ArrayLike, DTypeLike
+
+import numpy as np
+
+from . import _narrowfloat
+from ._formats import Array, as_dtype, twin
+
+# In the order of the enum in codec.hpp.
+Rounding: TypeAlias = Literal[
+    "nearest_even", "nearest_away", "toward_zero", "up", "down", "odd", "stochastic"
+]
+ROUNDINGS: tuple[str, ...] = get_args(Rounding)
+
+
+def require_choice(option: str, value: object, choices: Collection[object]) -> None:
+    if not any(type(value) is type(choice) and value == choice for choice in choices):
+        raise ValueError(f"{option} must be one of {', '.join(map(repr, choices))}; got {value!r}")
+
+
+def rounding_and_seed(rounding: str, rng: Any) -> tuple[int, int]:
+    """The two as the extension takes them."""
+    require_choice("rounding", rounding, ROUNDINGS)
+    seed = 0
+    if rounding == "stochastic":
+        seed = int(np.random.default_rng(rng).integers(2**64, dtype=np.uint64))
+    return ROUNDINGS.index(rounding), seed
+
+
+def _real_array(x: ArrayLike, target: np.dtype[Any]) -> Array:
+    """`x` as real numbers that round as its exact values do."""
+    array = np.asarray(x)
+    if twin(target) is None:
+        return array
+    # In a list that also holds floats, NumPy has already rounded large integers.
+    if isinstance(x, list | tuple) and array.dtype == np.float64 and (abs(array) >= 2**53).any():
+        array = np.array(x, dtype=object)
+    if array.dtype.kind in "OSUT":
+        exact = map(_narrowfloat.exact_value, array.ravel().tolist())
+        return np.fromiter(exact, np.float64, array.size).reshape(array.shape)
+    return array
+
+
+def cast(
+    x: ArrayLike,
+    dtype: DTypeLike,
+    *,
+    rounding: Rounding = "nearest_even",
+    saturate: bool = False,
+    flush_subnormals: bool = False,
+    rng: Any = None,
+    out: Array | None = None,
+) -> Array:
+    """Round `x` once to `dtype`: a narrow format, np.float16 or an integer type.
+
+    `saturate` turns overflow and infinity into the largest value. `flush_subnormals` turns what
+    lies below the smallest normal value, before rounding, into zero. `rng` is anything that
+    np.random.default_rng takes, and drives stochastic rounding.
+    """
+    target = as_dtype(dtype)
+    if twin(target) is None and target.kind not in "iu":
+        raise TypeError(f"dtype must be a narrow format, np.float16 or an integer; got {target}")
+    mode, seed = rounding_and_seed(rounding, rng)
+    source = _real_array(x, target)
+    if out is None:
+        out = np.empty_like(source, dtype=target)
+    elif not isinstance(out, np.ndarray) or out.dtype.type is not target.type:
+        raise TypeError(f"out must be an array of {target}; got {getattr(out, 'dtype', type(out))}")
+    elif out.shape != source.shape:
+        raise ValueError(f"out must have the shape of x, {source.shape}; got {out.shape}")
+    _narrowfloat.cast_into(source, out, mode, bool(saturate), bool(flush_subnormals), seed)
+    return out

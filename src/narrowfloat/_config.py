@@ -1,0 +1,33 @@
+"""Facts about this build and this process."""
+
+import os
+
+import ml_dtypes
+
+import numpy as np
+
+from . import _narrowfloat
+from ._threads import get_num_threads
+
+
+def describe() -> dict[str, str]:
+    return {
+        "narrowfloat": _narrowfloat.version,
+        "compiler": _narrowfloat.compiler,
+        "instruction set": _narrowfloat.active_isa(),
+        "available": " ".join(_narrowfloat.available_isas()),
+        "threads": str(get_num_threads()),
+        "numpy": np.__version__,
+        "ml_dtypes": ml_dtypes.__version__,
+    }
+
+
+def show_config() -> None:
+    """Print the versions, the instruction set in use and those available, and the thread count."""
+    for key, value in describe().items():
+        print(f"{key + ':':17}{value}")
+
+
+def get_include() -> str:
+    """The directory that holds the C++ headers, for a compiler's -I."""
+    return os.path.join(os.path.dirname(_narrowfloat.__file__), "include")

@@ -1,0 +1,89 @@
+"""The conversions of other runtimes, quirks included, as data over ordinary casts."""
+
+from collections.abc import Callable
+from typing import Literal, NamedTuple
+
+from numpy.typing import ArrayLike, DTypeLike
+
+import numpy as np
+
+from ._cast import cast, require_choice
+from ._formats import Array, as_dtype, twin
+
+# From the bits of NaN inputs to the bits that they give.
+NanRule = Callable[[Array], Array]
+
+
+class Step(NamedTuple):
+    """One cast, rounding to nearest even."""
+
+    to: str
+    saturate: bool = False
+    nan: NanRule | None = None
+
+
+def _signed(sign_bit: int, magnitude: int) -> NanRule:
+    return lambda bits: np.where(bits >> 8 * bits.itemsize - 1, sign_bit | magnitude, magnitude)
+
+
+def _rounded_as_a_number(bits: Array) -> Array:
+    return np.asarray(bits + 0x7FFF + (bits >> 16 & 1) >> 16)
+
+
+_F32, _F16 = Step("float32"), Step("float16")
+_RAW_BF16 = Step("bfloat16", nan=_rounded_as_a_number)
+_IREE_F16 = Step("float16_ftz", nan=_signed(0x8000, 0x7FFF))
+_FP8 = ("float8_e5m2", "float8_e4m3fn")
+_FP4 = ("float4_e2m1fn", "float4_e3m0fn")
+_WIDE = ("float64", "float32", "int32", "float16")
+_FLOATS = ("float64", "float32", "float16", "bfloat16", *_FP8, *_FP4)
+_BYTES = ("int8", "uint8")
+
+# For each system, rows of: the sources, the target, and the casts that lead to it.
+_SYSTEMS: dict[str, list[tuple[tuple[str, ...], str, list[Step]]]] = {
+    "mlir": [
+        (("float32",), "float16", [Step("float16", nan=_signed(0x8000, 0x7E00))]),
+        (("float32",), "bfloat16", [_RAW_BF16]),
+    ],
+    "iree": [
+        (("float32", "float64"), "float16", [_F32, _IREE_F16]),
+        (("float16",), "float32", [Step("float32", nan=_signed(1 << 31, 0x7FC00000))]),
+    ],
+    "onednn": [
+        (_WIDE, "bfloat16", [_F32, _RAW_BF16]),
+        *((_WIDE, to, [_F32, _F16, Step(to)]) for to in _FP8),
+        *(((*_FLOATS, "int32"), to, [_F32, Step(to, True, _signed(8, 7))]) for to in _FP4),
+        *(((*_FLOATS, *_BYTES, "int32"), to, [Step(to, True)]) for to in _BYTES),
+        (("float32",), "int32", [Step("int32", True)]),
+        ((*_FLOATS, *_BYTES, "int32", "float8_e8m0fnu"), "float32", [_F32]),
+    ],
+}
+
+
+def _take(step: Step, x: Array) -> Array:
+    to = as_dtype(step.to)
+    if to == x.dtype:
+        return x
+    result = x.astype(to) if to == np.float32 else cast(x, to, saturate=step.saturate)
+    if step.nan is not None:
+        is_nan = np.isnan(x)
+        result.view(f"u{to.itemsize}")[is_nan] = step.nan(x.view(f"u{x.itemsize}")[is_nan])
+    return result
+
+
+def emulate(x: ArrayLike, dtype: DTypeLike, like: Literal["mlir", "iree", "onednn"]) -> Array:
+    """Convert `x` to `dtype` with the bits that another system's runtime would give."""
+    require_choice("like", like, _SYSTEMS)
+    source, target = np.asarray(x), as_dtype(dtype)
+    source = source.astype(source.dtype.newbyteorder("="), copy=False)
+    names = [np.dtype(twin(each) or each.type).name for each in (source.dtype, target)]
+    for sources, to, steps in _SYSTEMS[like]:
+        if names[0] in sources and names[1] == to:
+            result = source
+            with np.errstate(all="ignore"):  # none of these systems reports anything
+                for step in steps:
+                    result = _take(step, result)
+            result = result.view(target.type)
+            return result.astype(target, copy=np.may_share_memory(result, source))
+    known = "; ".join(f"{' or '.join(sources)} to {to}" for sources, to, _ in _SYSTEMS[like])
+    raise TypeError(f"{like} does not convert {names[0]} to {names[1]}. It converts {known}")

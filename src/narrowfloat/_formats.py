@@ -1,0 +1,119 @@
+"""The formats that this process knows: their layouts, scalar types and limits."""
+
+import math
+from types import MappingProxyType
+from typing import Any, NamedTuple, TypeAlias
+
+import ml_dtypes
+from numpy.typing import DTypeLike, NDArray
+
+import numpy as np
+
+from . import _narrowfloat
+
+Array: TypeAlias = NDArray[Any]
+ScalarType: TypeAlias = type[np.floating[Any]]
+
+# The choices of each rule, in the order of the enums in format.hpp.
+RULES = {
+    "signed": (True, False),
+    "infinity": (True, False),
+    "nan": ("ieee", "all_ones", "negative_zero", "none"),
+    "subnormals": ("gradual", "flushed", "none"),
+    "ties": ("even", "away"),
+    "from_nan": ("sign", "sign_and_payload", "opposite_sign"),
+}
+
+
+class Layout(NamedTuple):
+    """One row of the table of formats."""
+
+    name: str
+    exponent_bits: int
+    mantissa_bits: int
+    bias: int
+    signed: bool
+    infinity: bool
+    nan: str
+    subnormals: str
+    ties: str = "even"
+    from_nan: str = "sign"
+
+    @property
+    def bits(self) -> int:
+        return self.signed + self.exponent_bits + self.mantissa_bits
+
+    @property
+    def code_dtype(self) -> np.dtype[Any]:
+        return np.dtype(np.uint8 if self.bits <= 8 else np.uint16)
+
+
+_scalar_types: dict[str, ScalarType] = {}
+_layouts: dict[type, Layout] = {}
+_twins: dict[type, ScalarType] = {}
+
+formats = MappingProxyType(_scalar_types)
+
+
+def register(layout: Layout, stored_name: str) -> ScalarType:
+    rules = (choices.index(getattr(layout, rule)) for rule, choices in RULES.items())
+    scalar_type = _narrowfloat.register_format((*layout[:4], *rules), stored_name)
+    _scalar_types[layout.name] = _twins[scalar_type] = scalar_type
+    _layouts[scalar_type] = layout
+    _complete_finfo(scalar_type, layout)
+    return scalar_type
+
+
+def _complete_finfo(scalar_type: ScalarType, layout: Layout) -> None:
+    """Set what NumPy derives from the item size, or by arithmetic that a tiny format lacks."""
+    info: Any = np.finfo(scalar_type)  # NumPy hands out this same object from now on
+    smallest = float(info.smallest_subnormal)
+    info.bits = layout.bits
+    info.nexp = info.iexp = layout.exponent_bits
+    info.machep = -layout.mantissa_bits
+    info.negep = max(info.machep - 1, math.frexp(smallest)[1] - 1)
+    largest = float(info.max)
+    info.epsneg = scalar_type(min(2.0**info.negep, largest))
+    info.resolution = scalar_type(min(max(10.0**-info.precision, smallest), largest))
+
+
+def twin(dtype: np.dtype[Any]) -> ScalarType | None:
+    """Our scalar type for a dtype that is ours, ml_dtypes' or np.float16."""
+    return _twins.get(dtype.type)
+
+
+def as_dtype(dtype: DTypeLike) -> np.dtype[Any]:
+    """Like np.dtype, but the bare name of a format means ours."""
+    if isinstance(dtype, str):
+        dtype = formats.get(ALIASES.get(dtype, dtype), dtype)
+    return np.dtype(dtype)
+
+
+def layout_of(dtype: DTypeLike) -> Layout:
+    """The layout of a narrow dtype, ours or its twin."""
+    try:
+        scalar_type = twin(as_dtype(dtype))
+    except TypeError:
+        scalar_type = None
+    if scalar_type is None:
+        raise TypeError(f"expected a narrow float format ({', '.join(formats)}); got {dtype!r}")
+    return _layouts[scalar_type]
+
+
+def _register_builtins() -> None:
+    for name, exponent_bits, mantissa_bits, bias, *rules in _narrowfloat.builtin_formats():
+        chosen: list[Any] = [choices[i] for choices, i in zip(RULES.values(), rules, strict=True)]
+        layout = Layout(name, exponent_bits, mantissa_bits, bias, *chosen)
+        scalar_type = register(layout, f"narrowfloat.{name}")
+        if peer := getattr(np if name == "float16" else ml_dtypes, name, None):
+            peers[name] = peer
+            _twins[peer] = scalar_type
+
+
+ALIASES = {"bf16": "bfloat16", "f16": "float16"}
+
+# By name, the scalar type of ml_dtypes (or np.float16) that has the same codes.
+peers: dict[str, type] = {}
+
+_register_builtins()
+BUILTIN_NAMES = tuple(formats)

@@ -1,0 +1,111 @@
+"""Formats defined at run time.
+
+Pickles refer to such a type as an attribute of this module, whose name spells out the definition.
+"""
+
+import operator
+import re
+import threading
+from typing import Literal
+
+from ._cast import require_choice
+from ._formats import ALIASES, RULES, Layout, ScalarType, formats, layout_of, register
+
+_SPELLING = re.compile(
+    r"(\w+)__e(\d+)m(\d+)__bias_(minus_)?(\d+)__(signed|unsigned)__(inf|finite)"
+    r"__nan_(\w+?)__subnormals_([a-z]+)"
+)
+_lock = threading.Lock()
+
+
+def _spell(layout: Layout) -> str:
+    return (
+        f"{layout.name}__e{layout.exponent_bits}m{layout.mantissa_bits}"
+        f"__bias_{'minus_' * (layout.bias < 0)}{abs(layout.bias)}"
+        f"__{'signed' if layout.signed else 'unsigned'}__{'inf' if layout.infinity else 'finite'}"
+        f"__nan_{layout.nan}__subnormals_{layout.subnormals}"
+    )
+
+
+def __getattr__(spelling: str) -> ScalarType:
+    match = _SPELLING.fullmatch(spelling)
+    if match is None:
+        raise AttributeError(f"module {__name__!r} has no attribute {spelling!r}")
+    name, exponent_bits, mantissa_bits, minus, size, sign, infinity, nan, subnormals = (
+        match.groups()
+    )
+    bias = -int(size) if minus else int(size)
+    widths = int(exponent_bits), int(mantissa_bits)
+    return _define(
+        Layout(name, *widths, bias, sign == "signed", infinity == "inf", nan, subnormals)
+    )
+
+
+def _why_impossible(layout: Layout) -> str | None:
+    exponent_bits, mantissa_bits = layout.exponent_bits, layout.mantissa_bits
+    has_zero = layout.subnormals != "none"
+    if not 1 <= exponent_bits <= 8 or mantissa_bits < 0:
+        return "it needs 1 to 8 exponent bits and 0 or more mantissa bits"
+    if layout.bits > 16:
+        return f"it has {layout.bits} bits, and the limit is 16"
+    if layout.nan == "ieee" and not (layout.infinity and mantissa_bits):
+        return "nan='ieee' needs an infinity and a mantissa bit; nan='all_ones' needs neither"
+    if layout.nan == "negative_zero" and not (layout.signed and has_zero):
+        return "nan='negative_zero' needs a sign bit and a zero"
+
+    nan_codes = {"ieee": (1 << mantissa_bits) - 1, "all_ones": 1}.get(layout.nan, 0)
+    max_code = (1 << exponent_bits + mantissa_bits) - 1 - nan_codes - layout.infinity
+    top_field = max_code >> mantissa_bits
+    if top_field < has_zero:
+        return "its special values leave no code for a normal number"
+    highest, lowest = top_field - layout.bias, has_zero - layout.bias - mantissa_bits
+    if highest > 127 or lowest < -149:
+        return f"its bits span 2**{lowest} to 2**{highest}, and float32's only 2**-149 to 2**127"
+    return None
+
+
+def _define(layout: Layout) -> ScalarType:
+    name = layout.name
+    if not (isinstance(name, str) and name.isascii() and name.isidentifier()):
+        raise ValueError(f"name must be an ASCII identifier; got {name!r}")
+    for rule in ("nan", "subnormals"):
+        require_choice(rule, getattr(layout, rule), RULES[rule])
+    if reason := _why_impossible(layout):
+        raise ValueError(f"cannot define {name}: {reason}")
+
+    with _lock:
+        if existing := formats.get(ALIASES.get(name, name)):
+            if _spell(layout_of(existing)) == _spell(layout):
+                return existing
+            raise ValueError(f"{name} is already defined differently, as {layout_of(existing)}")
+        scalar_type = register(layout, f"{__name__}.{_spell(layout)}")
+        scalar_type.__module__, scalar_type.__qualname__ = __name__, _spell(layout)
+        return scalar_type
+
+
+def define_format(
+    name: str,
+    exponent_bits: int,
+    mantissa_bits: int,
+    *,
+    bias: int | None = None,
+    signed: bool = True,
+    infinity: bool = True,
+    nan: Literal["ieee", "all_ones", "negative_zero", "none"] | None = None,
+    subnormals: Literal["gradual", "flushed", "none"] = "gradual",
+) -> ScalarType:
+    """Make a dtype for a format of up to 16 bits whose values all fit float32.
+
+    The defaults are IEEE 754's. `nan` says which codes are NaN: the top exponent's ("ieee"), the
+    one with all exponent and mantissa bits set ("all_ones", the default where "ieee" cannot be),
+    the one that would be negative zero, or none. Infinity is the code after the largest value.
+    `subnormals="flushed"` rounds results below the smallest normal to zero; with "none", exponent
+    zero is an ordinary binade and the format has no zero.
+    """
+    exponent_bits, mantissa_bits = operator.index(exponent_bits), operator.index(mantissa_bits)
+    if bias is None:
+        bias = (1 << min(max(exponent_bits, 1), 16) - 1) - 1
+    if nan is None:
+        nan = "ieee" if infinity and mantissa_bits else "all_ones"
+    rules = bool(signed), bool(infinity), nan, subnormals
+    return _define(Layout(name, exponent_bits, mantissa_bits, operator.index(bias), *rules))

@@ -1,0 +1,139 @@
+// Python's and NumPy's C API, and the few conveniences that every file here uses.
+#pragma once
+
+#define PY_SSIZE_T_CLEAN
+#include <Python.h>
+
+#define NPY_NO_DEPRECATED_API NPY_2_0_API_VERSION
+#define NPY_TARGET_VERSION NPY_2_4_API_VERSION
+#define PY_ARRAY_UNIQUE_SYMBOL narrowfloat_array_api
+#define PY_UFUNC_UNIQUE_SYMBOL narrowfloat_ufunc_api
+#ifndef NARROWFLOAT_OWNS_NUMPY_API
+#define NO_IMPORT_ARRAY
+#define NO_IMPORT_UFUNC
+#endif
+#include <numpy/arrayobject.h>
+#include <numpy/arrayscalars.h>
+#include <numpy/ufuncobject.h>
+
+#include <memory>
+#include <new>
+#include <type_traits>
+
+#include "numpy/python_error.hpp"
+#include "runtime/fp_state.hpp"
+
+namespace narrowfloat::numpy {
+
+using DType = PyArray_DTypeMeta;
+
+static_assert(std::endian::native == std::endian::little, "codes are read as little-endian");
+static_assert(flag::divide_by_zero == NPY_FPE_DIVIDEBYZERO && flag::overflow == NPY_FPE_OVERFLOW &&
+              flag::invalid == NPY_FPE_INVALID);
+
+// We build against NumPy 2.4 or later and run on any of them, so newer features go by number.
+inline bool running_numpy_2_5() { return PyArray_RUNTIME_VERSION > NPY_2_4_API_VERSION; }
+bool running_numpy_2_6();
+
+template <class T>
+PyObject* object(T* pointer) {
+  return reinterpret_cast<PyObject*>(pointer);
+}
+
+template <class T>
+T* new_reference(T* pointer) {
+  Py_XINCREF(object(pointer));
+  return pointer;
+}
+
+template <class Function>
+void* slot(Function* function) {
+  return reinterpret_cast<void*>(function);
+}
+
+// Passes on the result of a C API call, or throws if it says that the call failed.
+template <class T>
+T checked(T result) {
+  if constexpr (std::is_pointer_v<T>) {
+    if (result == nullptr) throw PythonError{};
+  } else {
+    if (result < 0) throw PythonError{};
+  }
+  return result;
+}
+
+struct Release {
+  void operator()(PyObject* owned) const { Py_DECREF(owned); }
+};
+using Owned = std::unique_ptr<PyObject, Release>;
+
+template <class T>
+Owned own(T* new_reference) {
+  return Owned(object(checked(new_reference)));
+}
+
+inline Owned import_from(const char* module, const char* name) {
+  return own(PyObject_GetAttrString(own(PyImport_ImportModule(module)).get(), name));
+}
+
+template <class... Arguments>
+[[noreturn]] void fail(PyObject* type, const char* format, Arguments... arguments) {
+  PyErr_Format(type, format, arguments...);
+  throw PythonError{};
+}
+
+class HoldGil {
+ public:
+  HoldGil() : state_(PyGILState_Ensure()) {}
+  HoldGil(const HoldGil&) = delete;
+  ~HoldGil() { PyGILState_Release(state_); }
+
+ private:
+  PyGILState_STATE state_;
+};
+
+class ReleaseGil {
+ public:
+  explicit ReleaseGil(bool worthwhile) : state_(worthwhile ? PyEval_SaveThread() : nullptr) {}
+  ReleaseGil(const ReleaseGil&) = delete;
+  ~ReleaseGil() {
+    if (state_ != nullptr) PyEval_RestoreThread(state_);
+  }
+
+ private:
+  PyThreadState* state_;
+};
+
+// Runs the body of a callback, with or without the GIL: an exception becomes null or -1.
+template <class Body>
+auto guarded(Body body) -> decltype(body()) {
+  try {
+    return body();
+  } catch (const std::bad_alloc&) {
+    const HoldGil gil;
+    PyErr_NoMemory();
+  } catch (const PythonError&) {
+  }
+  if constexpr (std::is_pointer_v<decltype(body())>) {
+    return nullptr;
+  } else {
+    return static_cast<decltype(body())>(-1);
+  }
+}
+
+// Runs the body of an inner loop, and leaves the flags that it returns for NumPy to find.
+template <class Body>
+int run_loop(Body body) {
+  return guarded([&] {
+    runtime::FpScope scope;
+    scope.raise(body());
+    return 0;
+  });
+}
+
+// Warns or throws as np.errstate says, where no NumPy loop is there to do it.
+inline void report(const char* operation, Flags flags) {
+  if (flags != 0) checked(PyUFunc_GiveFloatingpointErrors(operation, static_cast<int>(flags)));
+}
+
+}  // namespace narrowfloat::numpy

@@ -1,0 +1,26 @@
+// What the module asks of this layer. Including it brings in none of NumPy's API.
+// Each function needs the GIL, and may throw PythonError.
+#pragma once
+
+#include <Python.h>
+
+#include <narrowfloat/codec.hpp>
+#include <string>
+
+#include "numpy/python_error.hpp"
+
+namespace narrowfloat::numpy {
+
+// Comes first. Puts the ufuncs that NumPy lacks in the dictionary.
+void initialize(PyObject* own_ufuncs);
+
+// Registers a dtype, and returns its scalar type, borrowed.
+PyObject* register_format(const Format& format, const std::string& stored_name);
+
+// Converts one array into another of the same shape, in C order.
+void cast_into(PyObject* source, PyObject* target, RoundingOptions options, std::uint64_t seed);
+
+// The sticky double of a Python number or text.
+double exact_value(PyObject* value);
+
+}  // namespace narrowfloat::numpy

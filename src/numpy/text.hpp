@@ -1,0 +1,22 @@
+// Narrow values as text: printing, and the casts and readers that NumPy asks a dtype for.
+#pragma once
+
+#include <cstdio>
+#include <string>
+
+#include "numpy/method.hpp"
+
+namespace narrowfloat::numpy {
+
+// The fewest digits that read back as this code. A whole number below a million is exact, since
+// 4096.0 is no longer than 4100.0; larger ones get an exponent.
+Owned shortest_text(const Codec& codec, std::uint32_t code);
+
+// To and from bytes, str and StringDType, for the DType being registered.
+void add_text_casts(std::vector<Method>& casts);
+
+// For np.fromstring and np.fromfile.
+int read_from_string(char* text, void* out, char** end, PyArray_Descr* descr);
+int read_from_file(std::FILE* file, void* out, char*, PyArray_Descr* descr);
+
+}  // namespace narrowfloat::numpy

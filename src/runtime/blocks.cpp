@@ -1,0 +1,104 @@
+#include "runtime/blocks.hpp"
+
+#include <algorithm>
+
+#include "runtime/dispatch.hpp"
+#include "runtime/pool.hpp"
+
+namespace narrowfloat::runtime {
+namespace {
+
+// All operands' buffers fit in the first-level cache together.
+constexpr std::size_t buffer_bytes = 8192;
+
+constexpr double cost_of_striding = 0.15;
+
+Flags run_buffered(std::span<const Operand> operands, std::size_t inputs, std::size_t begin,
+                   std::size_t end, BlockKernel kernel) {
+  const CopyKernels& copy = kernels<CopyKernels>();
+  std::size_t widest = 1;
+  for (const Operand& operand : operands) widest = std::max(widest, operand.element.size());
+  const std::size_t block = buffer_bytes / widest;
+
+  alignas(64) char buffers[max_operands][buffer_bytes];
+  char* data[max_operands];
+  Flags flags = 0;
+  for (std::size_t index = begin; index < end; index += block) {
+    const std::size_t count = std::min(block, end - index);
+    for (std::size_t k = 0; k < operands.size(); ++k) {
+      const Operand& operand = operands[k];
+      const bool contiguous = operand.stride == operand.size();
+      data[k] = contiguous ? operand.at(index) : buffers[k];
+      if (!contiguous && k < inputs && (operand.stride != 0 || index == begin)) {
+        copy.gather(operand.at(index), operand.stride, buffers[k], count, operand.element.size());
+      }
+    }
+    flags |= kernel(data, count, index);
+    for (std::size_t k = inputs; k < operands.size(); ++k) {
+      const Operand& operand = operands[k];
+      if (data[k] != buffers[k]) continue;
+      copy.scatter(buffers[k], operand.at(index), operand.stride, count, operand.element.size());
+    }
+  }
+  return flags;
+}
+
+// NumPy lets an output trail an input, as in a[:-1] = a[1:], because its loops run in order.
+bool depends_on_order(std::span<const Operand> operands, std::size_t inputs, std::size_t n) {
+  const auto first_byte = [n](const Operand& x) { return std::min(x.data, x.at(n - 1)); };
+  const auto end_byte = [n](const Operand& x) { return std::max(x.data, x.at(n - 1)) + x.size(); };
+  for (const Operand& out : operands.subspan(inputs)) {
+    if (std::abs(out.stride) < out.size()) return true;
+    for (const Operand& in : operands.first(inputs)) {
+      const bool same = in.data == out.data && in.stride == out.stride;
+      if (!same && first_byte(in) < end_byte(out) && first_byte(out) < end_byte(in)) return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace
+
+Flags for_each_block(std::span<const Operand> operands, std::size_t inputs, std::size_t n,
+                     double cost_each, BlockKernel kernel) {
+  if (n == 0) return 0;
+  bool contiguous = true;
+  for (const Operand& operand : operands) {
+    if (n == 1 || operand.stride == operand.size()) continue;
+    contiguous = false;
+    if (operand.stride != 0) cost_each += cost_of_striding;
+  }
+  const auto run = [&](std::size_t begin, std::size_t end) {
+    if (!contiguous) return run_buffered(operands, inputs, begin, end, kernel);
+    char* data[max_operands];
+    for (std::size_t k = 0; k < operands.size(); ++k) data[k] = operands[k].at(begin);
+    return kernel(data, end - begin, begin);
+  };
+
+  constexpr std::size_t grain = 4096;
+  const std::size_t threads = n > grain ? threads_worth(cost_each * static_cast<double>(n)) : 1;
+  if (threads == 1 || depends_on_order(operands, inputs, n)) return run(0, n);
+  // Several pieces a thread even out a late start; few keep threads off each other's pages.
+  const std::size_t piece = (n / (8 * threads) / grain + 1) * grain;
+  return parallel_for((n + piece - 1) / piece, threads, [&](std::size_t task) {
+    return run(task * piece, std::min(n, (task + 1) * piece));
+  });
+}
+
+Flags convert(const Operand& from, const Operand& to, std::size_t n, RoundingOptions options,
+              std::uint64_t seed, std::uint64_t first_index) {
+  const Conversion conversion{from.element, to.element, options, seed};
+  const Operand operands[] = {from, to};
+  const double cost_each = cost::streaming * static_cast<double>(from.size() + to.size()) / 4;
+  return for_each_block(operands, 1, n, std::max(cost_each, cost::streaming),
+                        [&](char* const* data, std::size_t count, std::size_t index) {
+                          return kernels<CastKernels>().convert(conversion, data[0], data[1], count,
+                                                                first_index + index);
+                        });
+}
+
+void read_doubles(const Operand& from, double* to, std::size_t n) {
+  convert(from, {reinterpret_cast<char*>(to), sizeof(double), Element::float64}, n);
+}
+
+}  // namespace narrowfloat::runtime

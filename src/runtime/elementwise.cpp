@@ -1,0 +1,73 @@
+#include "runtime/elementwise.hpp"
+
+#include <cmath>
+
+#include "runtime/tables.hpp"
+
+namespace narrowfloat::runtime {
+namespace {
+
+double scalar_in(const Operand& operand) {
+  double value;
+  std::memcpy(&value, operand.data, sizeof value);
+  return value;
+}
+
+// NumPy's own floats turn these powers into the cheaper operation too.
+const Operation* simpler_power(const Operation& operation, std::span<const Operand> operands) {
+  static const Operation &power = operation_named("power"), &square = operation_named("square"),
+                         &root = operation_named("sqrt");
+  if (&operation != &power || operands[1].element.kind != Element::float64) return nullptr;
+  const double exponent = scalar_in(operands[1]);
+  return exponent == 2 ? &square : exponent == 0.5 ? &root : nullptr;
+}
+
+}  // namespace
+
+std::optional<std::uint32_t> reach(const Codec& codec, double scalar) {
+  const auto [code, flags] = codec.from_double(scalar);
+  const bool is_zero = std::bit_cast<std::uint64_t>(scalar) << 1 == 0;
+  const bool vanishes = codec.format.has_zero()
+                            ? !is_zero && !std::isnan(scalar) && (code & codec.magnitude_mask) == 0
+                            : std::abs(scalar) < codec.smallest() * 0.75;
+  return flags != 0 || vanishes ? std::nullopt : std::optional(code);
+}
+
+Flags apply(const Operation& operation, const NarrowFormat& format, std::span<Operand> operands,
+            std::size_t n) {
+  const Codec& codec = format.codec;
+  const std::size_t inputs = operation.inputs.size();
+  std::uint16_t scalar_codes[max_operands];
+  bool all_narrow = true;
+  for (std::size_t k = 0; k < inputs; ++k) {
+    if (operands[k].element.kind == Element::float64) {
+      if (const Operation* simpler = simpler_power(operation, operands)) {
+        Operand remaining[] = {operands[0], operands[2]};
+        return apply(*simpler, format, remaining, n);
+      }
+      if (const auto code = reach(codec, scalar_in(operands[k]))) {
+        store_code(codec, &scalar_codes[k], *code);
+        operands[k] = {reinterpret_cast<char*>(&scalar_codes[k]), 0, codec};
+      }
+    }
+    all_narrow &= operands[k].element.kind == Element::narrow;
+  }
+
+  const CodeKernel shortcut =
+      all_narrow && operation.shortcut ? operation.shortcut(codec) : nullptr;
+  // With one operand fixed, arithmetic on bytes has 256 results.
+  const bool table_is_faster = shortcut && operation.is_basic && codec.format.bytes() == 1 &&
+                               n >= 32768 && (operands[0].stride == 0 || operands[1].stride == 0);
+  if (!shortcut || table_is_faster) {
+    if (const auto flags = apply_table(operation, format, operands, n)) return *flags;
+  }
+  if (!shortcut) return apply_definition(operation, codec, operands, n);
+  const double cost_each =
+      codec.format.bytes() == 1 && operation.is_basic ? cost::table : cost::streaming;
+  return for_each_block(operands, inputs, n, cost_each,
+                        [&](char* const* data, std::size_t count, std::size_t) {
+                          return shortcut(codec, data, count);
+                        });
+}
+
+}  // namespace narrowfloat::runtime

@@ -1,0 +1,19 @@
+// Applies an operation to arrays or scalars of one format, by the fastest exact route.
+#pragma once
+
+#include <optional>
+
+#include "runtime/definition.hpp"
+#include "runtime/narrow_format.hpp"
+
+namespace narrowfloat::runtime {
+
+// The code that a Python scalar rounds to, unless it would overflow or vanish, or has no encoding.
+// Such a scalar is used at its true value.
+std::optional<std::uint32_t> reach(const Codec& codec, double scalar);
+
+// A Python scalar is passed as a float64 operand with stride zero.
+Flags apply(const Operation& operation, const NarrowFormat& format, std::span<Operand> operands,
+            std::size_t n);
+
+}  // namespace narrowfloat::runtime

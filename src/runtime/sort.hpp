@@ -1,0 +1,37 @@
+// Sorting by counting: a format has at most 65,536 keys. NaNs come last, and the zeros are equal.
+#pragma once
+
+#include <cstddef>
+#include <limits>
+
+#include "kernels/order.hpp"
+
+namespace narrowfloat::runtime {
+
+struct SortOptions {
+  bool stable = false;
+  bool descending = false;
+};
+
+template <class Code>
+class SortKey {
+ public:
+  SortKey(const Codec& codec, bool descending) : order_(codec, descending) {}
+
+  Code operator()(Code code) const {
+    return order_.is_nan(code) ? std::numeric_limits<Code>::max()
+                               : static_cast<Code>(order_.key(code));
+  }
+
+ private:
+  Order<std::uint32_t> order_;
+};
+
+// `codes` is contiguous and aligned.
+void sort(const Codec& codec, void* codes, std::size_t n, SortOptions options);
+
+// Reorders `indices`, a permutation, by the codes that they point at. Always stable.
+void argsort(const Codec& codec, const void* codes, std::ptrdiff_t* indices, std::size_t n,
+             SortOptions options);
+
+}  // namespace narrowfloat::runtime

@@ -1,0 +1,16 @@
+// Operations by table: with at most 65,536 different inputs, work each result out once.
+#pragma once
+
+#include <optional>
+
+#include "runtime/definition.hpp"
+#include "runtime/narrow_format.hpp"
+
+namespace narrowfloat::runtime {
+
+// Applies the operation if a table exists or is now worth building. Tables over all the inputs
+// are kept; one that has a broadcast operand built in serves this call alone.
+std::optional<Flags> apply_table(const Operation& operation, const NarrowFormat& format,
+                                 std::span<const Operand> operands, std::size_t n);
+
+}  // namespace narrowfloat::runtime

@@ -1,0 +1,161 @@
+// Primitives for AVX-512 F, BW, DQ and VL, using VBMI and BF16 when compiled with them.
+#pragma once
+
+// GCC 12 takes the deliberately undefined operands inside its own intrinsics for mistakes.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wuninitialized"
+#ifndef __clang__
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif
+#include <immintrin.h>
+#pragma GCC diagnostic pop
+
+namespace narrowfloat::NARROWFLOAT_TARGET {
+
+template <class V>
+NARROWFLOAT_INLINE __m512i raw(V v) {
+  return as<__m512i>(v);
+}
+template <class V>
+NARROWFLOAT_INLINE __m256i low_half(V v) {
+  return _mm512_castsi512_si256(raw(v));
+}
+template <class V>
+NARROWFLOAT_INLINE __m256i high_half(V v) {
+  return _mm512_extracti64x4_epi64(raw(v), 1);
+}
+NARROWFLOAT_INLINE __m512i join(__m256i low, __m256i high) {
+  return _mm512_inserti64x4(_mm512_castsi256_si512(low), high, 1);
+}
+
+// Lane i holds first + i * times / over.
+template <class T>
+NARROWFLOAT_INLINE __m512i ramp(T first, T times, T over = 1) {
+  return raw(first + lane_indices<Vector<T>>() * times / over);
+}
+
+NARROWFLOAT_INLINE Pair<U32> widen(U16 v) {
+  return {as<U32>(_mm512_cvtepu16_epi32(low_half(v))),
+          as<U32>(_mm512_cvtepu16_epi32(high_half(v)))};
+}
+NARROWFLOAT_INLINE Pair<U64> widen(U32 v) {
+  return {as<U64>(_mm512_cvtepu32_epi64(low_half(v))),
+          as<U64>(_mm512_cvtepu32_epi64(high_half(v)))};
+}
+NARROWFLOAT_INLINE Pair<F64> widen(F32 v) {
+  return {_mm512_cvtps_pd(as<__m256>(low_half(v))), _mm512_cvtps_pd(as<__m256>(high_half(v)))};
+}
+
+NARROWFLOAT_INLINE U8 narrow(U16 low, U16 high) {
+  return as<U8>(_mm512_permutexvar_epi64(_mm512_setr_epi64(0, 2, 4, 6, 1, 3, 5, 7),
+                                         _mm512_packus_epi16(raw(low), raw(high))));
+}
+NARROWFLOAT_INLINE U16 narrow(U32 low, U32 high) {
+  return as<U16>(_mm512_permutex2var_epi16(raw(low), ramp<std::uint16_t>(0, 2), raw(high)));
+}
+NARROWFLOAT_INLINE U32 narrow(U64 low, U64 high) {
+  return as<U32>(_mm512_permutex2var_epi32(raw(low), ramp<std::uint32_t>(0, 2), raw(high)));
+}
+NARROWFLOAT_INLINE F32 narrow(F64 low, F64 high) {
+  return as<F32>(join(as<__m256i>(_mm512_cvtpd_ps(low)), as<__m256i>(_mm512_cvtpd_ps(high))));
+}
+
+NARROWFLOAT_INLINE Pair<U32> widen_upper(U16 v) {
+  constexpr __mmask32 upper = 0xaaaaaaaa;
+  return {as<U32>(_mm512_maskz_permutexvar_epi16(upper, ramp<std::uint16_t>(0, 1, 2), raw(v))),
+          as<U32>(_mm512_maskz_permutexvar_epi16(upper, ramp<std::uint16_t>(16, 1, 2), raw(v)))};
+}
+NARROWFLOAT_INLINE U16 narrow_upper(U32 low, U32 high) {
+  return as<U16>(_mm512_permutex2var_epi16(raw(low), ramp<std::uint16_t>(1, 2), raw(high)));
+}
+
+NARROWFLOAT_INLINE U16 load_bytes(const void* from) {
+  return as<U16>(_mm512_cvtepu8_epi16(load<__m256i>(from)));
+}
+NARROWFLOAT_INLINE void store_bytes(void* to, U16 v) { store(to, _mm512_cvtepi16_epi8(raw(v))); }
+
+NARROWFLOAT_INLINE bool any_greater(U8 a, U8 b) { return _mm512_cmpgt_epu8_mask(raw(a), raw(b)); }
+NARROWFLOAT_INLINE bool any_greater(U16 a, U16 b) {
+  return _mm512_cmpgt_epu16_mask(raw(a), raw(b));
+}
+NARROWFLOAT_INLINE bool any_greater(U32 a, U32 b) {
+  return _mm512_cmpgt_epu32_mask(raw(a), raw(b));
+}
+NARROWFLOAT_INLINE bool any_greater(U64 a, U64 b) {
+  return _mm512_cmpgt_epu64_mask(raw(a), raw(b));
+}
+
+NARROWFLOAT_INLINE void store_streaming(void* to, U8 v) {
+  _mm512_stream_si512(static_cast<__m512i*>(to), raw(v));
+}
+NARROWFLOAT_INLINE void finish_streaming() { _mm_sfence(); }
+
+inline constexpr bool has_half_conversion = true;
+
+NARROWFLOAT_INLINE Pair<F32> from_half(U16 v) {
+  return {_mm512_cvtph_ps(low_half(v)), _mm512_cvtph_ps(high_half(v))};
+}
+NARROWFLOAT_INLINE U16 to_half(Pair<F32> v) {
+  return as<U16>(join(_mm512_maskz_cvtps_ph(0xffff, v.low, _MM_FROUND_TO_NEAREST_INT),
+                      _mm512_maskz_cvtps_ph(0xffff, v.high, _MM_FROUND_TO_NEAREST_INT)));
+}
+
+#ifdef __AVX512BF16__
+#define NARROWFLOAT_HAS_BFLOAT16_INSTRUCTIONS
+// Rounds to nearest even, but flushes subnormals and keeps NaN payloads.
+NARROWFLOAT_INLINE U16 to_bfloat16(Pair<F32> v) {
+  return as<U16>(_mm512_cvtne2ps_pbh(v.high, v.low));
+}
+NARROWFLOAT_INLINE bool any_subnormal(Pair<F32> v) {
+  return !_kortestz_mask16_u8(_mm512_fpclass_ps_mask(v.low, 0x20),
+                              _mm512_fpclass_ps_mask(v.high, 0x20));
+}
+#endif
+
+#define NARROWFLOAT_HAS_MASKED_MEMORY
+NARROWFLOAT_INLINE __mmask64 first_bytes(std::ptrdiff_t count) {
+  return count >= 64 ? ~0ull : count <= 0 ? 0 : (1ull << count) - 1;
+}
+// The first `bytes` from memory, the rest from `fill`. `bytes` may lie outside 0 to 64.
+NARROWFLOAT_INLINE U8 load_prefix(const void* from, std::ptrdiff_t bytes, U8 fill) {
+  return as<U8>(_mm512_mask_loadu_epi8(raw(fill), first_bytes(bytes), from));
+}
+NARROWFLOAT_INLINE void store_prefix(void* to, std::ptrdiff_t bytes, U8 v) {
+  _mm512_mask_storeu_epi8(to, first_bytes(bytes), raw(v));
+}
+
+NARROWFLOAT_INLINE F32 square_root(F32 v) { return _mm512_sqrt_ps(v); }
+NARROWFLOAT_INLINE F32 multiply_add(F32 a, F32 b, F32 c) { return _mm512_fmadd_ps(a, b, c); }
+
+// 128 bytes in two registers, indexed by the low seven bits of each byte.
+#ifdef __AVX512VBMI__
+NARROWFLOAT_INLINE U8 look_up_128(const U8* entries, U8 indices) {
+  return as<U8>(_mm512_permutex2var_epi8(raw(entries[0]), raw(indices), raw(entries[1])));
+}
+#else
+NARROWFLOAT_INLINE U8 look_up_128(const U8* entries, U8 indices) {
+  const auto byte_at = [&](U16 index) {
+    const U16 word =
+        as<U16>(_mm512_permutex2var_epi16(raw(entries[0]), raw(index >> 1), raw(entries[1])));
+    return word >> ((index & 1) << 3);
+  };
+  return as<U8>((byte_at(as<U16>(indices)) & 0xff) | byte_at(as<U16>(indices) >> 8) << 8);
+}
+#endif
+
+class ByteTable {
+ public:
+  explicit ByteTable(const std::uint8_t* entries) {
+    for (int i = 0; i < 4; ++i) quarters_[i] = load<U8>(entries + 64 * i);
+  }
+
+  NARROWFLOAT_INLINE U8 operator()(U8 indices) const {
+    const U8 low = look_up_128(quarters_, indices), high = look_up_128(quarters_ + 2, indices);
+    return as<I8>(indices) < 0 ? high : low;
+  }
+
+ private:
+  U8 quarters_[4];
+};
+
+}  // namespace narrowfloat::NARROWFLOAT_TARGET

@@ -1,0 +1,36 @@
+// Primitives for any processor: no intrinsics.
+#pragma once
+
+#include "simd/vector128.hpp"
+
+namespace narrowfloat::NARROWFLOAT_TARGET {
+
+// IEEE half to and from float32, where the processor has it. Signalling NaNs come out quiet.
+inline constexpr bool has_half_conversion = false;
+Pair<F32> from_half(U16);
+U16 to_half(Pair<F32>);
+
+NARROWFLOAT_INLINE F32 square_root(F32 v) {
+  for (std::size_t i = 0; i < lanes<float>; ++i) v[i] = __builtin_sqrtf(v[i]);
+  return v;
+}
+
+// a * b + c, rounded once or twice: only for sums, whose bits may depend on the target.
+NARROWFLOAT_INLINE F32 multiply_add(F32 a, F32 b, F32 c) { return a * b + c; }
+
+// Maps each byte of a vector through 256 entries.
+class ByteTable {
+ public:
+  explicit ByteTable(const std::uint8_t* entries) : entries_(entries) {}
+
+  NARROWFLOAT_INLINE U8 operator()(U8 indices) const {
+    U8 found{};
+    for (std::size_t i = 0; i < vector_bytes; ++i) found[i] = entries_[indices[i]];
+    return found;
+  }
+
+ private:
+  const std::uint8_t* entries_;
+};
+
+}  // namespace narrowfloat::NARROWFLOAT_TARGET

@@ -1,0 +1,45 @@
+// Primitives for 64-bit Arm.
+#pragma once
+
+#include <arm_neon.h>
+
+#include "simd/vector128.hpp"
+
+namespace narrowfloat::NARROWFLOAT_TARGET {
+
+inline constexpr bool has_half_conversion = true;
+
+NARROWFLOAT_INLINE Pair<F32> from_half(U16 v) {
+  const auto halves = as<float16x8_t>(v);
+  return {as<F32>(vcvt_f32_f16(vget_low_f16(halves))), as<F32>(vcvt_high_f32_f16(halves))};
+}
+NARROWFLOAT_INLINE U16 to_half(Pair<F32> v) {
+  return as<U16>(vcvt_high_f16_f32(vcvt_f16_f32(as<float32x4_t>(v.low)), as<float32x4_t>(v.high)));
+}
+
+NARROWFLOAT_INLINE F32 square_root(F32 v) { return as<F32>(vsqrtq_f32(as<float32x4_t>(v))); }
+
+NARROWFLOAT_INLINE F32 multiply_add(F32 a, F32 b, F32 c) {
+  return as<F32>(vfmaq_f32(as<float32x4_t>(c), as<float32x4_t>(a), as<float32x4_t>(b)));
+}
+
+class ByteTable {
+ public:
+  explicit ByteTable(const std::uint8_t* entries) {
+    for (int i = 0; i < 4; ++i) quarters_[i] = vld1q_u8_x4(entries + 64 * i);
+  }
+
+  NARROWFLOAT_INLINE U8 operator()(U8 indices) const {
+    uint8x16_t found = vdupq_n_u8(0);
+    for (const uint8x16x4_t& quarter : quarters_) {
+      found = vqtbx4q_u8(found, quarter, as<uint8x16_t>(indices));
+      indices -= 64;
+    }
+    return as<U8>(found);
+  }
+
+ private:
+  uint8x16x4_t quarters_[4];
+};
+
+}  // namespace narrowfloat::NARROWFLOAT_TARGET

@@ -1,0 +1,60 @@
+// Primitives that compilers build well from plain vector code when vectors have 128 bits.
+#pragma once
+
+namespace narrowfloat::NARROWFLOAT_TARGET {
+
+// Zero-extends each lane.
+NARROWFLOAT_INLINE Pair<U32> widen(U16 v) {
+  return {as<U32>(__builtin_shufflevector(v, U16{}, 0, 8, 1, 9, 2, 10, 3, 11)),
+          as<U32>(__builtin_shufflevector(v, U16{}, 4, 12, 5, 13, 6, 14, 7, 15))};
+}
+NARROWFLOAT_INLINE Pair<U64> widen(U32 v) {
+  return {as<U64>(__builtin_shufflevector(v, U32{}, 0, 4, 1, 5)),
+          as<U64>(__builtin_shufflevector(v, U32{}, 2, 6, 3, 7))};
+}
+NARROWFLOAT_INLINE Pair<F64> widen(F32 v) { return {F64{v[0], v[1]}, F64{v[2], v[3]}}; }
+
+// The reverse of `widen`. Integers must fit; floats round to nearest.
+NARROWFLOAT_INLINE U8 narrow(U16 low, U16 high) {
+  return __builtin_shufflevector(as<U8>(low), as<U8>(high), 0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20,
+                                 22, 24, 26, 28, 30);
+}
+NARROWFLOAT_INLINE U16 narrow(U32 low, U32 high) {
+  return __builtin_shufflevector(as<U16>(low), as<U16>(high), 0, 2, 4, 6, 8, 10, 12, 14);
+}
+NARROWFLOAT_INLINE U32 narrow(U64 low, U64 high) {
+  return __builtin_shufflevector(as<U32>(low), as<U32>(high), 0, 2, 4, 6);
+}
+NARROWFLOAT_INLINE F32 narrow(F64 low, F64 high) {
+  return F32{float(low[0]), float(low[1]), float(high[0]), float(high[1])};
+}
+
+// To and from the upper half of each 32-bit lane.
+NARROWFLOAT_INLINE Pair<U32> widen_upper(U16 v) {
+  return {as<U32>(__builtin_shufflevector(U16{}, v, 0, 8, 1, 9, 2, 10, 3, 11)),
+          as<U32>(__builtin_shufflevector(U16{}, v, 4, 12, 5, 13, 6, 14, 7, 15))};
+}
+NARROWFLOAT_INLINE U16 narrow_upper(U32 low, U32 high) {
+  return __builtin_shufflevector(as<U16>(low), as<U16>(high), 1, 3, 5, 7, 9, 11, 13, 15);
+}
+
+// One byte of memory for each 16-bit lane.
+NARROWFLOAT_INLINE U16 load_bytes(const void* from) {
+  const U8 v = as<U8>(U64{load<std::uint64_t>(from), 0});
+  return as<U16>(
+      __builtin_shufflevector(v, U8{}, 0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23));
+}
+NARROWFLOAT_INLINE void store_bytes(void* to, U16 v) { store(to, as<U64>(narrow(v, v))[0]); }
+
+// Whether any lane of `a` exceeds that of `b`, both taken as unsigned.
+template <class V>
+NARROWFLOAT_INLINE bool any_greater(V a, V b) {
+  const U64 mask = as<U64>(a > b);
+  return (mask[0] | mask[1]) != 0;
+}
+
+// A store, to an aligned address, that may bypass the cache; and the fence that ends a run of them.
+NARROWFLOAT_INLINE void store_streaming(void* to, U8 v) { store(to, v); }
+NARROWFLOAT_INLINE void finish_streaming() {}
+
+}  // namespace narrowfloat::NARROWFLOAT_TARGET
