@@ -6,24 +6,9 @@
 
 #include "format.hpp"
 #include "lanes.hpp"
+#include "rounder.hpp"
 
 namespace narrowfloat {
-
-enum class Rounding : std::uint8_t {
-  nearest_even,  // ties follow the format's own rule, which is to even for all but e8m0
-  nearest_away,
-  toward_zero,
-  up,
-  down,
-  odd,
-  stochastic,
-};
-
-struct RoundingOptions {
-  Rounding rounding = Rounding::nearest_even;
-  bool saturate = false;          // overflow and infinity give the largest value, and no flag
-  bool flush_subnormals = false;  // judged before rounding
-};
 
 // IEEE exceptions, as a bit set.
 using Flags = unsigned;
@@ -95,7 +80,8 @@ class Codec {
     const Bits magnitude = bits & C::magnitude;
     const Bits none{}, largest = splat<Bits>(max_code);
 
-    Bits code = round_magnitude(bits, options, random);
+    const Rounder<Lane<Bits>> rounder(format, options.flush_subnormals);
+    Bits code = rounder.magnitude(bits, options.rounding, random);
     Bits flags = none;
     if (options.saturate) {
       code = lane_min(code, largest);
@@ -106,7 +92,7 @@ class Codec {
       code = magnitude == C::infinity ? beyond : code;
       flags = magnitude == C::infinity ? (format.has_infinity() ? none : raised) : flags;
     }
-    code = with_sign(code, bits);
+    code = rounder.with_sign(code, bits);
 
     const Bits invalid = splat<Bits>(flag::invalid), nan = splat<Bits>(nan_code);
     if (!format.is_signed()) {
@@ -131,15 +117,6 @@ class Codec {
     const Encoded<Bits> encoded = encode(bits);
     return {magnitude > C::infinity ? splat<Bits>(nan_code) : encoded.code,
             magnitude >= C::infinity ? Bits{} : encoded.flags};
-  }
-
-  // The short form of `encode`, for a number of a sign that the format has, which either lies
-  // within its range or is to be saturated.
-  template <class Bits>
-  NARROWFLOAT_INLINE constexpr Bits encode_in_range(Bits bits, RoundingOptions options = {},
-                                                    Bits random = Bits{}) const {
-    const Bits code = round_magnitude(bits, options, random);
-    return with_sign(options.saturate ? lane_min(code, splat<Bits>(max_code)) : code, bits);
   }
 
   constexpr double to_double(std::uint32_t code) const {
@@ -169,54 +146,6 @@ class Codec {
     return Carrier<Bits>::width - 1 - format.exponent_bits - format.mantissa_bits;
   }
 
-  // The code of |value| if the exponent had no upper limit.
-  //
-  //   carrier   | exponent        | kept mantissa | dropped bits |
-  //   aligned   | rebased exponent| kept mantissa | dropped bits |   at or above the smallest
-  //   normal aligned   |               1 | kept | dropped, one more a binade |   below it
-  //
-  // Adding an increment to the dropped bits carries into the mantissa, and on into the exponent.
-  template <class Bits>
-  NARROWFLOAT_INLINE constexpr Bits round_magnitude(Bits bits, RoundingOptions options,
-                                                    Bits random) const {
-    using C = Carrier<Bits>;
-    using Word = Lane<Bits>;
-    const Bits one = splat<Bits>(1), lowest_normal = splat<Bits>(C::power_of_two(min_exponent));
-    const Bits lowest_field = lowest_normal >> C::mantissa_bits;
-
-    Bits magnitude = bits & C::magnitude;
-    if (!format.has_zero()) {
-      magnitude = lane_max(magnitude, lowest_normal);
-    } else if (options.flush_subnormals || format.subnormals == Subnormals::flushed) {
-      magnitude = magnitude < lowest_normal ? Bits{} : magnitude;
-    }
-    const Bits field = lane_min(lane_max(magnitude >> C::mantissa_bits, one), lowest_field);
-    Bits aligned = magnitude - ((field - Word{format.has_zero()}) << C::mantissa_bits);
-    const Bits distance = lowest_field + static_cast<Word>(dropped_bits<Bits>()) - field;
-    const Bits limit = splat<Bits>(C::width - 1);
-    const Bits shift = lane_min(distance, limit);
-    const Bits below_half = splat<Bits>(C::magnitude >> 1) >> (limit - shift);
-    const Bits below_one = below_half + below_half + one;
-
-    Bits increment{};
-    switch (options.rounding) {
-      case Rounding::nearest_even:
-        increment = below_half + ((aligned >> shift | Word{format.ties == Ties::away}) & one);
-        break;
-      case Rounding::nearest_away: increment = below_half + one; break;
-      case Rounding::toward_zero: break;
-      case Rounding::up: increment = bits < C::sign ? below_one : Bits{}; break;
-      case Rounding::down: increment = bits < C::sign ? Bits{} : below_one; break;
-      case Rounding::odd: increment = below_one & ((aligned >> shift & one) - one); break;
-      case Rounding::stochastic:
-        // The other modes only ask whether far-off bits are zero; this one needs their weight.
-        aligned >>= lane_min(distance - shift, limit);
-        increment = random >> 1 >> (limit - shift);
-        break;
-    }
-    return (aligned + increment) >> shift;
-  }
-
   // A mode that does not round this value away from zero stops at the largest value.
   template <class Bits>
   NARROWFLOAT_INLINE constexpr Bits finite_overflow(Bits bits, Rounding rounding) const {
@@ -231,20 +160,14 @@ class Codec {
   }
 
   template <class Bits>
-  NARROWFLOAT_INLINE constexpr Bits with_sign(Bits code, Bits bits) const {
-    const Bits signed_code = code | (bits >> sign_distance<Bits>() & Lane<Bits>{sign_mask});
-    if (format.nan == Nan::negative_zero) return code == Bits{} ? code : signed_code;
-    return signed_code;
-  }
-
-  template <class Bits>
   NARROWFLOAT_INLINE constexpr Bits encode_nan(Bits bits) const {
     Bits code = splat<Bits>(nan_code);
     if (format.from_nan == FromNan::sign_and_payload) {
       const Bits payload = bits >> dropped_bits<Bits>() & Lane<Bits>{format.mantissa_mask()};
       code = Lane<Bits>{max_code + 1} | lane_max(payload, splat<Bits>(1));
     }
-    return with_sign(code, format.from_nan == FromNan::opposite_sign ? ~bits : bits);
+    return Rounder<Lane<Bits>>(format, false)
+        .with_sign(code, format.from_nan == FromNan::opposite_sign ? ~bits : bits);
   }
 };
 

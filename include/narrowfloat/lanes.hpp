@@ -39,13 +39,13 @@ NARROWFLOAT_INLINE constexpr T lane_max(T a, T b) {
   return a > b ? a : b;
 }
 
-// The layout of the float32 or float64 whose bits `Bits` holds.
+// The layout of the bfloat16, float32 or float64 whose bits `Bits` holds.
 template <class Bits>
 struct Carrier {
   using Word = Lane<Bits>;
   static constexpr int width = 8 * sizeof(Word);
-  static constexpr int mantissa_bits = width == 32 ? 23 : 52;
-  static constexpr int bias = width == 32 ? 127 : 1023;
+  static constexpr int mantissa_bits = width == 16 ? 7 : (width == 32 ? 23 : 52);
+  static constexpr int bias = width == 64 ? 1023 : 127;
   static constexpr Word one = 1;
   static constexpr Word sign = one << (width - 1);
   static constexpr Word magnitude = sign - 1;
@@ -53,7 +53,7 @@ struct Carrier {
   static constexpr Word quiet_nan = infinity | one << (mantissa_bits - 1);
 
   static constexpr Word power_of_two(int exponent) {
-    return static_cast<Word>(exponent + bias) << mantissa_bits;
+    return static_cast<Word>(static_cast<Word>(exponent + bias) << mantissa_bits);
   }
 };
 

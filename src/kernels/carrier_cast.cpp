@@ -13,41 +13,48 @@ NARROWFLOAT_INLINE void store_values(double* to, Floats values) {
 
 template <class Real>
 void decode_all(const Codec& codec, const void* codes, Real* to, std::size_t n) {
-  with_coder_type(codec, [&]<class Best>(std::type_identity<Best>) {
-    using Code = typename Best::Code;
-    // A cast to float32 keeps a NaN's bits, as np.float16's does.
-    constexpr bool would_quiet = std::is_same_v<Best, HalfCoder> && sizeof(Real) == 4;
-    const std::conditional_t<would_quiet, GeneralCoder<Code>, Best> coder{codec};
-    const auto body = [&](std::size_t, Real* out, const Code* in)
-                          NARROWFLOAT_BODY { store_values(out, coder.decode(load_codes(in))); };
-    stream<step>(n, body, to, static_cast<const Code*>(codes));
+  with_coder_type(codec, [&]<class Coder>(std::type_identity<Coder>) {
+    using Code = typename Coder::Code;
+    const Coder coder(codec);
+    const auto fast = [coder](Doubt& doubt, std::size_t, Real* out, const Code* in)
+                          NARROWFLOAT_BODY {
+                            const Floats values = coder.decode(in, doubt);
+                            if constexpr (std::is_same_v<Coder, HalfCoder> && sizeof(Real) == 4) {
+                              // A cast to float32 keeps a NaN's bits, as np.float16's does.
+                              doubt.if_greater(load<U16>(in) << 1, splat<U16>(0x7c00 << 1));
+                            }
+                            return [=]() NARROWFLOAT_BODY { store_values(out, values); };
+                          };
+    const auto slow = [&](std::size_t, Real* out, const Code* in) {
+      store_values(out, decode_fully(codec, load_codes(in)));
+    };
+    stream<step, steps_together<Coder>>(n, fast, slow, to, static_cast<const Code*>(codes));
   });
 }
 
-// `step` values as float32 that round to the format as the originals do, if there are such.
-NARROWFLOAT_INLINE bool try_load(const float* from, Floats& values) {
-  values = load_pair<F32>(from);
-  return true;
-}
+// `step` values as float32 that round to the format as the originals do.
+NARROWFLOAT_INLINE Floats load_floats(const float* from, Doubt&) { return load_pair<F32>(from); }
 
-NARROWFLOAT_INLINE bool try_load(const double* from, Floats& values) {
+NARROWFLOAT_INLINE Floats load_floats(const double* from, Doubt& doubt) {
   // Folding the bits that float32 drops into its lowest one makes the conversion exact, for zero
   // and between float32's smallest normal and its largest value.
   constexpr std::uint64_t dropped = (std::uint64_t{1} << 29) - 1;
-  U64 largest{}, smallest = ~U64{};
+  U32 largest{}, smallest = ~U32{};
   const auto folded = [&](std::size_t quarter) NARROWFLOAT_BODY {
-    const U64 bits = load<U64>(from + quarter * lanes<double>);
-    // Only the upper words are compared: 32-bit minimum and maximum exist on every target.
-    const U64 doubled = bits << 1;
-    largest = as<U64>(lane_max(as<U32>(largest), as<U32>(doubled)));
-    smallest = as<U64>(lane_min(as<U32>(smallest), as<U32>(doubled - 1)));
+    const U64 bits = load<U64>(from + quarter * lanes<double>), size = bits + bits;
+    // The upper words decide: 32-bit minimum and maximum exist on every target.
+    largest = lane_max(largest, as<U32>(size));
+    smallest = lane_min(smallest, as<U32>(size - 1));
     return as<F64>((bits | ((bits & dropped) + dropped)) & ~dropped);
   };
-  values = {narrow(folded(0), folded(1)), narrow(folded(2), folded(3))};
-  const U32 top = as<U32>(splat<U64>((Float64::power_of_two(128) << 1) - 1));
-  const U32 bottom = as<U32>(splat<U64>(Float64::power_of_two(-126) << 1));
-  return !any_greater(as<U32>(largest), top) && !any_greater(bottom, as<U32>(smallest));
+  const Floats values{narrow(folded(0), folded(1)), narrow(folded(2), folded(3))};
+  doubt.if_greater(largest, as<U32>(splat<U64>((Float64::power_of_two(128) << 1) - 1)));
+  doubt.if_greater(as<U32>(splat<U64>(Float64::power_of_two(-126) << 1)), smallest);
+  return values;
 }
+
+constexpr auto from_carrier = [](const auto* from, Doubt& doubt)
+                                  NARROWFLOAT_BODY { return load_floats(from, doubt); };
 
 // The full codec on `step` doubles. `encode` takes their bits and their random bits.
 template <class Encode>
@@ -68,18 +75,15 @@ NARROWFLOAT_INLINE U16 encode_doubles(const double* from, Pair<U32> random, Flag
 }
 
 [[gnu::noinline]] U16 encode_step_fully(const Codec& codec, const double* from,
-                                        RoundingOptions options, U32 random_low, U32 random_high,
+                                        RoundingOptions options, const Pair<U32>& random,
                                         Flags& flags) {
-  return encode_doubles(from, {random_low, random_high}, flags,
+  return encode_doubles(from, random, flags,
                         [&](U64 bits, U64 noise) { return codec.encode(bits, options, noise); });
 }
 
-[[gnu::noinline]] U16 encode_step_fully(const Codec& codec, const float* from,
-                                        RoundingOptions options, U32 random_low, U32 random_high,
-                                        Flags& flags) {
-  const Floats values = load_pair<F32>(from);
-  return narrow(encode_fully(codec, values.low, options, random_low, flags),
-                encode_fully(codec, values.high, options, random_high, flags));
+U16 encode_step_fully(const Codec& codec, const float* from, RoundingOptions options,
+                      const Pair<U32>& random, Flags& flags) {
+  return encode_fully(codec, load_pair<F32>(from), options, random, flags);
 }
 
 [[gnu::noinline]] U16 encode_results_fully(const Codec& codec, const double* from, Flags& flags,
@@ -91,43 +95,45 @@ NARROWFLOAT_INLINE U16 encode_doubles(const double* from, Pair<U32> random, Flag
 }
 
 // Rounding to nearest with no options. `otherwise` handles the vectors that the coder declines.
-template <class Real, class Otherwise>
-void encode_plainly(const Codec& codec, const Real* from, void* codes, std::size_t n,
+template <class Real, class Load, class Otherwise>
+void encode_plainly(const Codec& codec, const Real* from, void* codes, std::size_t n, Load load,
                     Otherwise otherwise) {
   with_coder_type(codec, [&]<class Coder>(std::type_identity<Coder>) {
     using Code = typename Coder::Code;
-    const Coder coder{codec};
-    const auto body = [&](std::size_t, Code* out, const Real* in) NARROWFLOAT_BODY {
-      Floats values;
-      U16 rounded;
-      if (!try_load(in, values) || !coder.try_encode(values, rounded)) [[unlikely]] {
-        rounded = otherwise(in);
-      }
-      store_codes(out, rounded);
+    const auto fast = [coder = Coder(codec), load](Doubt& doubt, std::size_t, Code* out,
+                                                   const Real* in) NARROWFLOAT_BODY {
+      const U16 rounded = coder.encode(load(in, doubt), doubt);
+      return storing_codes(out, rounded);
     };
-    stream<step>(n, body, static_cast<Code*>(codes), from);
+    const auto slow = [&](std::size_t, Code* out, const Real* in) {
+      store_codes(out, otherwise(in));
+    };
+    stream<step, steps_together<Coder>>(n, fast, slow, static_cast<Code*>(codes), from);
   });
 }
 
-template <Rounding rounding, class Code, class Real>
-Flags encode_with_options(const Codec& codec, const Real* from, Code* codes, std::size_t n,
+template <Rounding rounding, class Coder, class Real>
+Flags encode_with_options(const Codec& codec, const Real* from, void* codes, std::size_t n,
                           RoundingOptions options, RandomBits random) {
+  using Code = typename Coder::Code;
   constexpr bool stochastic = rounding == Rounding::stochastic;
-  const GeneralCoder<Code> coder(codec, {rounding, options.saturate, options.flush_subnormals});
-  Flags flags = 0;
-  const auto body = [&](std::size_t index, Code* out, const Real* in) NARROWFLOAT_BODY {
-    const Pair<U32> noise = stochastic ? random.pair_at(index) : Pair<U32>{U32{}, U32{}};
-    // Folding a double's low bits would change the odds that they stand for.
-    constexpr bool may_fold = !stochastic || sizeof(Real) == 4;
-    Floats values;
-    U16 rounded;
-    if (!may_fold || !try_load(in, values) || !coder.try_encode(values, rounded, noise))
-        [[unlikely]] {
-      rounded = encode_step_fully(codec, in, options, noise.low, noise.high, flags);
-    }
-    store_codes(out, rounded);
+  const auto noise = [random](std::size_t index) NARROWFLOAT_BODY {
+    return stochastic ? random.pair_at(index) : Pair<U32>{U32{}, U32{}};
   };
-  stream<step>(n, body, codes, from);
+  const Coder coder(codec, options);
+  const auto fast = [coder, noise](Doubt& doubt, std::size_t index, Code* out,
+                                   const Real* in) NARROWFLOAT_BODY {
+    // Folding a double's low bits would change the odds that they stand for.
+    if (stochastic && sizeof(Real) == 8) doubt.if_greater(splat<U32>(1), U32{});
+    const U16 rounded =
+        coder.template encode<rounding, true>(load_floats(in, doubt), doubt, noise(index));
+    return storing_codes(out, rounded);
+  };
+  Flags flags = 0;
+  const auto slow = [&](std::size_t index, Code* out, const Real* in) {
+    store_codes(out, encode_step_fully(codec, in, options, noise(index), flags));
+  };
+  stream<step, steps_together<Coder>>(n, fast, slow, static_cast<Code*>(codes), from);
   return flags;
 }
 
@@ -135,23 +141,22 @@ template <class Real>
 Flags encode_all(const Codec& codec, const Real* from, void* codes, std::size_t n,
                  RoundingOptions options, const RandomBits& random) {
   Flags flags = 0;
-  if (options.rounding == Rounding::nearest_even && !options.saturate &&
-      !options.flush_subnormals) {
-    encode_plainly(codec, from, codes, n, [&](const Real* in) {
-      return encode_step_fully(codec, in, {}, U32{}, U32{}, flags);
+  if (options == RoundingOptions{}) {
+    encode_plainly(codec, from, codes, n, from_carrier, [&](const Real* in) {
+      return encode_step_fully(codec, in, {}, {U32{}, U32{}}, flags);
     });
     return flags;
   }
-  return with_code_type(codec, [&]<class Code>(Code) {
+  return with_general_coder_type(codec, [&]<class Coder>(std::type_identity<Coder>) {
     using enum Rounding;
-    constexpr Flags (*by_rounding[])(const Codec&, const Real*, Code*, std::size_t, RoundingOptions,
-                                     RandomBits) = {
-        encode_with_options<nearest_even>, encode_with_options<nearest_away>,
-        encode_with_options<toward_zero>,  encode_with_options<up>,
-        encode_with_options<down>,         encode_with_options<odd>,
-        encode_with_options<stochastic>};
-    return by_rounding[static_cast<int>(options.rounding)](codec, from, static_cast<Code*>(codes),
-                                                           n, options, random);
+    // The odds of stochastic rounding need every bit.
+    using FullCoder = GeneralCoder<typename Coder::Code>;
+    constexpr decltype(&encode_with_options<up, Coder, Real>) by_rounding[] = {
+        encode_with_options<nearest_even, Coder>,  encode_with_options<nearest_away, Coder>,
+        encode_with_options<toward_zero, Coder>,   encode_with_options<up, Coder>,
+        encode_with_options<down, Coder>,          encode_with_options<odd, Coder>,
+        encode_with_options<stochastic, FullCoder>};
+    return by_rounding[static_cast<int>(options.rounding)](codec, from, codes, n, options, random);
   });
 }
 
@@ -175,10 +180,29 @@ Flags encode_from(const Codec& codec, const double* from, void* codes, std::size
   return encode_all(codec, from, codes, n, options, random);
 }
 
+std::optional<Flags> recode(const Codec& from, const void* in, const Codec& to, void* out,
+                            std::size_t n) {
+  return with_coder_type(
+      from, [&]<class Decoder>(std::type_identity<Decoder>) -> std::optional<Flags> {
+        if constexpr (std::is_empty_v<Decoder>) {
+          Flags flags = 0;
+          const auto load = [decoder = Decoder(from)](const std::uint16_t* codes, Doubt& doubt)
+                                NARROWFLOAT_BODY { return decoder.decode(codes, doubt); };
+          encode_plainly(to, static_cast<const std::uint16_t*>(in), out, n, load,
+                         [&](const std::uint16_t* codes) {
+                           return encode_fully(to, decode_fully(from, load_codes(codes)), {},
+                                               {U32{}, U32{}}, flags);
+                         });
+          return flags;
+        }
+        return std::nullopt;
+      });
+}
+
 Flags round_results(const Codec& codec, const double* from, void* codes, std::size_t n,
                     bool& saw_nonfinite) {
   Flags flags = 0;
-  encode_plainly(codec, from, codes, n, [&](const double* in) {
+  encode_plainly(codec, from, codes, n, from_carrier, [&](const double* in) {
     return encode_results_fully(codec, in, flags, saw_nonfinite);
   });
   return flags;

@@ -195,6 +195,10 @@ Flags convert(const Conversion& conversion, const void* from, void* to, std::siz
               std::uint64_t index) {
   const Element source = conversion.from, target = conversion.to;
   if (source.kind == Element::narrow && convert_codes(conversion, from, to, n)) return 0;
+  if (source.kind == Element::narrow && target.kind == Element::narrow &&
+      conversion.options == RoundingOptions{}) {
+    if (const auto flags = recode(*source.codec, from, *target.codec, to, n)) return *flags;
+  }
   if (target.is_integer() && source.kind == Element::long_double) {
     return convert_through<long double>(conversion, from, to, n, index);
   }

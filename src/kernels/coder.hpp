@@ -1,18 +1,17 @@
-// Coders turn one vector of 16-bit lanes, each holding a code, into float32 and back.
+// Coders turn a vector's worth of codes into float32 and back, by a short route.
 //
-// Each has a short route for vectors of ordinary values. A vector that holds anything else (NaN,
-// overflow, ...) goes through the full codec, which alone decides what such values give.
+// They serve ordinary values only, and cast doubt on a vector that holds anything else (NaN,
+// overflow, ...). That must go through the full codec, which alone decides what such values give.
 #pragma once
 
 #include <narrowfloat/codec.hpp>
 #include <narrowfloat/formats.hpp>
 
-#include "kernels/result_flags.hpp"
 #include "kernels/stream.hpp"
 
 namespace narrowfloat::NARROWFLOAT_TARGET {
 
-// The elements that a coder handles at a time.
+// The elements that a coder handles at a time: a code in each 16-bit lane.
 inline constexpr std::size_t step = lanes<std::uint16_t>;
 
 using Floats = Pair<F32>;
@@ -29,41 +28,33 @@ NARROWFLOAT_INLINE Floats on_both(Function function, Operands... operands) {
   return {function(operands.low...), function(operands.high...)};
 }
 
-// The full codec on float32 lanes, by way of float64 for a format that needs it. `encode` takes
-// bits and random bits of either width.
-template <class Encode>
-NARROWFLOAT_INLINE Encoded<U32> encode_floats(const Codec& codec, F32 values, U32 random,
-                                              Encode encode) {
-  if (codec.float32_carries) return encode(as<U32>(values), random);
-  const Pair<F64> doubles = widen(values);
-  const Pair<U64> randoms = widen(random);
-  const Encoded<U64> low = encode(as<U64>(doubles.low), randoms.low << 32);
-  const Encoded<U64> high = encode(as<U64>(doubles.high), randoms.high << 32);
-  return {narrow(low.code, high.code), narrow(low.flags, high.flags)};
-}
-
-// The slow routes, out of line so that they cost a loop neither space nor registers.
-F32 decode_fully(const Codec& codec, U32 codes);
-U32 encode_fully(const Codec& codec, F32 values, RoundingOptions options, U32 random, Flags& flags);
-U32 encode_result_fully(const Codec& codec, F32 result, F32 a, F32 b, Flags& flags);
+// The full codec, out of line.
+Floats decode_fully(const Codec& codec, U16 codes);
+U16 encode_fully(const Codec& codec, const Floats& values, RoundingOptions options,
+                 const Pair<U32>& random, Flags& flags);
+// For `result`, which an operation made of `a` and `b`.
+U16 encode_result_fully(const Codec& codec, const Floats& result, const Floats& a, const Floats& b,
+                        Flags& flags);
 
 struct Bfloat16Coder {
   using Code = std::uint16_t;
-  const Codec& codec;
+  explicit Bfloat16Coder(const Codec&) {}
 
-  NARROWFLOAT_INLINE Floats decode(U16 codes) const {
-    const Pair<U32> bits = widen_upper(codes);
+  NARROWFLOAT_INLINE Floats decode(const Code* from, Doubt&) const {
+    const Pair<U32> bits = widen_upper(load<U16>(from));
     return {as<F32>(bits.low), as<F32>(bits.high)};
   }
 
-  NARROWFLOAT_INLINE bool try_encode(Floats values, U16& codes) const {
+  NARROWFLOAT_INLINE U16 encode(Floats values, Doubt& doubt) const {
 #ifdef NARROWFLOAT_HAS_BFLOAT16_INSTRUCTIONS
-    codes = to_bfloat16(values);
-    return !any_subnormal(values) && !any_greater(codes & 0x7fff, splat<U16>(0x7f7f));
+    const U16 codes = to_bfloat16(values);
+    doubt.if_subnormal(values);
+    doubt.if_greater(codes + codes, splat<U16>(0x7f7f << 1));
+    return codes;
 #else
     const U32 low = as<U32>(values.low), high = as<U32>(values.high);
-    codes = narrow_upper(low + 0x7fff + (low >> 16 & 1), high + 0x7fff + (high >> 16 & 1));
-    return !any_greater(lane_max(low << 1, high << 1), splat<U32>(0x7f7f0000u << 1));
+    doubt.if_greater(lane_max(low << 1, high << 1), splat<U32>(0x7f7f0000u << 1));
+    return narrow_upper(low + 0x7fff + (low >> 16 & 1), high + 0x7fff + (high >> 16 & 1));
 #endif
   }
 };
@@ -71,100 +62,127 @@ struct Bfloat16Coder {
 // Decoding quiets a signalling NaN, which only a cast would show.
 struct HalfCoder {
   using Code = std::uint16_t;
-  const Codec& codec;
+  explicit HalfCoder(const Codec&) {}
 
-  NARROWFLOAT_INLINE Floats decode(U16 codes) const { return from_half(codes); }
+  NARROWFLOAT_INLINE Floats decode(const Code* from, Doubt&) const { return load_half(from); }
 
-  NARROWFLOAT_INLINE bool try_encode(Floats values, U16& codes) const {
-    codes = to_half(values);
-    return !any_greater(codes & 0x7fff, splat<U16>(0x7bff));
+  NARROWFLOAT_INLINE U16 encode(Floats values, Doubt& doubt) const {
+    const U16 codes = to_half(values);
+    doubt.if_greater(codes + codes, splat<U16>(0x7bff << 1));
+    return codes;
   }
 };
 
-// Any format, from its description at run time.
-template <class CodeType>
-class GeneralCoder {
+// The fields of a small format, moved to where IEEE half has them, give its value up to a power of
+// two. Of a format that is not small, everything is in doubt.
+class HalfDecoder {
  public:
-  using Code = CodeType;
-  const Codec& codec;
-
-  NARROWFLOAT_INLINE explicit GeneralCoder(const Codec& original, RoundingOptions options = {})
-      : codec(original), local_(original), options_(options) {
+  NARROWFLOAT_INLINE explicit HalfDecoder(const Codec& codec) {
     const Format& format = codec.format;
-    const int magnitude_bits = format.exponent_bits + format.mantissa_bits;
-    through_half_ = has_half_conversion && format.exponent_bits <= 5 &&
-                    format.mantissa_bits <= 10 && format.has_zero() && codec.float32_carries &&
-                    format.bias >= 15 - Float32::bias;
-    if (through_half_) {
-      const int spare = 10 - format.mantissa_bits;
-      sign_to_top_ = 15 - magnitude_bits;
-      exponent_gap_ = 5 - format.exponent_bits;
-      half_mask_ = codec.magnitude_mask << spare | (format.is_signed() ? 0x8000 : 0);
-      last_half_ = lane_min(codec.max_code << spare, 0x7bffu);
-      half_scale_ = std::bit_cast<float>(Float32::power_of_two(15 - format.bias));
-    }
-
-    // Below 2^-127 the short route cannot serve even normal floats: leave it an empty range.
-    const bool serves = codec.min_exponent >= -127 && format.max_exponent() >= -126;
-    const std::uint32_t smallest_float = Float32::power_of_two(-126);
-    range_mask_ = format.is_signed() || !serves ? Float32::magnitude : ~0u;
-    range_start_ = format.has_zero() && codec.float32_carries ? 0 : smallest_float;
-    const std::uint32_t largest =
-        Float32::power_of_two(format.max_exponent()) | (codec.max_code & format.mantissa_mask())
-                                                           << (23 - format.mantissa_bits);
-    range_size_ = (options.saturate ? Float32::infinity : largest) - range_start_;
-    if (!serves) range_start_ = Float32::sign, range_size_ = 0;
+    const bool serves = format.exponent_bits <= 5 && format.mantissa_bits <= 10 &&
+                        format.has_zero() && codec.float32_carries &&
+                        format.bias >= 15 - Float32::bias;
+    if (!serves) return;
+    const int spare = 10 - format.mantissa_bits;
+    sign_to_top_ = 15 - format.exponent_bits - format.mantissa_bits;
+    exponent_gap_ = 5 - format.exponent_bits;
+    mask_ = codec.magnitude_mask << spare | (format.is_signed() ? 0x8000 : 0);
+    end_ = lane_min(codec.max_code << spare, 0x7bffu) + 1;
+    nan_ = format.nan == Nan::negative_zero ? 0x8000 : 0;
+    scale_ = std::bit_cast<float>(Float32::power_of_two(15 - format.bias));
   }
 
-  NARROWFLOAT_INLINE Floats decode(U16 codes) const {
+  NARROWFLOAT_INLINE Floats decode(U16 codes, Doubt& doubt) const {
+    const U16 half = as<U16>(as<I16>(codes << sign_to_top_) >> exponent_gap_) & splat<U16>(mask_);
+    const U16 size = half == splat<U16>(nan_) ? half : half & 0x7fff;
+    doubt.if_greater(size + 1, splat<U16>(has_half_conversion ? end_ : 0));
     if constexpr (has_half_conversion) {
-      // The fields, moved to where IEEE half has them, give the value up to a power of two.
-      if (through_half_) [[likely]] {
-        const U16 half =
-            as<U16>(as<I16>(codes << sign_to_top_) >> exponent_gap_) & splat<U16>(half_mask_);
-        const bool unusual = any_greater(half & 0x7fff, splat<U16>(last_half_)) ||
-                             (local_.format.nan == Nan::negative_zero &&
-                              any_greater(half + 0x7fff, splat<U16>(0xfffe)));
-        if (!unusual) [[likely]] {
-          const Floats values = from_half(half);
-          return {values.low * half_scale_, values.high * half_scale_};
-        }
-      }
+      const Floats values = from_half(half);
+      return {values.low * scale_, values.high * scale_};
     }
-    const Pair<U32> wide = widen(codes);
-    return {decode_fully(codec, wide.low), decode_fully(codec, wide.high)};
-  }
-
-  NARROWFLOAT_INLINE bool try_encode(Floats values, U16& codes,
-                                     Pair<U32> random = {U32{}, U32{}}) const {
-    const U32 low = as<U32>(values.low), high = as<U32>(values.high);
-    codes = narrow(local_.encode_in_range(low, options_, random.low),
-                   local_.encode_in_range(high, options_, random.high));
-    return !any_greater(
-        lane_max((low & range_mask_) - range_start_, (high & range_mask_) - range_start_),
-        splat<U32>(range_size_));
+    return {F32{}, F32{}};
   }
 
  private:
-  Codec local_;  // a copy that no store can alias stays in registers
-  RoundingOptions options_;
-  bool through_half_;
   int sign_to_top_ = 0, exponent_gap_ = 0;
-  std::uint32_t half_mask_ = 0, last_half_ = 0;
-  float half_scale_ = 1;
-  std::uint32_t range_mask_, range_start_, range_size_;
+  std::uint32_t mask_ = 0, end_ = 0, nan_ = 0;
+  float scale_ = 1;
 };
 
-// Rounds `result`, which an operation made of `a` and `b`, to nearest.
-template <class Coder>
-NARROWFLOAT_INLINE U16 encode_result(const Coder& coder, Floats result, Floats a, Floats b,
-                                     Flags& flags) {
-  U16 codes;
-  if (coder.try_encode(result, codes)) [[likely]] {
-    return codes;
+// Any format, from its description at run time. With a 16-bit `Word` it rounds from a bfloat16 with
+// a sticky last bit, of which a vector holds twice as many; see `rounds_in_words`.
+template <class CodeType, class Word = std::uint32_t>
+class GeneralCoder {
+ public:
+  using Code = CodeType;
+
+  NARROWFLOAT_INLINE explicit GeneralCoder(const Codec& codec, RoundingOptions options = {})
+      : decoder_(codec),
+        rounder_(codec.format, options.flush_subnormals),
+        max_code_(static_cast<Word>(codec.max_code)) {
+    using C = Carrier<Word>;
+    const Format& format = codec.format;
+    // Below 2^-127 the short route cannot serve even normal floats: leave it an empty range.
+    if (codec.min_exponent < -127 || format.max_exponent() < -126) return;
+    const auto largest = static_cast<Word>(C::power_of_two(format.max_exponent()) |
+                                           (codec.max_code & format.mantissa_mask())
+                                               << (C::mantissa_bits - format.mantissa_bits));
+    range_mask_ = format.is_signed() ? C::magnitude : C::magnitude | C::sign;
+    range_start_ = format.has_zero() && codec.float32_carries ? 0 : C::power_of_two(-126);
+    range_size_ = (options.saturate ? C::infinity : largest) - range_start_;
   }
-  return narrow(encode_result_fully(coder.codec, result.low, a.low, b.low, flags),
-                encode_result_fully(coder.codec, result.high, a.high, b.high, flags));
+
+  NARROWFLOAT_INLINE Floats decode(const Code* from, Doubt& doubt) const {
+    return decoder_.decode(load_codes(from), doubt);
+  }
+
+  template <Rounding rounding = Rounding::nearest_even, bool may_saturate = false>
+  NARROWFLOAT_INLINE U16 encode(Floats values, Doubt& doubt,
+                                Pair<U32> random = {U32{}, U32{}}) const {
+    using Bits = Vector<Word>;
+    const auto round = [&](Bits bits, Bits noise) NARROWFLOAT_BODY {
+      const Bits code = rounder_.magnitude(bits, rounding, noise);
+      return rounder_.with_sign(may_saturate ? lane_min(code, splat<Bits>(max_code_)) : code, bits);
+    };
+    const auto place = [&](Bits bits)
+                           NARROWFLOAT_BODY { return (bits & range_mask_) - range_start_; };
+    const U32 low = as<U32>(values.low), high = as<U32>(values.high);
+    if constexpr (sizeof(Word) == 2) {
+      const U16 bits = narrow_upper(low, high) | lane_min(narrow_lower(low, high), splat<U16>(1));
+      doubt.if_greater(place(bits), splat<U16>(range_size_));
+      return round(bits, U16{});
+    } else {
+      doubt.if_greater(lane_max(place(low), place(high)), splat<U32>(range_size_));
+      return narrow(round(low, random.low), round(high, random.high));
+    }
+  }
+
+ private:
+  HalfDecoder decoder_;
+  Rounder<Word> rounder_;
+  Word max_code_;
+  Word range_mask_ = 0, range_start_ = 1, range_size_ = 0;
+};
+
+// The general coder is one long chain of instructions: several side by side keep the processor
+// busy, where it has the registers.
+template <class Coder>
+inline constexpr std::size_t steps_together = vector_bytes == 64 && !std::is_empty_v<Coder> ? 4 : 1;
+
+// Rounding twice is harmless if the first leaves two bits to spare and is sticky.
+inline bool rounds_in_words(const Codec& codec) {
+  return codec.format.bytes() == 1 && codec.format.mantissa_bits <= 5;
+}
+
+// For loops that have nothing to gain from leaving the slow route out.
+template <class Coder>
+NARROWFLOAT_INLINE Floats decode(const Coder& coder, const Codec& codec,
+                                 const typename Coder::Code* from) {
+  Doubt doubt;
+  const Floats values = coder.decode(from, doubt);
+  if (!doubt) [[likely]]
+    return values;
+  return decode_fully(codec, load_codes(from));
 }
 
 // Calls `visit` with the type that holds one of the format's codes.
@@ -173,10 +191,20 @@ NARROWFLOAT_INLINE auto with_code_type(const Codec& codec, Visit visit) {
   return codec.format.bytes() == 1 ? visit(std::uint8_t{}) : visit(std::uint16_t{});
 }
 
-// Calls `visit` with the std::type_identity of the best coder for the format.
+// These call `visit` with the std::type_identity of a coder: the best that takes rounding options,
+// and the best of all.
+template <class Visit>
+NARROWFLOAT_INLINE auto with_general_coder_type(const Codec& codec, Visit visit) {
+  if constexpr (has_word_shifts) {
+    if (rounds_in_words(codec))
+      return visit(std::type_identity<GeneralCoder<std::uint8_t, std::uint16_t>>{});
+  }
+  if (codec.format.bytes() == 1) return visit(std::type_identity<GeneralCoder<std::uint8_t>>{});
+  return visit(std::type_identity<GeneralCoder<std::uint16_t>>{});
+}
+
 template <class Visit>
 NARROWFLOAT_INLINE auto with_coder_type(const Codec& codec, Visit visit) {
-  if (codec.format.bytes() == 1) return visit(std::type_identity<GeneralCoder<std::uint8_t>>{});
   if (codec.format.behaves_like(format_named("bfloat16"))) {
     return visit(std::type_identity<Bfloat16Coder>{});
   }
@@ -185,7 +213,12 @@ NARROWFLOAT_INLINE auto with_coder_type(const Codec& codec, Visit visit) {
       return visit(std::type_identity<HalfCoder>{});
     }
   }
-  return visit(std::type_identity<GeneralCoder<std::uint16_t>>{});
+  return with_general_coder_type(codec, visit);
+}
+
+template <class Code>
+NARROWFLOAT_INLINE auto storing_codes(Code* to, U16 codes) {
+  return [=]() NARROWFLOAT_BODY { store_codes(to, codes); };
 }
 
 }  // namespace narrowfloat::NARROWFLOAT_TARGET

@@ -70,11 +70,12 @@ void copy_streaming(const char* from, char* to, std::size_t bytes) {
 }
 
 void swap_bytes(const void* from, void* to, std::size_t n) {
-  const auto body = [](std::size_t, std::uint16_t* out, const std::uint16_t* in) NARROWFLOAT_BODY {
-    const U16 words = load<U16>(in);
-    store(out, words << 8 | words >> 8);
-  };
-  stream<lanes<std::uint16_t>>(n, body, static_cast<std::uint16_t*>(to),
+  const auto body = [](Doubt&, std::size_t, std::uint16_t* out, const std::uint16_t* in)
+                        NARROWFLOAT_BODY {
+                          const U16 words = load<U16>(in);
+                          return storing(out, words << 8 | words >> 8);
+                        };
+  stream<lanes<std::uint16_t>>(n, body, never, static_cast<std::uint16_t*>(to),
                                static_cast<const std::uint16_t*>(from));
 }
 

@@ -81,6 +81,10 @@ struct CopyKernels {
 // Inputs first, then outputs.
 using CodeKernel = Flags (*)(const Codec&, char* const* operands, std::size_t n);
 
+// Maps 16-bit codes as `table` does. An entry has a result's code in its low half, flags above.
+using WordKernel = Flags (*)(const std::uint32_t* table, const void* codes, void* to,
+                             std::size_t n);
+
 // What a reduction with the operation may be turned into.
 enum class Fold { sequence, sum, product, maximum, minimum, fmax, fmin };
 
@@ -97,14 +101,17 @@ struct Operation {
   bool is_basic = false;
   // NumPy lacks the ufunc, so we make it, with this docstring.
   const char* doc = nullptr;
+  // Something faster than the table and perhaps equal to it, or null, for this format.
+  WordKernel (*approximation)(const Codec&) = nullptr;
+  // As `shortcut`, for when the first or the second input is a single element.
+  CodeKernel (*shortcut_fixing[2])(const Codec&) = {};
 };
 
 struct OperationKernels {
   std::span<const Operation> operations;
 
-  // A result's code in the low half of an entry and its flags in the high half. The index is a
-  // 16-bit code, or an 8-bit one from `first` with another from `second` above it.
-  Flags (*look_up_words)(const std::uint32_t* table, const void* codes, void* to, std::size_t n);
+  WordKernel look_up_words;
+  // The index is an 8-bit code from `first`, with another from `second` above it.
   Flags (*look_up_pairs)(const std::uint32_t* table, const void* first, const void* second,
                          void* to, std::size_t n);
   // 256 codes; and 256 flags, or null if there are none.

@@ -10,12 +10,17 @@ namespace narrowfloat::NARROWFLOAT_TARGET {
 template <class Code, class Index>
 NARROWFLOAT_INLINE Flags look_up(const std::uint32_t* table, void* to, std::size_t n, Index index) {
   std::uint32_t seen = 0;
-#pragma GCC unroll 8
-  for (std::size_t i = 0; i < n; ++i) {
+  const auto one = [&](std::size_t i) NARROWFLOAT_BODY {
     const std::uint32_t entry = table[index(i)];
     seen |= entry;
     store(static_cast<Code*>(to) + i, static_cast<Code>(entry));
+  };
+  std::size_t i = 0;
+  for (; i + 8 <= n; i += 8) {
+#pragma GCC unroll 8
+    for (std::size_t k = 0; k < 8; ++k) one(i + k);
   }
+  for (; i < n; ++i) one(i);
   return seen >> 16;
 }
 
@@ -35,15 +40,21 @@ inline Flags look_up_pairs(const std::uint32_t* table, const void* first, const 
 
 inline Flags look_up_bytes(const std::uint8_t* table, const std::uint8_t* flags, const void* codes,
                            void* to, std::size_t n) {
+  const auto* in = static_cast<const std::uint8_t*>(codes);
+  auto* out = static_cast<std::uint8_t*>(to);
   const ByteTable results(table), raises(flags ? flags : table);
   U8 raised{};
-  const auto body = [&](std::size_t, std::uint8_t* out, const std::uint8_t* in) NARROWFLOAT_BODY {
-    const U8 indices = load<U8>(in);
+  const auto one_vector = [&](std::uint8_t* result, const std::uint8_t* from) NARROWFLOAT_BODY {
+    const U8 indices = load<U8>(from);
     if (flags) raised |= raises(indices);
-    store(out, results(indices));
+    store(result, results(indices));
   };
-  stream<vector_bytes>(n, body, static_cast<std::uint8_t*>(to),
-                       static_cast<const std::uint8_t*>(codes));
+  std::size_t i = 0;
+  for (; i + vector_bytes <= n; i += vector_bytes) one_vector(out + i, in + i);
+  if (i < n) {
+    one_vector(Padded<std::uint8_t, vector_bytes>(out + i, n - i, false).data(),
+               Padded<const std::uint8_t, vector_bytes>(in + i, n - i).data());
+  }
   return flags ? or_lanes(raised) : 0;
 }
 

@@ -1,12 +1,11 @@
 // Every element-wise operation: one row each. A row is all that a new function needs.
+#include "kernels/approximations.hpp"
 #include "kernels/functions.hpp"
 #include "kernels/lookup.hpp"
 #include "kernels/shortcuts.hpp"
 
 namespace narrowfloat::NARROWFLOAT_TARGET {
 namespace {
-
-using Shortcut = CodeKernel (*)(const Codec&);
 
 // One function for each output. It takes the inputs, and before them the codec if it asks for it.
 template <std::size_t inputs, class... Functions>
@@ -42,6 +41,12 @@ constexpr Operation unary(const char* name, Function, const char* doc = nullptr)
       .name = name, .inputs = "x", .outputs = "x", .evaluate = evaluate<1, Function>, .doc = doc};
 }
 
+template <class Approximation>
+constexpr Operation hastened(Operation operation) {
+  operation.approximation = approximation_for<Approximation>;
+  return operation;
+}
+
 template <class Function>
 constexpr Operation binary(const char* name, Function) {
   return {name, "xx", "x", evaluate<2, Function>};
@@ -55,13 +60,15 @@ constexpr Operation mixed(const char* name, const char* takes, const char* gives
 // `Function` serves both double and a vector of floats.
 template <std::size_t inputs, class Function>
 constexpr Operation arithmetic(const char* name, Function, Fold fold = Fold::sequence) {
-  return {name,
-          narrow_operands(inputs),
-          "x",
-          evaluate<inputs, Function>,
-          arithmetic_shortcut<Function, inputs>,
-          fold,
-          true};
+  return {.name = name,
+          .inputs = narrow_operands(inputs),
+          .outputs = "x",
+          .evaluate = evaluate<inputs, Function>,
+          .shortcut = arithmetic_shortcut<Function, inputs>,
+          .fold = fold,
+          .is_basic = true,
+          .shortcut_fixing = {arithmetic_shortcut<Function, inputs, 0>,
+                              arithmetic_shortcut<Function, inputs, 1>}};
 }
 
 template <std::size_t inputs, class Function, class Rule>
@@ -194,15 +201,15 @@ constexpr Operation operations[] = {
     unary("trunc", FROM_CMATH(trunc)),
     unary("rint", FROM_CMATH(rint)),
     unary("cbrt", FROM_CMATH(cbrt)),
-    unary("exp", FROM_CMATH(exp)),
+    hastened<approximations::Exp>(unary("exp", FROM_CMATH(exp))),
     unary("exp2", FROM_CMATH(exp2)),
     unary("expm1", FROM_CMATH(expm1)),
-    unary("log", FROM_CMATH(log)),
-    unary("log2", FROM_CMATH(log2)),
-    unary("log10", FROM_CMATH(log10)),
+    hastened<approximations::Logarithm<0>>(unary("log", FROM_CMATH(log))),
+    hastened<approximations::Logarithm<2>>(unary("log2", FROM_CMATH(log2))),
+    hastened<approximations::Logarithm<10>>(unary("log10", FROM_CMATH(log10))),
     unary("log1p", FROM_CMATH(log1p)),
-    unary("sin", FROM_CMATH(sin)),
-    unary("cos", FROM_CMATH(cos)),
+    hastened<approximations::Sin>(unary("sin", FROM_CMATH(sin))),
+    hastened<approximations::Cos>(unary("cos", FROM_CMATH(cos))),
     unary("tan", FROM_CMATH(tan)),
     unary("arcsin", FROM_CMATH(asin)),
     unary("arccos", FROM_CMATH(acos)),
@@ -236,7 +243,8 @@ constexpr Operation operations[] = {
              Call<functions::frexp_exponent>{}),
     mixed<2>("ldexp", "xl", "x", Call<functions::ldexp>{}),
 
-    unary("rsqrt", OF_X(1 / std::sqrt(x)), "1 / sqrt(x), element-wise."),
+    hastened<approximations::Rsqrt>(
+        unary("rsqrt", OF_X(1 / std::sqrt(x)), "1 / sqrt(x), element-wise.")),
     unary("sigmoid", Call<functions::sigmoid>{}, "1 / (1 + exp(-x)), element-wise."),
     unary("erf", FROM_CMATH(erf), "The error function, element-wise."),
     unary("gelu", Call<functions::gelu>{}, "x * (1 + erf(x / sqrt(2))) / 2, element-wise."),

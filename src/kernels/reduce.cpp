@@ -25,7 +25,8 @@ double sum_with(const Codec& codec, const typename Coder::Code* codes, std::size
     for (const std::size_t end = lane_min(n, i + run); i + chains * step <= end;) {
 #pragma GCC unroll 4
       for (Floats& sum : sums) {
-        const Floats values = coder.decode(load_codes(codes + i));
+        prefetch_ahead(codes + i);
+        const Floats values = decode(coder, codec, codes + i);
         sum = {sum.low + values.low, sum.high + values.high};
         i += step;
       }
@@ -36,12 +37,12 @@ double sum_with(const Codec& codec, const typename Coder::Code* codes, std::size
 
   F32 rest = nothing;
   for (; i + step <= n; i += step) {
-    const Floats values = coder.decode(load_codes(codes + i));
+    const Floats values = decode(coder, codec, codes + i);
     rest += values.low + values.high;
   }
   if (i < n) {
     Padded<const typename Coder::Code, step> last(codes + i, n - i);
-    const Floats values = coder.decode(load_codes(last.data()));
+    const Floats values = decode(coder, codec, last.data());
     const I32 count = splat<I32>(n - i) - lane_indices<I32>();
     rest += (count > 0 ? values.low : nothing) + (count > int{step / 2} ? values.high : nothing);
   }
@@ -64,6 +65,7 @@ Extreme extreme_of(const Codec& codec, Fold fold, const Code* codes, std::size_t
                        !nan_wins && codec.format.has_nan());
   const V nan_key = nan_wins ? ~V{} : V{};
   const auto keys_at = [&](const Code* at) NARROWFLOAT_BODY {
+    prefetch_ahead(at);
     const V vector = load<V>(at);
     return order.is_nan(vector) ? nan_key : order.key(vector);
   };
@@ -108,24 +110,31 @@ Flags fold_row_with(const Codec& codec, const void* row, void* out, float* total
                     std::uint16_t* written, std::size_t n, Combine combine) {
   using Code = typename Coder::Code;
   const Coder coder{codec};
-  Flags flags = 0;
-  const auto body = [&](std::size_t, Code* result, const Code* stored, const Code* terms,
-                        float* total, std::uint16_t* last) NARROWFLOAT_BODY {
-    Floats before = load_pair<F32>(total);
-    const U16 current = load_codes(stored), changed = current ^ load<U16>(last);
-    if (any_greater(changed, U16{})) [[unlikely]] {
-      const Floats fresh = coder.decode(current);
-      const Pair<U32> stale = widen(changed);
-      before = {stale.low != 0 ? fresh.low : before.low,
-                stale.high != 0 ? fresh.high : before.high};
-    }
-    const Floats term = coder.decode(load_codes(terms)), after = on_both(combine, before, term);
-    const U16 rounded = encode_result(coder, after, before, term, flags);
-    store(total, after);
-    store(last, rounded);
-    store_codes(result, rounded);
+  const auto write = [](Floats total, U16 rounded, Code* to, float* wide, std::uint16_t* last)
+                         NARROWFLOAT_BODY {
+                           store(wide, total);
+                           store(last, rounded);
+                           store_codes(to, rounded);
+                         };
+  const auto fast = [=](Doubt& doubt, std::size_t, Code* result, const Code* stored,
+                        const Code* terms, float* total, std::uint16_t* last) NARROWFLOAT_BODY {
+    prefetch_ahead(terms);
+    doubt.if_greater(load_codes(stored) ^ load<U16>(last), U16{});
+    const Floats after = on_both(combine, load_pair<F32>(total), coder.decode(terms, doubt));
+    const U16 rounded = coder.encode(after, doubt);
+    return [=]() NARROWFLOAT_BODY { write(after, rounded, result, total, last); };
   };
-  stream<step>(n, body, static_cast<Code*>(out), static_cast<const Code*>(out),
+  Flags flags = 0;
+  const auto slow = [&](std::size_t, Code* result, const Code* stored, const Code* terms,
+                        float* total, std::uint16_t* last) {
+    const Floats before =
+        on_both([](U32 changed, F32 fresh, F32 kept) { return changed != 0 ? fresh : kept; },
+                widen(load_codes(stored) ^ load<U16>(last)), decode(coder, codec, stored),
+                load_pair<F32>(total));
+    const Floats term = decode(coder, codec, terms), after = on_both(combine, before, term);
+    write(after, encode_result_fully(codec, after, before, term, flags), result, total, last);
+  };
+  stream<step>(n, fast, slow, static_cast<Code*>(out), static_cast<const Code*>(out),
                static_cast<const Code*>(row), totals, written);
   return flags;
 }

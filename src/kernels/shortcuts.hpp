@@ -9,35 +9,56 @@
 
 namespace narrowfloat::NARROWFLOAT_TARGET {
 
-// Streams `body(out, inputs...)` over an operation's operands.
-template <std::size_t count, class In, class Out, std::size_t inputs, class Body>
-NARROWFLOAT_INLINE void stream_operands(char* const* operands, std::size_t n, Body body) {
+// `stream` over an operation's operands.
+template <std::size_t count, class In, class Out, std::size_t inputs, std::size_t together = 1,
+          class Fast, class Slow>
+NARROWFLOAT_INLINE void stream_operands(char* const* operands, std::size_t n, const Fast& fast,
+                                        const Slow& slow) {
   [&]<std::size_t... i>(std::index_sequence<i...>) NARROWFLOAT_BODY {
-    const auto indexed = [&](std::size_t, Out* out, auto*... in)
-                             NARROWFLOAT_BODY { body(out, in...); };
-    stream<count>(n, indexed, reinterpret_cast<Out*>(operands[inputs]),
-                  reinterpret_cast<const In*>(operands[i])...);
+    stream<count, together>(n, fast, slow, reinterpret_cast<Out*>(operands[inputs]),
+                            reinterpret_cast<const In*>(operands[i])...);
   }(std::make_index_sequence<inputs>{});
 }
 
-// Decode, one float32 operation, round.
-template <class Function, std::size_t inputs, class Coder>
+// Decode, one float32 operation, round. The input numbered `fixed`, if any, is a single element.
+template <class Function, std::size_t inputs, class Coder, int fixed>
 Flags arithmetic_kernel(const Codec& codec, char* const* operands, std::size_t n) {
   using Code = typename Coder::Code;
-  const Coder coder{codec};
+  F32 constant{};
+  if (fixed >= 0) constant = decode_fully(codec, splat<U16>(load<Code>(operands[fixed]))).low;
+  // `use` gets the result and the two operands, which may be one and the same.
+  const auto operate = [constant](auto use, Floats first, auto... second) NARROWFLOAT_BODY {
+    Floats last = first;
+    ((last = second), ...);
+    const Floats a = fixed == 0 ? Floats{constant, constant} : first;
+    const Floats b = fixed == 1 ? Floats{constant, constant} : last;
+    if constexpr (inputs == 1)
+      return use(on_both(Function{}, a), a, a);
+    else
+      return use(on_both(Function{}, a, b), a, b);
+  };
+
+  const Coder coder(codec);
+  const auto fast = [coder, operate](Doubt& doubt, std::size_t, Code* out, auto*... in)
+                        NARROWFLOAT_BODY {
+                          const auto round = [&](Floats result, Floats, Floats) NARROWFLOAT_BODY {
+                            return coder.encode(result, doubt);
+                          };
+                          const U16 rounded = operate(round, coder.decode(in, doubt)...);
+                          return storing_codes(out, rounded);
+                        };
   Flags flags = 0;
-  stream_operands<step, Code, Code, inputs>(
-      operands, n, [&](Code* out, auto*... in) NARROWFLOAT_BODY {
-        const Floats values[] = {coder.decode(load_codes(in))...};
-        const Floats a = values[0], b = values[inputs - 1];
-        Floats result;
-        if constexpr (inputs == 1) {
-          result = on_both(Function{}, a);
-        } else {
-          result = on_both(Function{}, a, b);
-        }
-        store_codes(out, encode_result(coder, result, a, b, flags));
-      });
+  const auto slow = [&](std::size_t, Code* out, auto*... in) {
+    const auto round = [&](Floats result, Floats a, Floats b) {
+      Doubt doubt;
+      const U16 rounded = coder.encode(result, doubt);
+      return doubt ? encode_result_fully(codec, result, a, b, flags) : rounded;
+    };
+    store_codes(out, operate(round, decode(coder, codec, in)...));
+  };
+  char* const varying[] = {operands[fixed == 0], operands[2 * (fixed >= 0)]};
+  stream_operands<step, Code, Code, inputs - (fixed >= 0), steps_together<Coder>>(
+      fixed >= 0 ? varying : operands, n, fast, slow);
   return flags;
 }
 
@@ -46,12 +67,16 @@ inline bool float32_rounds_once(const Codec& codec) {
   return codec.float32_carries && codec.format.has_zero() && codec.format.mantissa_bits <= 10;
 }
 
-template <class Function, std::size_t inputs>
+template <class Function, std::size_t inputs, int fixed = -1>
 CodeKernel arithmetic_shortcut(const Codec& codec) {
-  // One byte has so few values that a table is faster.
+  // With one input of one byte there are so few results that a table is faster.
   if (!float32_rounds_once(codec) || (inputs == 1 && codec.format.bytes() == 1)) return nullptr;
   return with_coder_type(codec, []<class Coder>(std::type_identity<Coder>) -> CodeKernel {
-    return arithmetic_kernel<Function, inputs, Coder>;
+    // Only the coders that take a few instructions notice what a fixed input saves.
+    if constexpr (fixed < 0 || (inputs == 2 && std::is_empty_v<Coder>)) {
+      return arithmetic_kernel<Function, inputs, Coder, fixed>;
+    }
+    return nullptr;
   });
 }
 
@@ -76,19 +101,17 @@ struct Codes : Order<V> {
 template <class Rule, std::size_t inputs, bool is_predicate, class Code>
 Flags rule_kernel(const Codec& codec, char* const* operands, std::size_t n) {
   using V = Vector<Code>;
-  const Codes<V> codes(codec);
-  const auto apply = [&](auto*... in) NARROWFLOAT_BODY { return Rule{}(codes, load<V>(in)...); };
-  if constexpr (is_predicate && sizeof(Code) == 2) {
-    stream_operands<vector_bytes, Code, std::uint8_t, inputs>(
-        operands, n, [&](std::uint8_t* out, auto*... in) NARROWFLOAT_BODY {
-          store(out, narrow(apply(in...), apply((in + lanes<Code>)...)));
-        });
-  } else {
-    const V used = is_predicate ? ~V{} : codes.magnitude_mask | codes.sign_mask;
-    stream_operands<lanes<Code>, Code, Code, inputs>(
-        operands, n,
-        [&](Code* out, auto*... in) NARROWFLOAT_BODY { store(out, apply(in...) & used); });
-  }
+  using Out = std::conditional_t<is_predicate, std::uint8_t, Code>;
+  const auto body = [codes = Codes<V>(codec)](Doubt&, std::size_t, Out* out,
+                                              auto*... in) NARROWFLOAT_BODY {
+    const V first = Rule{}(codes, load<V>(in)...);
+    if constexpr (sizeof(Out) < sizeof(Code)) {
+      return storing(out, narrow(first, Rule{}(codes, load<V>(in + lanes<Code>)...)));
+    } else {
+      return storing(out, is_predicate ? first : first & (codes.magnitude_mask | codes.sign_mask));
+    }
+  };
+  stream_operands<lanes<Out>, Code, Out, inputs>(operands, n, body, never);
   return 0;
 }
 

@@ -5,6 +5,9 @@
 
 #include "simd/simd.hpp"
 
+// For lambdas that a loop must have inline.
+#define NARROWFLOAT_BODY __attribute__((always_inline))
+
 namespace narrowfloat::NARROWFLOAT_TARGET {
 
 // A stand-in for fewer than `step` elements of an array. Spare lanes repeat the first element, so
@@ -56,27 +59,72 @@ class Padded {
   std::size_t bytes_;
 };
 
-// Calls `body(index, out + index, others + index...)` for each `step` elements. `out` is only
-// written; of the others, those that are not const are read and written.
-template <std::size_t step, class Body, class Out, class... Others>
-NARROWFLOAT_INLINE void stream(std::size_t n, Body body, Out* out, Others*... others) {
+// Asks for memory that a forward pass will soon reach; it need not exist.
+NARROWFLOAT_INLINE void prefetch_ahead(const void* position) {
+  __builtin_prefetch(
+      reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(position) + 2048));
+}
+
+// Returns how far it got. With no calls in it and its own copy of `shared`, this loop keeps its
+// constants in registers.
+template <std::size_t step, std::size_t steps_together, class Fast, class... Pointers>
+[[gnu::noinline]] std::size_t run_until_declined(const Fast& shared, std::size_t index,
+                                                 std::size_t n, Pointers... pointers) {
+  const Fast fast = shared;
+  std::size_t i = 0;
+  const auto run = [&]<std::size_t... k>(std::index_sequence<k...>) NARROWFLOAT_BODY {
+    for (; i + sizeof...(k) * step <= n; i += sizeof...(k) * step) {
+      Doubt doubt;
+      const auto start = [&](std::size_t at) NARROWFLOAT_BODY {
+        return fast(doubt, index + at, (pointers + at)...);
+      };
+      const decltype(start(0)) writes[] = {start(i + k * step)...};
+      if (doubt) [[unlikely]]
+        return;
+      (writes[k](), ...);
+    }
+  };
+  run(std::make_index_sequence<steps_together>{});
+  if constexpr (steps_together > 1) run(std::make_index_sequence<1>{});
+  return i;
+}
+
+// Calls `fast(doubt, index, out + index, others + index...)` for each `step` elements. It returns a
+// function that writes its results. If it has cast doubt on them, `slow` gets the same call, less
+// `doubt`, instead. `out` is only written; the others that are not const are read and written.
+template <std::size_t step, std::size_t steps_together = 1, class Fast, class Slow, class Out,
+          class... Others>
+NARROWFLOAT_INLINE void stream(std::size_t n, const Fast& fast, const Slow& slow, Out* out,
+                               Others*... others) {
+  const auto whole_steps = [&](std::size_t index, std::size_t count, auto*... at) {
+    for (std::size_t i = 0; i < count;) {
+      const std::size_t run =
+          run_until_declined<step, steps_together>(fast, index + i, count - i, (at + i)...);
+      // Where unusual values are common, do not start the fast loop again for every step.
+      const std::size_t end = lane_min(count, i + run + (run == 0 ? 4 * step : step));
+      for (i += run; i < end; i += step) slow(index + i, (at + i)...);
+    }
+  };
+  const auto partial_step = [&](std::size_t index, std::size_t count) {
+    whole_steps(index, step, Padded<Out, step>(out + index, count, false).data(),
+                Padded<Others, step>(others + index, count).data()...);
+  };
+
   // NumPy aligns to 16 bytes, and a store that straddles two cache lines costs as much as two.
   constexpr std::size_t alignment = lane_min(vector_bytes, step * sizeof(Out));
   const std::size_t misaligned = -reinterpret_cast<std::uintptr_t>(out) % alignment / sizeof(Out);
-  std::size_t i = 0, partial = n >= 16 * step ? misaligned : (n < step ? n : 0);
-  while (true) {
-    if (partial != 0) {
-      body(i, Padded<Out, step>(out + i, partial, false).data(),
-           Padded<Others, step>(others + i, partial).data()...);
-      i += partial;
-    }
-    for (; i + step <= n; i += step) body(i, out + i, (others + i)...);
-    if (i == n) return;
-    partial = n - i;
-  }
+  const std::size_t head = n >= 64 * step ? misaligned : 0, body = (n - head) / step * step;
+  if (head != 0) partial_step(0, head);
+  if (body != 0) whole_steps(head, body, out + head, (others + head)...);
+  if (head + body != n) partial_step(head + body, n - head - body);
 }
 
-// For lambdas that a loop must have inline.
-#define NARROWFLOAT_BODY __attribute__((always_inline))
+// The `slow` of a body that never declines.
+inline constexpr auto never = [](auto...) {};
+
+template <class V>
+NARROWFLOAT_INLINE auto storing(void* to, V value) {
+  return [=]() NARROWFLOAT_BODY { store(to, value); };
+}
 
 }  // namespace narrowfloat::NARROWFLOAT_TARGET

@@ -11,6 +11,8 @@ namespace {
 // All operands' buffers fit in the first-level cache together.
 constexpr std::size_t buffer_bytes = 8192;
 
+constexpr std::size_t streaming_bytes = 48 << 20;
+
 constexpr double cost_of_striding = 0.15;
 
 Flags run_buffered(std::span<const Operand> operands, std::size_t inputs, std::size_t begin,
@@ -43,6 +45,28 @@ Flags run_buffered(std::span<const Operand> operands, std::size_t inputs, std::s
   return flags;
 }
 
+// For an output too large for any cache: going round the cache saves reading it first.
+Flags run_streaming(std::span<const Operand> operands, std::size_t begin, std::size_t end,
+                    BlockKernel kernel) {
+  const CopyKernels& copy = kernels<CopyKernels>();
+  const Operand& out = operands.back();
+  const std::size_t size = out.element.size(), block = 1024;
+  alignas(64) char buffer[block * 16];
+  char* data[max_operands];
+  Flags flags = 0;
+  // The first block ends on a cache line, so that no later one shares a line with another.
+  std::size_t count = block - reinterpret_cast<std::uintptr_t>(out.at(begin)) % 64 / size;
+  for (std::size_t index = begin; index < end; index += count, count = block) {
+    count = std::min(count, end - index);
+    for (std::size_t k = 0; k < operands.size(); ++k) data[k] = operands[k].at(index);
+    data[operands.size() - 1] = buffer;
+    flags |= kernel(data, count, index);
+    copy.copy_streaming(buffer, out.at(index), count * size);
+  }
+  copy.finish_streaming();
+  return flags;
+}
+
 // NumPy lets an output trail an input, as in a[:-1] = a[1:], because its loops run in order.
 bool depends_on_order(std::span<const Operand> operands, std::size_t inputs, std::size_t n) {
   const auto first_byte = [n](const Operand& x) { return std::min(x.data, x.at(n - 1)); };
@@ -68,8 +92,14 @@ Flags for_each_block(std::span<const Operand> operands, std::size_t inputs, std:
     contiguous = false;
     if (operand.stride != 0) cost_each += cost_of_striding;
   }
+  std::size_t bytes_each = 0;
+  for (const Operand& operand : operands) bytes_each += operand.element.size();
+  // An output that is also an input is in the cache already.
+  const bool streams = n * bytes_each >= streaming_bytes && inputs + 1 == operands.size() &&
+                       std::ranges::count(operands, operands.back().data, &Operand::data) == 1;
   const auto run = [&](std::size_t begin, std::size_t end) {
     if (!contiguous) return run_buffered(operands, inputs, begin, end, kernel);
+    if (streams) return run_streaming(operands, begin, end, kernel);
     char* data[max_operands];
     for (std::size_t k = 0; k < operands.size(); ++k) data[k] = operands[k].at(begin);
     return kernel(data, end - begin, begin);

@@ -22,6 +22,23 @@ const Operation* simpler_power(const Operation& operation, std::span<const Opera
   return exponent == 2 ? &square : exponent == 0.5 ? &root : nullptr;
 }
 
+std::optional<Flags> apply_fixing_one(const Operation& operation, const Codec& codec,
+                                      std::span<const Operand> operands, std::size_t n) {
+  const std::size_t fixed = operands[1].stride == 0;
+  const auto choose = operation.shortcut_fixing[fixed];
+  const CodeKernel kernel = choose && operands[fixed].stride == 0 ? choose(codec) : nullptr;
+  if (kernel == nullptr) return std::nullopt;
+  // A copy, since the output may come to overwrite it.
+  auto code = static_cast<std::uint16_t>(load_code(codec, operands[fixed].data));
+  const Operand varying[] = {operands[1 - fixed], operands[2]};
+  return for_each_block(varying, 1, n, cost::streaming,
+                        [&](char* const* data, std::size_t count, std::size_t) {
+                          char* all[] = {data[0], data[0], data[1]};
+                          all[fixed] = reinterpret_cast<char*>(&code);
+                          return kernel(codec, all, count);
+                        });
+}
+
 }  // namespace
 
 std::optional<std::uint32_t> reach(const Codec& codec, double scalar) {
@@ -62,6 +79,9 @@ Flags apply(const Operation& operation, const NarrowFormat& format, std::span<Op
     if (const auto flags = apply_table(operation, format, operands, n)) return *flags;
   }
   if (!shortcut) return apply_definition(operation, codec, operands, n);
+  if (n > 1) {
+    if (const auto flags = apply_fixing_one(operation, codec, operands, n)) return *flags;
+  }
   const double cost_each =
       codec.format.bytes() == 1 && operation.is_basic ? cost::table : cost::streaming;
   return for_each_block(operands, inputs, n, cost_each,

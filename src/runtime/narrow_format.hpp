@@ -8,6 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "kernels/kernels.hpp"
+
 namespace narrowfloat::runtime {
 
 inline constexpr std::size_t max_operations = 128;
@@ -16,6 +18,7 @@ inline constexpr std::size_t max_operations = 128;
 struct ResultTable {
   std::vector<std::uint32_t> words;
   std::vector<std::uint8_t> bytes, byte_flags;
+  WordKernel approximation = nullptr;  // one that has given the same for every input
 };
 
 // Lives as long as the process.

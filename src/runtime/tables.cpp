@@ -78,11 +78,23 @@ Flags look_up(const ResultTable& table, const Indexing& indexing, std::size_t n)
       return run.look_up_bytes(table.bytes.data(), flags, data[0], data[1], count);
     }
     return indexing.inputs == 1
-               ? run.look_up_words(table.words.data(), data[0], data[1], count)
+               ? (table.approximation ? table.approximation : run.look_up_words)(
+                     table.words.data(), data[0], data[1], count)
                : run.look_up_pairs(table.words.data(), data[0], data[1], data[2], count);
   };
   return for_each_block({indexing.operands, indexing.inputs + 1}, indexing.inputs, n,
                         indexing.bits == 8 ? cost::streaming : cost::table, kernel);
+}
+
+bool agrees_everywhere(WordKernel approximation, const std::vector<std::uint32_t>& words) {
+  // One input to a call, or a neighbour that sends its vector to the table would hide its result.
+  for (std::size_t code = 0; code < words.size(); ++code) {
+    const auto input = static_cast<std::uint16_t>(code);
+    std::uint16_t result;
+    const Flags flags = approximation(words.data(), &input, &result, 1);
+    if ((result | flags << 16) != words[code]) return false;
+  }
+  return true;
 }
 
 // Threads that race here each build the table and one keeps it: no lock to be left held by a fork.
@@ -96,6 +108,10 @@ const ResultTable* kept_table(const Operation& operation, const NarrowFormat& fo
   constexpr std::size_t call_cost = 8;
   if ((elements_without += n + call_cost) < indexing.entries() / 2) return nullptr;
   auto built = std::make_unique<ResultTable>(build(operation, format.codec, operands, indexing));
+  const WordKernel approximation =
+      operation.approximation ? operation.approximation(format.codec) : nullptr;
+  if (approximation && agrees_everywhere(approximation, built->words))
+    built->approximation = approximation;
   return slot.compare_exchange_strong(table, built.get()) ? built.release() : table;
 }
 

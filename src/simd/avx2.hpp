@@ -52,6 +52,12 @@ NARROWFLOAT_INLINE Pair<U32> widen_upper(U16 v) {
 }
 NARROWFLOAT_INLINE U16 narrow_upper(U32 low, U32 high) { return narrow(low >> 16, high >> 16); }
 
+NARROWFLOAT_INLINE U16 narrow_lower(U32 low, U32 high) {
+  return narrow(low & 0xffff, high & 0xffff);
+}
+
+inline constexpr bool has_word_shifts = false;
+
 NARROWFLOAT_INLINE U16 load_bytes(const void* from) {
   return as<U16>(_mm256_cvtepu8_epi16(load<__m128i>(from)));
 }
@@ -73,6 +79,9 @@ inline constexpr bool has_half_conversion = true;
 
 NARROWFLOAT_INLINE Pair<F32> from_half(U16 v) {
   return {_mm256_cvtph_ps(low_half(v)), _mm256_cvtph_ps(high_half(v))};
+}
+NARROWFLOAT_INLINE Pair<F32> load_half(const std::uint16_t* from) {
+  return {_mm256_cvtph_ps(load<__m128i>(from)), _mm256_cvtph_ps(load<__m128i>(from + 8))};
 }
 NARROWFLOAT_INLINE U16 to_half(Pair<F32> v) {
   return as<U16>(_mm256_set_m128i(_mm256_cvtps_ph(v.high, _MM_FROUND_TO_NEAREST_INT),
@@ -104,3 +113,5 @@ class ByteTable {
 };
 
 }  // namespace narrowfloat::NARROWFLOAT_TARGET
+
+#include "simd/doubt.hpp"

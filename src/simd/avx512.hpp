@@ -69,6 +69,10 @@ NARROWFLOAT_INLINE U16 narrow_upper(U32 low, U32 high) {
   return as<U16>(_mm512_permutex2var_epi16(raw(low), ramp<std::uint16_t>(1, 2), raw(high)));
 }
 
+NARROWFLOAT_INLINE U16 narrow_lower(U32 low, U32 high) { return narrow(low, high); }
+
+inline constexpr bool has_word_shifts = true;
+
 NARROWFLOAT_INLINE U16 load_bytes(const void* from) {
   return as<U16>(_mm512_cvtepu8_epi16(load<__m256i>(from)));
 }
@@ -85,6 +89,31 @@ NARROWFLOAT_INLINE bool any_greater(U64 a, U64 b) {
   return _mm512_cmpgt_epu64_mask(raw(a), raw(b));
 }
 
+// doubt.hpp, in a mask register.
+class Doubt {
+ public:
+  NARROWFLOAT_INLINE void if_greater(U16 a, U16 b) { add(_mm512_cmpgt_epu16_mask(raw(a), raw(b))); }
+  NARROWFLOAT_INLINE void if_greater(U32 a, U32 b) { add(_mm512_cmpgt_epu32_mask(raw(a), raw(b))); }
+  NARROWFLOAT_INLINE void if_subnormal(Pair<F32> v) {
+    add(_mm512_kunpackw(_mm512_fpclass_ps_mask(v.low, 0x20), _mm512_fpclass_ps_mask(v.high, 0x20)));
+  }
+
+  NARROWFLOAT_INLINE explicit operator bool() const {
+    return count_ != 0 && !_kortestz_mask32_u8(earlier_, last_);
+  }
+
+ private:
+  // The test takes two masks, which saves merging the last.
+  NARROWFLOAT_INLINE void add(__mmask32 mask) {
+    earlier_ = count_ == 0 ? mask : count_ == 1 ? last_ : _kor_mask32(earlier_, last_);
+    last_ = mask;
+    ++count_;
+  }
+
+  __mmask32 earlier_ = 0, last_ = 0;
+  int count_ = 0;  // known when compiling
+};
+
 NARROWFLOAT_INLINE void store_streaming(void* to, U8 v) {
   _mm512_stream_si512(static_cast<__m512i*>(to), raw(v));
 }
@@ -94,6 +123,9 @@ inline constexpr bool has_half_conversion = true;
 
 NARROWFLOAT_INLINE Pair<F32> from_half(U16 v) {
   return {_mm512_cvtph_ps(low_half(v)), _mm512_cvtph_ps(high_half(v))};
+}
+NARROWFLOAT_INLINE Pair<F32> load_half(const std::uint16_t* from) {
+  return {_mm512_cvtph_ps(load<__m256i>(from)), _mm512_cvtph_ps(load<__m256i>(from + 16))};
 }
 NARROWFLOAT_INLINE U16 to_half(Pair<F32> v) {
   return as<U16>(join(_mm512_maskz_cvtps_ph(0xffff, v.low, _MM_FROUND_TO_NEAREST_INT),
@@ -105,10 +137,6 @@ NARROWFLOAT_INLINE U16 to_half(Pair<F32> v) {
 // Rounds to nearest even, but flushes subnormals and keeps NaN payloads.
 NARROWFLOAT_INLINE U16 to_bfloat16(Pair<F32> v) {
   return as<U16>(_mm512_cvtne2ps_pbh(v.high, v.low));
-}
-NARROWFLOAT_INLINE bool any_subnormal(Pair<F32> v) {
-  return !_kortestz_mask16_u8(_mm512_fpclass_ps_mask(v.low, 0x20),
-                              _mm512_fpclass_ps_mask(v.high, 0x20));
 }
 #endif
 

@@ -8,6 +8,7 @@ namespace narrowfloat::NARROWFLOAT_TARGET {
 // IEEE half to and from float32, where the processor has it. Signalling NaNs come out quiet.
 inline constexpr bool has_half_conversion = false;
 Pair<F32> from_half(U16);
+Pair<F32> load_half(const std::uint16_t*);
 U16 to_half(Pair<F32>);
 
 NARROWFLOAT_INLINE F32 square_root(F32 v) {

@@ -13,6 +13,9 @@ NARROWFLOAT_INLINE Pair<F32> from_half(U16 v) {
   const auto halves = as<float16x8_t>(v);
   return {as<F32>(vcvt_f32_f16(vget_low_f16(halves))), as<F32>(vcvt_high_f32_f16(halves))};
 }
+NARROWFLOAT_INLINE Pair<F32> load_half(const std::uint16_t* from) {
+  return from_half(load<U16>(from));
+}
 NARROWFLOAT_INLINE U16 to_half(Pair<F32> v) {
   return as<U16>(vcvt_high_f16_f32(vcvt_f16_f32(as<float32x4_t>(v.low)), as<float32x4_t>(v.high)));
 }

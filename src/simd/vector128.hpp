@@ -29,7 +29,7 @@ NARROWFLOAT_INLINE F32 narrow(F64 low, F64 high) {
   return F32{float(low[0]), float(low[1]), float(high[0]), float(high[1])};
 }
 
-// To and from the upper half of each 32-bit lane.
+// To and from the upper half of each 32-bit lane; and the lower half, whatever the upper holds.
 NARROWFLOAT_INLINE Pair<U32> widen_upper(U16 v) {
   return {as<U32>(__builtin_shufflevector(U16{}, v, 0, 8, 1, 9, 2, 10, 3, 11)),
           as<U32>(__builtin_shufflevector(U16{}, v, 4, 12, 5, 13, 6, 14, 7, 15))};
@@ -37,6 +37,15 @@ NARROWFLOAT_INLINE Pair<U32> widen_upper(U16 v) {
 NARROWFLOAT_INLINE U16 narrow_upper(U32 low, U32 high) {
   return __builtin_shufflevector(as<U16>(low), as<U16>(high), 1, 3, 5, 7, 9, 11, 13, 15);
 }
+
+NARROWFLOAT_INLINE U16 narrow_lower(U32 low, U32 high) { return narrow(low, high); }
+
+// Whether each 16-bit lane can be shifted by a count of its own in one instruction.
+#ifdef __ARM_NEON
+inline constexpr bool has_word_shifts = true;
+#else
+inline constexpr bool has_word_shifts = false;
+#endif
 
 // One byte of memory for each 16-bit lane.
 NARROWFLOAT_INLINE U16 load_bytes(const void* from) {
@@ -58,3 +67,5 @@ NARROWFLOAT_INLINE void store_streaming(void* to, U8 v) { store(to, v); }
 NARROWFLOAT_INLINE void finish_streaming() {}
 
 }  // namespace narrowfloat::NARROWFLOAT_TARGET
+
+#include "simd/doubt.hpp"

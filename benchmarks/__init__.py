@@ -1,0 +1,1 @@
+"""Times narrowfloat beside its peers. Run `python -m benchmarks --help` from the project's root."""

@@ -1,0 +1,60 @@
+"""Time narrowfloat beside its peers, and print how many times faster it is, worst first."""
+
+import argparse
+import re
+import warnings
+
+import threadpoolctl
+import torch
+from tqdm import tqdm
+
+import narrowfloat as nf
+
+from . import elementwise, reductions, report
+from .timing import measure
+
+SIZES = [1, 100, 65_536, 16_777_216]
+
+# Each yields the rows for one size.
+SUITES = {
+    "casts": elementwise.casts,
+    "arithmetic": elementwise.arithmetic,
+    "signs": elementwise.signs_and_extremes,
+    "comparisons": elementwise.comparisons,
+    "functions": elementwise.functions,
+    "reductions": reductions.reductions,
+    "sorts": reductions.sorts,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
+    parser.add_argument("suites", nargs="*", help=f"of {', '.join(SUITES)}; by default all")
+    parser.add_argument("--sizes", type=int, nargs="+", default=SIZES)
+    parser.add_argument("--threads", type=int, default=1, help="for every library; by default 1")
+    parser.add_argument("--only", default="", metavar="REGEX", help="rows whose label matches")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.suites) - set(SUITES):
+        parser.error(f"no such suite: {', '.join(sorted(unknown))}")
+
+    warnings.simplefilter("ignore")
+    torch.set_num_threads(arguments.threads)
+    threadpoolctl.threadpool_limits(arguments.threads)
+    nf.show_config()
+
+    rows = []
+    with tqdm(unit=" rows", disable=None, leave=False) as progress:
+        for suite in arguments.suites or SUITES:
+            for size in arguments.sizes:
+                for row in SUITES[suite](size):
+                    if re.search(arguments.only, row.label):
+                        measure(row)
+                        rows.append(row)
+                        progress.update()
+    print()
+    report.print_rows(rows)
+    report.print_summary(rows)
+
+
+if __name__ == "__main__":
+    main()

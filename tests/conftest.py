@@ -1,0 +1,69 @@
+import os
+import subprocess
+import sys
+import textwrap
+
+import pytest
+from hypothesis import settings
+from oracle import BUILTIN, DEFINED
+
+import narrowfloat as nf
+import numpy as np
+
+settings.register_profile("repeatable", derandomize=True, deadline=None, database=None)
+settings.load_profile("repeatable")
+
+
+def pytest_sessionfinish(session):
+    # Optional peers may be missing on a contributor's machine, but not in CI.
+    reporter = session.config.pluginmanager.get_plugin("terminalreporter")
+    if os.environ.get("NARROWFLOAT_FORBID_SKIPS") and reporter and reporter.stats.get("skipped"):
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+
+@pytest.fixture(params=BUILTIN.values(), ids=repr)
+def model(request):
+    """Each built-in format."""
+    return request.param
+
+
+@pytest.fixture(params=[*BUILTIN.values(), *DEFINED], ids=repr)
+def any_model(request):
+    """Each built-in format, and a spread of defined ones."""
+    return request.param
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(2024)
+
+
+@pytest.fixture
+def quietly():
+    with np.errstate(all="ignore"):
+        yield
+
+
+@pytest.fixture
+def set_threads():
+    before = nf.get_num_threads()
+    yield nf.set_num_threads
+    nf.set_num_threads(before)
+
+
+@pytest.fixture
+def python():
+    """Runs code in a new interpreter and returns what it printed."""
+
+    def run(code, *arguments, fails=False, **environment):
+        done = subprocess.run(
+            [sys.executable, "-W", "error", "-c", textwrap.dedent(code), *map(str, arguments)],
+            env=os.environ | environment,
+            capture_output=True,
+            text=True,
+            timeout=120,
+        )
+        assert (done.returncode != 0) == fails, done.stdout + done.stderr
+        return done.stderr if fails else done.stdout.strip()
+
+    return run

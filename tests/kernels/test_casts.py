@@ -1,0 +1,170 @@
+import ml_dtypes
+import pytest
+from oracle import BUILTIN, assert_same, raised_flags, sticky
+
+import narrowfloat as nf
+import numpy as np
+
+pytestmark = pytest.mark.usefixtures("quietly")
+
+INTEGERS = [np.dtype(code).type for code in np.typecodes["AllInteger"]]
+SHARED = [name for name in BUILTIN if hasattr(ml_dtypes, name)] + ["float16"]
+
+
+def peer_type(name):
+    return np.float16 if name == "float16" else getattr(ml_dtypes, name)
+
+
+@pytest.mark.parametrize(
+    "target", [np.float32, np.float64, np.longdouble, np.complex64, np.clongdouble]
+)
+def test_every_code_decodes(any_model, target):
+    decoded = any_model.everything.astype(target)
+    assert_same(decoded.real, any_model.values)
+    assert not decoded.imag.any()
+
+
+def test_every_code_as_object_and_bool(any_model):
+    assert_same(np.array(any_model.everything.astype(object).tolist()), any_model.values)
+    assert np.array_equal(any_model.everything.astype(bool), any_model.values != 0)
+
+
+@pytest.mark.parametrize("source", [np.float32, np.float64, np.longdouble])
+def test_every_boundary_rounds_once(any_model, source, rng):
+    x = any_model.boundaries(source)
+    # In order, most vectors take the short route; shuffled, most hold an unusual value.
+    for values in (x, rng.permutation(x)):
+        assert_same(
+            any_model.decode(values.astype(any_model.type)), any_model.round(values), [values]
+        )
+
+
+def test_random_float32_bits(any_model, rng):
+    x = np.sort(rng.integers(2**32, size=100_000, dtype=np.uint32)).view(np.float32)
+    assert_same(any_model.decode(x.astype(any_model.type)), any_model.round(x), [x])
+
+
+@pytest.mark.parametrize("source", INTEGERS)
+def test_integers_round_once(model, source):
+    info = np.iinfo(source)
+    near = {
+        int(point) + step
+        for point in model.boundaries()
+        if 0 <= point < 2.0**64
+        for step in (-1, 0, 1)
+    }
+    exact = sorted(
+        i
+        for size in near | {info.min, info.max}
+        for i in (size, -size)
+        if info.min <= i <= info.max
+    )
+    assert_same(
+        model.decode(np.array(exact, source).astype(model.type)),
+        model.round([*map(sticky, exact)]),
+        [exact],
+    )
+
+
+def test_from_bool_and_complex(model):
+    flags = np.array([0, 1, 2], np.uint8).view(bool)
+    assert_same(model.decode(flags.astype(model.type)), model.round([0.0, 1, 1]))
+    with pytest.warns(np.exceptions.ComplexWarning):
+        assert_same(model.decode(np.array([1.3 + 2j]).astype(model.type)), model.round([1.3]))
+
+
+@pytest.mark.parametrize("target", INTEGERS)
+def test_to_integers_truncates_or_gives_zero(model, target):
+    info, whole = np.iinfo(target), np.trunc(model.values)
+    fits = (whole >= info.min) & (whole < float(info.max + 1))
+    flags, result = raised_flags(lambda: model.everything.astype(target))
+    assert result.tolist() == [
+        int(value) if ok else 0 for value, ok in zip(whole, fits, strict=True)
+    ]
+    assert flags == (set() if fits.all() else {"invalid"})
+    assert raised_flags(lambda: model.everything[fits].astype(target))[0] == set()
+
+
+def test_between_formats(any_model):
+    for other in BUILTIN.values():
+        for source, target in [(any_model, other), (other, any_model)]:
+            x = source.everything
+            exact = x.astype(np.float64)  # for the signs of NaNs, which choose between zeros
+            expected = exact if source is target else target.round(exact)
+            assert_same(target.decode(x.astype(target.type)), expected, [exact])
+
+
+@pytest.mark.parametrize("name", SHARED)
+def test_to_and_from_peer_types(model, name):
+    peer, twin = peer_type(name), BUILTIN[name]
+    assert_same(
+        twin.decode(model.everything.astype(peer).view(twin.type)),
+        twin.round(model.everything.astype(float)),
+    )
+    assert_same(
+        model.decode(twin.codes.view(peer).astype(model.type)),
+        model.round(twin.everything.astype(float)),
+    )
+
+
+@pytest.mark.parametrize("name", SHARED)
+def test_bits_equal_the_peers_nans_included(name, rng):
+    model, peer = BUILTIN[name], peer_type(name)
+    quiet_nans = rng.integers(2**32, size=1000, dtype=np.uint32) | 0x7FC00000
+    x = np.concatenate([model.boundaries(np.float32), quiet_nans.view(np.float32)])
+    assert x.astype(model.type).tobytes() == x.astype(peer).tobytes()
+    codes = model.codes[~np.isnan(model.values)] if name == "float16" else model.codes
+    assert codes.view(model.type).astype("f4").tobytes() == codes.view(peer).astype("f4").tobytes()
+
+
+def test_float16_keeps_nan_payloads_both_ways():
+    x = BUILTIN["float16"].everything
+    assert x.astype(np.float32).astype(nf.f16).tobytes() == x.tobytes()
+
+
+def test_high_bits_are_ignored(model):
+    stray = (model.codes | (0xFFFF << model.bits & 0xFF)).view(model.type)
+    assert_same(stray.astype(np.float64), model.values)
+    assert_same((stray + stray).astype(np.float64), (model.everything * 2).astype(np.float64))
+    assert np.array_equal(stray == model.everything, ~np.isnan(model.values))
+    assert np.array_equal(nf.to_bits(stray), model.codes)
+
+
+@pytest.mark.parametrize("source", [np.float32, np.float64])
+@pytest.mark.parametrize("length", [1, 200])
+def test_flags(model, source, length):
+    def flags(value):
+        x = np.ones(length, source)
+        x[length // 2] = value
+        return raised_flags(lambda: x.astype(model.type))[0]
+
+    assert flags(model.max) == flags(1e-44) == set()
+    assert flags(min(model.max * 2, np.finfo(np.float32).max)) == {"overflow"}
+    assert flags(np.inf) == (set() if model.infinity else {"overflow"})
+    assert flags(np.nan) == ({"invalid"} if model.nan == "none" else set())
+    assert flags(-1) == (set() if model.signed else {"invalid"})
+    assert flags(0) == ({"invalid"} if model.subnormals == "none" else set())
+
+
+@pytest.mark.parametrize("stride", [1, -1, 2, 3, 4, 7])
+def test_every_length_offset_and_stride(model, stride, rng):
+    x = rng.permutation(model.boundaries(np.float32))
+    x = np.resize(x, 5000 * abs(stride))[::stride]
+    expected = x.copy().astype(model.type)
+    for length in [*range(70), 127, 129, 2047, 2111, 4990]:
+        start = length % 9
+        backing = np.zeros((length + 2) * abs(stride) * expected.itemsize + 1, np.uint8)
+        out = backing[1:].view(model.type)[::stride]  # unaligned
+        np.copyto(out[1:-1], x[start : start + length], "unsafe")
+        assert out[1:-1].tobytes() == expected[start : start + length].tobytes()
+        assert out[[0, -1]].tobytes() == bytes(2 * out.itemsize)
+        assert_same(out[1:-1].astype(np.float32), model.decode(out[1:-1].copy()))
+
+
+def test_outputs_too_large_for_the_cache(rng):
+    x = rng.standard_normal(9_000_001, np.float32)
+    rounded = x.astype(nf.bf16)
+    assert rounded.tobytes() == x.astype(ml_dtypes.bfloat16).tobytes()
+    assert np.array_equal(
+        rounded[1:].astype(np.float32), rounded[1:].view(ml_dtypes.bfloat16).astype(np.float32)
+    )
