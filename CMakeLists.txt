@@ -21,11 +21,12 @@ add_compile_options(-Wall -Wextra -fno-math-errno -fno-trapping-math -ffp-contra
 include_directories(include src)
 
 file(GLOB kernel_sources CONFIGURE_DEPENDS src/kernels/*.cpp)
-file(GLOB common_sources CONFIGURE_DEPENDS src/runtime/*.cpp src/numpy/*.cpp)
+file(GLOB common_sources CONFIGURE_DEPENDS src/module/*.cpp src/runtime/*.cpp src/numpy/*.cpp)
 
-Python_add_library(_narrowfloat MODULE WITH_SOABI src/module.cpp ${common_sources})
+Python_add_library(_narrowfloat MODULE WITH_SOABI ${common_sources})
 target_link_libraries(_narrowfloat PRIVATE pybind11::headers Python::NumPy Threads::Threads)
 target_compile_definitions(_narrowfloat PRIVATE
+  PY_SSIZE_T_CLEAN
   NARROWFLOAT_VERSION="${SKBUILD_PROJECT_VERSION_FULL}"
   NARROWFLOAT_COMPILER="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")
 

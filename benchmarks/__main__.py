@@ -10,13 +10,13 @@ from tqdm import tqdm
 
 import narrowfloat as nf
 
-from . import elementwise, reductions, report
+from . import elementwise, products, reductions, report
 from .timing import measure
 
 SIZES = [1, 100, 65_536, 16_777_216]
 
 # Each yields the rows for one size.
-SUITES = {
+SIZED_SUITES = {
     "casts": elementwise.casts,
     "arithmetic": elementwise.arithmetic,
     "signs": elementwise.signs_and_extremes,
@@ -24,6 +24,10 @@ SUITES = {
     "functions": elementwise.functions,
     "reductions": reductions.reductions,
     "sorts": reductions.sorts,
+}
+# These have shapes of their own.
+SUITES = SIZED_SUITES | {
+    "products": products.products,
 }
 
 
@@ -45,8 +49,8 @@ def main() -> None:
     rows = []
     with tqdm(unit=" rows", disable=None, leave=False) as progress:
         for suite in arguments.suites or SUITES:
-            for size in arguments.sizes:
-                for row in SUITES[suite](size):
+            for size in arguments.sizes if suite in SIZED_SUITES else [None]:
+                for row in SUITES[suite]() if size is None else SUITES[suite](size):
                     if re.search(arguments.only, row.label):
                         measure(row)
                         rows.append(row)

@@ -5,6 +5,7 @@
 
 #include "kernels/carrier_cast.hpp"
 #include "kernels/coder.hpp"
+#include "kernels/moving.hpp"
 
 namespace narrowfloat::NARROWFLOAT_TARGET {
 namespace {
@@ -191,6 +192,8 @@ bool convert_codes(const Conversion& conversion, const void* from, void* to, std
   return copies || tests_zero;
 }
 
+}  // namespace
+
 Flags convert(const Conversion& conversion, const void* from, void* to, std::size_t n,
               std::uint64_t index) {
   const Element source = conversion.from, target = conversion.to;
@@ -214,7 +217,6 @@ Flags convert(const Conversion& conversion, const void* from, void* to, std::siz
 
 constexpr CastKernels cast_kernels{convert, round_results};
 
-}  // namespace
 }  // namespace narrowfloat::NARROWFLOAT_TARGET
 
 namespace narrowfloat {

@@ -1,5 +1,5 @@
 // Moving elements between strided and contiguous memory.
-#include "kernels/kernels.hpp"
+#include "kernels/moving.hpp"
 #include "kernels/stream.hpp"
 
 namespace narrowfloat::NARROWFLOAT_TARGET {
@@ -52,6 +52,8 @@ NARROWFLOAT_INLINE void with_word(std::size_t size, Visit visit) {
   }
 }
 
+}  // namespace
+
 void gather(const char* from, std::ptrdiff_t stride, char* to, std::size_t n, std::size_t size) {
   with_word(size,
             [&]<class T>(T) { gather_as<T>(from, stride, to, static_cast<std::ptrdiff_t>(n)); });
@@ -61,6 +63,8 @@ void scatter(const char* from, char* to, std::ptrdiff_t stride, std::size_t n, s
   with_word(size,
             [&]<class T>(T) { scatter_as<T>(from, to, stride, static_cast<std::ptrdiff_t>(n)); });
 }
+
+namespace {
 
 void copy_streaming(const char* from, char* to, std::size_t bytes) {
   std::size_t i = lane_min(bytes, -reinterpret_cast<std::uintptr_t>(to) % 64);

@@ -1,7 +1,6 @@
 // Python's and NumPy's C API, and the few conveniences that every file here uses.
 #pragma once
 
-#define PY_SSIZE_T_CLEAN
 #include <Python.h>
 
 #define NPY_NO_DEPRECATED_API NPY_2_0_API_VERSION

@@ -1,5 +1,6 @@
 #include "numpy/array_functions.hpp"
 
+#include "numpy/products.hpp"
 #include "numpy/python_value.hpp"
 #include "numpy/scalar.hpp"
 #include "numpy/sort.hpp"
@@ -122,6 +123,7 @@ PyArray_ArrFuncs array_functions(const NarrowType& type) {
   };
   functions.argmax = arg_extreme<Fold::maximum>;
   functions.argmin = arg_extreme<Fold::minimum>;
+  functions.dotfunc = dot_function(type);
   functions.fill = fill_progression;
   functions.fromstr = read_from_string;
   functions.scanfunc = read_from_file;

@@ -1,4 +1,5 @@
 // nf.cast: a cast that takes rounding options, which NumPy's own cannot carry.
+#include "numpy/arrays.hpp"
 #include "numpy/bindings.hpp"
 #include "numpy/registry.hpp"
 
@@ -8,10 +9,8 @@ void cast_into(PyObject* source, PyObject* target, RoundingOptions options, std:
   PyArrayObject* arrays[2];
   for (int k = 0; PyObject* array : {source, target}) {
     if (!PyArray_Check(array)) fail(PyExc_TypeError, "expected an array; got %R", Py_TYPE(array));
-    PyArray_Descr* descr = PyArray_DESCR(arrays[k++] = reinterpret_cast<PyArrayObject*>(array));
-    if (!element_of(descr->type_num) || PyDataType_ISCOMPLEX(descr)) {
-      fail(PyExc_TypeError, "nf.cast takes real numbers; got dtype %S", descr);
-    }
+    arrays[k] = reinterpret_cast<PyArrayObject*>(array);
+    element_of_dtype(object(PyArray_DESCR(arrays[k++])));
   }
   // Random bits go by an element's place in C order, so that the layout cannot change them.
   const NPY_ORDER order = options.rounding == Rounding::stochastic ? NPY_CORDER : NPY_KEEPORDER;

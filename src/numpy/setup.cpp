@@ -5,6 +5,7 @@
 
 #include "numpy/bindings.hpp"
 #include "numpy/dtype.hpp"
+#include "numpy/products.hpp"
 #include "numpy/scalar.hpp"
 #include "numpy/sort.hpp"
 #include "numpy/ufuncs.hpp"
@@ -39,6 +40,7 @@ void initialize(PyObject* own_ufuncs) {
   checked(_import_umath());
   remember_ml_dtypes();
   prepare_ufuncs(own_ufuncs);
+  prepare_products();
 }
 
 PyObject* register_format(const Format& format, const std::string& stored_name) {
@@ -51,6 +53,7 @@ PyObject* register_format(const Format& format, const std::string& stored_name) 
   create_scalar_type(type);
   create_dtype(type);
   register_loops(type);
+  register_products(type);
   register_sorts(type);
   return object(type.scalar_type);
 }

@@ -65,6 +65,24 @@ NARROWFLOAT_INLINE void store_bytes(void* to, U16 v) {
   store(to, _mm_packus_epi16(low_half(v), high_half(v)));
 }
 
+NARROWFLOAT_INLINE U32 load_bytes_wide(const void* from) {
+  return as<U32>(_mm256_cvtepu8_epi32(_mm_cvtsi64_si128(load<long long>(from))));
+}
+
+class FloatTable {
+ public:
+  NARROWFLOAT_INLINE FloatTable(const float* entries, float factor)
+      : positives_(load<F32>(entries) * factor) {}
+
+  NARROWFLOAT_INLINE F32 operator()(U32 indices) const {
+    return as<F32>(as<U32>(_mm256_permutevar8x32_ps(positives_, raw(indices))) ^
+                   (indices >> 3 << 31));
+  }
+
+ private:
+  F32 positives_;
+};
+
 template <class V>
 NARROWFLOAT_INLINE bool any_greater(V a, V b) {
   return _mm256_movemask_epi8(raw(lane_max(a, b) == b)) != -1;

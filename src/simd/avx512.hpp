@@ -78,6 +78,23 @@ NARROWFLOAT_INLINE U16 load_bytes(const void* from) {
 }
 NARROWFLOAT_INLINE void store_bytes(void* to, U16 v) { store(to, _mm512_cvtepi16_epi8(raw(v))); }
 
+NARROWFLOAT_INLINE U32 load_bytes_wide(const void* from) {
+  return as<U32>(_mm512_cvtepu8_epi32(load<__m128i>(from)));
+}
+
+class FloatTable {
+ public:
+  NARROWFLOAT_INLINE FloatTable(const float* entries, float factor)
+      : entries_(load<F32>(entries) * factor) {}
+
+  NARROWFLOAT_INLINE F32 operator()(U32 indices) const {
+    return _mm512_permutexvar_ps(raw(indices), entries_);
+  }
+
+ private:
+  F32 entries_;
+};
+
 NARROWFLOAT_INLINE bool any_greater(U8 a, U8 b) { return _mm512_cmpgt_epu8_mask(raw(a), raw(b)); }
 NARROWFLOAT_INLINE bool any_greater(U16 a, U16 b) {
   return _mm512_cmpgt_epu16_mask(raw(a), raw(b));
@@ -138,6 +155,10 @@ NARROWFLOAT_INLINE U16 to_half(Pair<F32> v) {
 NARROWFLOAT_INLINE U16 to_bfloat16(Pair<F32> v) {
   return as<U16>(_mm512_cvtne2ps_pbh(v.high, v.low));
 }
+// Each lane of `sum` plus the products of two pairs of bfloat16. Flushes inputs and results.
+NARROWFLOAT_INLINE F32 dot_bfloat16(U32 a, U32 b, F32 sum) {
+  return _mm512_dpbf16_ps(sum, as<__m512bh>(a), as<__m512bh>(b));
+}
 #endif
 
 #define NARROWFLOAT_HAS_MASKED_MEMORY
@@ -157,6 +178,7 @@ NARROWFLOAT_INLINE F32 multiply_add(F32 a, F32 b, F32 c) { return _mm512_fmadd_p
 
 // 128 bytes in two registers, indexed by the low seven bits of each byte.
 #ifdef __AVX512VBMI__
+#define NARROWFLOAT_HAS_FAST_BYTE_TABLE
 NARROWFLOAT_INLINE U8 look_up_128(const U8* entries, U8 indices) {
   return as<U8>(_mm512_permutex2var_epi8(raw(entries[0]), raw(indices), raw(entries[1])));
 }

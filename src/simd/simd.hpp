@@ -16,6 +16,12 @@ namespace narrowfloat::NARROWFLOAT_TARGET {
 
 inline constexpr std::size_t vector_bytes = NARROWFLOAT_VECTOR_BYTES;
 
+#if defined(__AVX512F__) || defined(__aarch64__)
+inline constexpr std::size_t vector_registers = 32;
+#else
+inline constexpr std::size_t vector_registers = 16;
+#endif
+
 template <class T>
 struct VectorOf {
   typedef T type __attribute__((vector_size(vector_bytes)));
@@ -83,6 +89,25 @@ template <class V>
 NARROWFLOAT_INLINE V lane_indices() {
   return []<std::size_t... i>(std::index_sequence<i...>) {
     return V{static_cast<Lane<V>>(i)...};
+  }(std::make_index_sequence<lanes<Lane<V>>>{});
+}
+
+// a0 b0 a1 b1 ...
+template <class V>
+NARROWFLOAT_INLINE Pair<V> interleave(V a, V b) {
+  constexpr std::size_t n = lanes<Lane<V>>;
+  return [&]<std::size_t... i>(std::index_sequence<i...>) {
+    return Pair<V>{__builtin_shufflevector(a, b, (i / 2 + i % 2 * n)...),
+                   __builtin_shufflevector(a, b, (n / 2 + i / 2 + i % 2 * n)...)};
+  }(std::make_index_sequence<n>{});
+}
+
+// The reverse: the even lanes, and the odd.
+template <class V>
+NARROWFLOAT_INLINE Pair<V> deinterleave(Pair<V> v) {
+  return [&]<std::size_t... i>(std::index_sequence<i...>) {
+    return Pair<V>{__builtin_shufflevector(v.low, v.high, (2 * i)...),
+                   __builtin_shufflevector(v.low, v.high, (2 * i + 1)...)};
   }(std::make_index_sequence<lanes<Lane<V>>>{});
 }
 

@@ -55,6 +55,28 @@ NARROWFLOAT_INLINE U16 load_bytes(const void* from) {
 }
 NARROWFLOAT_INLINE void store_bytes(void* to, U16 v) { store(to, as<U64>(narrow(v, v))[0]); }
 
+// One byte of memory for each 32-bit lane.
+NARROWFLOAT_INLINE U32 load_bytes_wide(const void* from) {
+  const U8 v = as<U8>(U32{load<std::uint32_t>(from), 0, 0, 0});
+  return widen(as<U16>(interleave(v, U8{}).low)).low;
+}
+
+// The values of a signed 4-bit format, times a factor, indexed by the low four bits of each lane.
+class FloatTable {
+ public:
+  NARROWFLOAT_INLINE FloatTable(const float* entries, float factor)
+      : entries_(entries), factor_(factor) {}
+
+  NARROWFLOAT_INLINE F32 operator()(U32 indices) const {
+    const U32 i = indices & 15;
+    return F32{entries_[i[0]], entries_[i[1]], entries_[i[2]], entries_[i[3]]} * factor_;
+  }
+
+ private:
+  const float* entries_;
+  float factor_;
+};
+
 // Whether any lane of `a` exceeds that of `b`, both taken as unsigned.
 template <class V>
 NARROWFLOAT_INLINE bool any_greater(V a, V b) {

@@ -1,29 +1,13 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from layouts import scrambled
 from oracle import BUILTIN, assert_same, raised_flags
 
 import narrowfloat as nf
 import numpy as np
 
 BF16 = BUILTIN["bfloat16"]
-
-
-def scrambled(values, rng, swap_bytes=True):
-    """The same values in memory of random order, strides, alignment and byte order."""
-    order = rng.permutation(values.ndim)
-    steps = rng.choice([1, 1, 2, -1], values.ndim)
-    shape = [
-        values.shape[axis] * abs(step) + (step == 2)
-        for axis, step in zip(order, steps, strict=True)
-    ]
-    dtype = values.dtype.newbyteorder() if swap_bytes and rng.random() < 0.2 else values.dtype
-    offset = int(rng.random() < 0.2)
-    memory = np.zeros(offset + int(np.prod(shape)) * dtype.itemsize, np.uint8)[offset:]
-    cuts = [slice(1 if step == 2 else None, None, step) for step in steps]
-    array = memory.view(dtype).reshape(shape)[(*cuts, ...)].transpose(np.argsort(order))
-    array[...] = values
-    return array
 
 
 @given(st.sampled_from(["bfloat16", "float16", "float8_e5m2"]), st.integers(0, 2**32))

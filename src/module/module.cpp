@@ -1,14 +1,11 @@
 // The extension module: a thin list of what the Python package may call.
-#include <pybind11/pybind11.h>
-#include <pybind11/stl.h>
-
 #include <narrowfloat/formats.hpp>
 
+#include "module/bindings.hpp"
 #include "numpy/bindings.hpp"
 #include "runtime/dispatch.hpp"
 #include "runtime/pool.hpp"
 
-namespace py = pybind11;
 using namespace narrowfloat;
 
 // threadpoolctl recognises a library by a symbol that it exports.
@@ -82,4 +79,6 @@ PYBIND11_MODULE(_narrowfloat, module) {
   }
   bind_formats(module);
   bind_runtime(module);
+  bind_blocks(module);
+  bind_sparse(module);
 }

@@ -1,0 +1,128 @@
+// Sources decode weights straight into registers, for products that read each weight once.
+//
+// `load(row, i)` gives `vectors` float32 vectors for the elements from i on. Where `splits` is set,
+// each two of them hold the even and the odd elements, which saves the shuffles.
+#pragma once
+
+#include <array>
+
+#include "kernels/product_io.hpp"
+
+namespace narrowfloat::NARROWFLOAT_TARGET {
+
+struct Row {
+  const char* codes;
+  const std::uint8_t* scales = nullptr;
+};
+
+NARROWFLOAT_INLINE Floats split_bfloat16(U32 pairs) {
+  return {as<F32>(pairs << 16), as<F32>(pairs & 0xffff0000)};
+}
+
+struct Float32Source {
+  static constexpr int bits = 32, vectors = 2;
+  static constexpr bool splits = false;
+  NARROWFLOAT_INLINE std::array<F32, 2> load(Row row, std::size_t i) const {
+    const Floats values = load_pair<F32>(row.codes + 4 * i);
+    return {values.low, values.high};
+  }
+};
+
+struct Bfloat16Source {
+  static constexpr int bits = 16, vectors = 2;
+  static constexpr bool splits = true;
+  NARROWFLOAT_INLINE std::array<F32, 2> load(Row row, std::size_t i) const {
+    const Floats values = split_bfloat16(NARROWFLOAT_TARGET::load<U32>(row.codes + 2 * i));
+    return {values.low, values.high};
+  }
+};
+
+struct HalfSource {
+  static constexpr int bits = 16, vectors = 2;
+  static constexpr bool splits = false;
+  NARROWFLOAT_INLINE std::array<F32, 2> load(Row row, std::size_t i) const {
+    const Floats values = load_half(reinterpret_cast<const std::uint16_t*>(row.codes) + i);
+    return {values.low, values.high};
+  }
+};
+
+// Any format of one byte whose values are bfloat16 values: a table for each byte of those.
+class ByteSource {
+ public:
+  static constexpr int bits = 8, vectors = 4;
+  static constexpr bool splits = true;
+
+  explicit ByteSource(const Codec& codec) : ByteSource(Tables(codec)) {}
+
+  NARROWFLOAT_INLINE std::array<F32, 4> load(Row row, std::size_t i) const {
+    const U8 codes = NARROWFLOAT_TARGET::load<U8>(row.codes + i);
+    const Pair<U8> words = interleave(low_(codes), high_(codes));
+    const Floats first = split_bfloat16(as<U32>(words.low)),
+                 second = split_bfloat16(as<U32>(words.high));
+    return {first.low, first.high, second.low, second.high};
+  }
+
+ private:
+  struct Tables {
+    std::uint8_t low[256], high[256];
+    explicit Tables(const Codec& codec) {
+      for (std::size_t first = 0; first < 256; first += step) {
+        const Floats values = decode_fully(codec, lane_indices<U16>() + splat<U16>(first));
+        const U16 words = narrow_upper(as<U32>(values.low), as<U32>(values.high));
+        store_bytes(low + first, words & 0xff);
+        store_bytes(high + first, words >> 8);
+      }
+    }
+  };
+  explicit ByteSource(const Tables& tables) : low_(tables.low), high_(tables.high) {}
+
+  ByteTable low_, high_;  // fast tables copy their entries into registers
+};
+
+// Blocks of 4-bit codes.
+template <std::size_t block_length>
+struct NibbleSource {
+  static constexpr int bits = 4, vectors = 2;
+  static constexpr bool splits = true;
+  const BlockDecoder* decoder;
+
+  NARROWFLOAT_INLINE std::array<F32, 2> load(Row row, std::size_t i) const {
+    const U32 bytes = load_bytes_wide(row.codes + i / 2);
+    const std::uint8_t* scale = row.scales + i / block_length;
+    if constexpr (step <= block_length) {
+      const FloatTable table(decoder->nibbles, decoder->scales[*scale]);
+      return {table(bytes), table(bytes >> 4)};
+    } else {
+      const FloatTable table(decoder->nibbles, 1);
+      const F32 factors = lane_indices<I32>() < int{block_length / 2}
+                              ? splat<F32>(decoder->scales[scale[0]])
+                              : splat<F32>(decoder->scales[scale[1]]);
+      return {table(bytes) * factors, table(bytes >> 4) * factors};
+    }
+  }
+};
+
+// Calls `visit` with the source for weights that lie contiguously, and says whether there is one.
+// `count` is how many it would read: too few do not repay a table.
+template <class Visit>
+bool with_source(const Factor& weights, [[maybe_unused]] std::size_t count, Visit visit) {
+  if (weights.blocks != nullptr) {
+    if (weights.blocks->scheme.bits() != 4) return false;
+    if (weights.blocks->scheme.length == 16) visit(NibbleSource<16>{weights.blocks});
+    if (weights.blocks->scheme.length == 32) visit(NibbleSource<32>{weights.blocks});
+    return true;
+  }
+  const Codec* codec = weights.element.codec;
+  if (codec == nullptr) return visit(Float32Source{}), true;
+  if (codec->format.reads_like(format_named("bfloat16"))) return visit(Bfloat16Source{}), true;
+  if constexpr (has_half_conversion) {
+    if (codec->format.reads_like(format_named("float16"))) return visit(HalfSource{}), true;
+  }
+#ifdef NARROWFLOAT_HAS_FAST_BYTE_TABLE
+  if (codec->format.bytes() == 1 && fits_bfloat16(weights) && count >= 1024)
+    return visit(ByteSource(*codec)), true;
+#endif
+  return false;
+}
+
+}  // namespace narrowfloat::NARROWFLOAT_TARGET

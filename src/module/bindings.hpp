@@ -1,0 +1,15 @@
+// The parts of the extension module. The Python package checks what users pass, with messages for
+// them; the checks here only keep kernels inside the arrays.
+#pragma once
+
+#include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
+
+namespace narrowfloat {
+
+namespace py = pybind11;
+
+void bind_blocks(py::module_& module);
+void bind_sparse(py::module_& module);
+
+}  // namespace narrowfloat

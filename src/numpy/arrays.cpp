@@ -1,0 +1,49 @@
+#include "numpy/arrays.hpp"
+
+#include "numpy/registry.hpp"
+
+namespace narrowfloat::numpy {
+
+Element element_of_dtype(PyObject* dtype) {
+  const auto* descr = reinterpret_cast<PyArray_Descr*>(dtype);
+  const auto element = PyArray_DescrCheck(dtype) ? element_of(descr->type_num) : std::nullopt;
+  if (!element || PyDataType_ISCOMPLEX(descr))
+    fail(PyExc_TypeError, "expected real numbers; got dtype %S", dtype);
+  return *element;
+}
+
+ArrayView view_of(PyObject* value) {
+  auto* array = reinterpret_cast<PyArrayObject*>(value);
+  if (!PyArray_Check(value) || !PyArray_ISBEHAVED_RO(array)) {
+    fail(PyExc_TypeError, "expected an aligned array in native byte order");
+  }
+  const auto dimensions = static_cast<std::size_t>(PyArray_NDIM(array));
+  return {PyArray_BYTES(array),
+          element_of_dtype(object(PyArray_DESCR(array))),
+          {PyArray_DIMS(array), dimensions},
+          {PyArray_STRIDES(array), dimensions},
+          static_cast<std::size_t>(PyArray_SIZE(array))};
+}
+
+ArrayView contiguous_view_of(PyObject* array, std::size_t bytes) {
+  const ArrayView view = view_of(array);
+  if (!PyArray_IS_C_CONTIGUOUS(reinterpret_cast<PyArrayObject*>(array)))
+    fail(PyExc_ValueError, "expected a contiguous array");
+  if (bytes != SIZE_MAX && bytes != view.size * view.element.size()) {
+    fail(PyExc_ValueError, "expected an array of %zu bytes; got %zu", bytes,
+         view.size * view.element.size());
+  }
+  return view;
+}
+
+void run_kernel(const char* name, runtime::FunctionRef<Flags()> kernel) {
+  Flags flags;
+  {
+    const ReleaseGil released(true);
+    const runtime::FpScope modes;
+    flags = kernel();
+  }
+  report(name, flags);
+}
+
+}  // namespace narrowfloat::numpy

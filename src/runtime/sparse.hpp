@@ -1,0 +1,23 @@
+// A matrix in compressed rows, times a dense one.
+#pragma once
+
+#include "kernels/kernels.hpp"
+
+namespace narrowfloat::runtime {
+
+// Row r has the entries from positions[r] up to positions[r + 1]. Both index arrays are aligned,
+// and unsigned; the caller has checked that positions rise and that coordinates are in range.
+struct CompressedRows {
+  const void* positions;
+  Element position_type;
+  const void* coordinates;
+  Element coordinate_type;
+  const char* values;
+  Element value_type;
+  std::size_t rows;
+};
+
+// `dense` and `out` are contiguous, with `columns` floats to a row.
+void multiply(const CompressedRows& matrix, const float* dense, float* out, std::size_t columns);
+
+}  // namespace narrowfloat::runtime
