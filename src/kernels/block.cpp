@@ -113,7 +113,7 @@ Flags quantize_run(const Quantization& how, Element from, const void* source, st
   const bool loses_infinity = !scheme.scales_by_powers() || scheme.element.codec == nullptr;
   Flags flags = 0;
   for (std::size_t b = 0; b < blocks; ++b) {
-    if (from.kind == element_for<Real>.kind) prefetch_ahead(values + (b + blocks) * length);
+    if (from.kind == element_for<Real>.kind) prefetch(values + (b + blocks) * length);
     scale_block<Real, length>(values + b * length, buffer + b * length, factors[b]);
     if (scheme.element.codec == nullptr)
       scale_block<Real, length>(buffer + b * length, buffer + b * length, 1 / int8_unit);

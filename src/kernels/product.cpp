@@ -1,7 +1,7 @@
 // The entry to the product kernels, and what they share.
 #include "kernels/moving.hpp"
 #include "kernels/packing.hpp"
-#include "kernels/product_io.hpp"
+#include "kernels/product_sources.hpp"
 
 namespace narrowfloat::NARROWFLOAT_TARGET {
 namespace {
@@ -11,6 +11,21 @@ constexpr std::size_t piece = 1024;
 bool same_codes(Element a, Element b) {
   return a.kind == b.kind &&
          (a.kind != Element::narrow || a.codec->format.reads_like(b.codec->format));
+}
+
+void decode_run(const Factor& factor, const char* from, Element to, void* out, std::size_t n) {
+#ifdef NARROWFLOAT_HAS_FAST_BYTE_TABLE
+  if (factor.element.size() == 1 && to.size() == 2) {
+    const auto body = [source = ByteSource(*factor.element.codec)](
+                          Doubt&, std::size_t, std::uint16_t* words, const char* codes)
+                          NARROWFLOAT_BODY {
+                            const auto [first, second] = source.pairs({codes}, 0);
+                            return storing(words, Pair<U32>{first, second});
+                          };
+    return stream<vector_bytes>(n, body, never, static_cast<std::uint16_t*>(out), from);
+  }
+#endif
+  convert({factor.element, to}, from, out, n);
 }
 
 // Along the packed dimension, a run must start at a block.
@@ -100,14 +115,13 @@ const void* view_run(const Factor& factor, std::size_t line, std::size_t depth, 
     if (contiguous) return from;
     gather(from, stride, static_cast<char*>(buffer), n, size);
   } else if (contiguous) {
-    convert({factor.element, to}, from, buffer, n);
+    decode_run(factor, from, to, buffer, n);
   } else {
     for (std::size_t first = 0; first < n; first += piece) {
       char gathered[2 * piece];
       const std::size_t count = std::min(piece, n - first);
       gather(from + static_cast<std::ptrdiff_t>(first) * stride, stride, gathered, count, size);
-      convert({factor.element, to}, gathered, static_cast<char*>(buffer) + first * to.size(),
-              count);
+      decode_run(factor, gathered, to, static_cast<char*>(buffer) + first * to.size(), count);
     }
   }
   return buffer;

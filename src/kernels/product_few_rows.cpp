@@ -6,7 +6,6 @@ namespace narrowfloat::NARROWFLOAT_TARGET {
 namespace {
 
 constexpr std::size_t width = lanes<float>;
-constexpr std::size_t rows_at_once = vector_registers / 8;
 // Of the activations and of the sums, in the workspace. Not a power of two, for the cache's sake.
 constexpr std::size_t most_depth = 4096, pitch = most_depth + 64;
 
@@ -14,10 +13,34 @@ template <class Source>
 constexpr std::size_t chunk = Source::vectors * width;
 
 template <class Source>
-void prefetch_weights(Row row, std::size_t i, std::ptrdiff_t ahead) {
-  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(row.codes) +
-                                                   i * Source::bits / 8 + ahead));
+NARROWFLOAT_INLINE void prefetch_weights(Row row, std::size_t i, std::ptrdiff_t ahead) {
+  prefetch(row.codes + i * Source::bits / 8, ahead);
 }
+
+// The weights of one chunk, as the words that `Arithmetic` multiplies.
+template <class Arithmetic, class Source>
+NARROWFLOAT_INLINE auto load_words(const Source& source, Row row, std::size_t i) {
+  if constexpr (Arithmetic::per_word == 2)
+    return source.pairs(row, i);
+  else
+    return source.load(row, i);
+}
+
+// Watches bfloat16 weights for any too small for the pair instruction. Formats of one byte have
+// been judged by their smallest value beforehand.
+template <class Arithmetic, class Source>
+struct Watch {
+  static constexpr bool needed = std::is_same_v<Arithmetic, Pairs> && Source::bits == 16;
+  Smallest smallest;
+
+  template <class V>
+  NARROWFLOAT_INLINE void see(V words) {
+    if constexpr (needed) smallest.see(as<U16>(words));
+  }
+  NARROWFLOAT_INLINE bool saw_below(int exponent) const {
+    return needed && smallest.is_below(exponent);
+  }
+};
 
 // Up to eight runs of weights, with the ends that do not fill a chunk copied out and padded.
 template <class Source>
@@ -26,6 +49,7 @@ struct Runs {
   Row rows[most], ends[most];
   std::size_t whole;  // the elements in full chunks
   bool has_ends;
+  int least_exponent;    // that a weight may have, for the pair instruction and these activations
   std::ptrdiff_t ahead;  // from each run to the one that will follow it
 
   void cut(std::size_t count, std::size_t length, std::size_t block_length) {
@@ -62,31 +86,38 @@ NARROWFLOAT_INLINE void add_lanes_of_four(F32 a, F32 b, F32 c, F32 d, float* sum
 }
 
 // Runs lie along the depth: sums[m][r] += activations[m] . runs[r], for four runs.
-template <class Source, std::size_t rows>
+template <class Arithmetic, class Source, std::size_t rows>
 void dot_runs(const Source& shared, const Runs<Source>& runs, const float* activations,
               float* sums) {
   const Source source = shared;
   // A lone row has too few sums to hide the latency of an addition.
   constexpr std::size_t chains = rows == 1 ? 2 : 1;
   F32 totals[rows][4][chains] = {};
-  const auto add_chunk = [&](const Row* weights, std::size_t i, const float* x) NARROWFLOAT_BODY {
+  Watch<Arithmetic, Source> watches[2];
+  const auto add_chunk = [&](const Row* weights, std::size_t i, std::size_t at) NARROWFLOAT_BODY {
+    const float* x = activations + at / Arithmetic::per_word;
     NARROWFLOAT_UNROLL
     for (std::size_t r = 0; r < 4; ++r) {
       prefetch_weights<Source>(weights[r], i, runs.ahead);
-      const auto w = source.load(weights[r], i);
+      const auto w = load_words<Arithmetic>(source, weights[r], i);
       NARROWFLOAT_UNROLL
       for (std::size_t v = 0; v < w.size(); ++v) {
+        watches[r % 2].see(w[v]);
         NARROWFLOAT_UNROLL
         for (std::size_t m = 0; m < rows; ++m) {
           F32& total = totals[m][r][v % chains];
-          total = multiply_add(w[v], load<F32>(x + m * pitch + v * width), total);
+          total = Arithmetic::add(as<U32>(w[v]), load<U32>(x + m * pitch + v * width), total);
         }
       }
     }
   };
-  for (std::size_t i = 0; i < runs.whole; i += chunk<Source>)
-    add_chunk(runs.rows, i, activations + i);
-  if (runs.has_ends) add_chunk(runs.ends, 0, activations + runs.whole);
+  for (std::size_t i = 0; i < runs.whole; i += chunk<Source>) add_chunk(runs.rows, i, i);
+  if (runs.has_ends) add_chunk(runs.ends, 0, runs.whole);
+  if constexpr (Watch<Arithmetic, Source>::needed) {
+    if (watches[0].saw_below(runs.least_exponent) || watches[1].saw_below(runs.least_exponent)) {
+      return dot_runs<TinyPairs, Source, rows>(shared, runs, activations, sums);
+    }
+  }
   NARROWFLOAT_UNROLL
   for (std::size_t m = 0; m < rows; ++m) {
     const auto of = [&](std::size_t r) NARROWFLOAT_BODY {
@@ -97,36 +128,65 @@ void dot_runs(const Source& shared, const Runs<Source>& runs, const float* activ
 }
 
 // Runs lie across the lines: sums[m] += activations[m][r] * runs[r], for `count` runs.
-template <class Source, std::size_t rows>
+template <class Arithmetic, class Source, std::size_t rows>
+NARROWFLOAT_INLINE void add_chunk_of_runs(const Source& source, const Runs<Source>& runs,
+                                          const Row* weights, std::size_t i, std::size_t count,
+                                          const float* activations, float* sums) {
+  F32 totals[rows][Source::vectors] = {};
+  Watch<Arithmetic, Source> watch;
+  for (std::size_t r = 0; r < count; r += Arithmetic::per_word) {
+    std::array<U32, Source::vectors> w;
+    const auto words = load_words<Arithmetic>(source, weights[r], i);
+    prefetch_weights<Source>(weights[r], i, runs.ahead);
+    if constexpr (Arithmetic::per_word == 2) {
+      const auto next = source.pairs(weights[r + 1], i);
+      prefetch_weights<Source>(weights[r + 1], i, runs.ahead);
+      NARROWFLOAT_UNROLL
+      for (std::size_t v = 0; v < words.size(); ++v) {
+        const Pair<U16> mixed = interleave(as<U16>(words[v]), as<U16>(next[v]));
+        w[2 * v] = as<U32>(mixed.low), w[2 * v + 1] = as<U32>(mixed.high);
+        watch.see(words[v]), watch.see(next[v]);
+      }
+    } else {
+      w = std::bit_cast<decltype(w)>(words);
+    }
+    NARROWFLOAT_UNROLL
+    for (std::size_t m = 0; m < rows; ++m) {
+      const U32 x =
+          splat<U32>(load<std::uint32_t>(activations + m * pitch + r / Arithmetic::per_word));
+      NARROWFLOAT_UNROLL
+      for (std::size_t v = 0; v < w.size(); ++v)
+        totals[m][v] = Arithmetic::add(w[v], x, totals[m][v]);
+    }
+  }
+  if constexpr (Watch<Arithmetic, Source>::needed) {
+    if (watch.saw_below(runs.least_exponent)) [[unlikely]] {
+      return add_chunk_of_runs<TinyPairs, Source, rows>(source, runs, weights, i, count,
+                                                        activations, sums);
+    }
+  }
+  NARROWFLOAT_UNROLL
+  for (std::size_t k = 0; k < rows * Source::vectors; ++k) {
+    float* at = sums + k / Source::vectors * pitch + k % Source::vectors * width;
+    store(at, load<F32>(at) + totals[k / Source::vectors][k % Source::vectors]);
+  }
+}
+
+template <class Arithmetic, class Source, std::size_t rows>
 void add_runs(const Source& shared, const Runs<Source>& runs, std::size_t count,
               const float* activations, float* sums) {
   const Source source = shared;
-  const auto add_chunk = [&](const Row* weights, std::size_t i, float* out) NARROWFLOAT_BODY {
-    F32 totals[rows][Source::vectors] = {};
-    for (std::size_t r = 0; r < count; ++r) {
-      prefetch_weights<Source>(weights[r], i, runs.ahead);
-      const auto w = source.load(weights[r], i);
-      NARROWFLOAT_UNROLL
-      for (std::size_t m = 0; m < rows; ++m) {
-        const F32 x = splat<F32>(activations[m * pitch + r]);
-        NARROWFLOAT_UNROLL
-        for (std::size_t v = 0; v < w.size(); ++v)
-          totals[m][v] = multiply_add(w[v], x, totals[m][v]);
-      }
-    }
-    NARROWFLOAT_UNROLL
-    for (std::size_t k = 0; k < rows * Source::vectors; ++k) {
-      float* at = out + k / Source::vectors * pitch + k % Source::vectors * width;
-      store(at, load<F32>(at) + totals[k / Source::vectors][k % Source::vectors]);
-    }
-  };
-  for (std::size_t i = 0; i < runs.whole; i += chunk<Source>) add_chunk(runs.rows, i, sums + i);
-  if (runs.has_ends) add_chunk(runs.ends, 0, sums + runs.whole);
+  for (std::size_t i = 0; i < runs.whole + runs.has_ends; i += chunk<Source>) {
+    const bool is_end = i == runs.whole;
+    add_chunk_of_runs<Arithmetic, Source, rows>(source, runs, is_end ? runs.ends : runs.rows,
+                                                is_end ? 0 : i, count, activations, sums + i);
+  }
 }
 
 // Calls `visit(first, count)`, the count as a constant, for groups of rows that fit the registers.
-template <class Visit>
+template <std::size_t sums_a_row, class Visit>
 NARROWFLOAT_INLINE void for_row_groups(std::size_t rows, Visit visit) {
+  constexpr std::size_t rows_at_once = vector_registers / 2 / sums_a_row;
   for (std::size_t first = 0; first < rows; first += rows_at_once) {
     [&]<std::size_t... k>(std::index_sequence<k...>) NARROWFLOAT_BODY {
       ((std::min(rows - first, rows_at_once) == k + 1
@@ -156,14 +216,16 @@ Row row_of(const Factor& weights, std::size_t line, std::size_t depth) {
               first / scheme.length};
 }
 
-// With `staged`, each run of weights is first decoded into the workspace, as float32.
-template <class Source>
+// With `staged`, each run of weights is first decoded into the workspace.
+template <class Arithmetic, class Source>
 void accumulate(const Source& source, bool staged, const Product& product, Tile tile, float* sums) {
   float* const activations = sums + ProductKernels::few_rows * pitch;
   float* const stage = activations + ProductKernels::few_rows * pitch;
   const Factor& weights = product.right;
   const bool along = weights.runs_along_depth();
   const std::size_t group = along ? 4 : Runs<Source>::most;
+  constexpr bool paired = Arithmetic::per_word == 2, splits = Source::splits && !paired;
+  const Element words = paired ? Element(bfloat16) : Element::float32;
   Runs<Source> runs;
   runs.ahead =
       static_cast<std::ptrdiff_t>(group) * (along ? weights.line_stride : weights.depth_stride);
@@ -171,12 +233,18 @@ void accumulate(const Source& source, bool staged, const Product& product, Tile 
                              std::size_t length) {
     for (std::size_t r = 0; r < count; ++r) {
       const std::size_t at_line = along ? line + r : line, at_depth = along ? depth : depth + r;
-      runs.rows[r] =
-          staged ? Row{static_cast<const char*>(view_run(weights, at_line, at_depth, along, length,
-                                                         Element::float32, stage + r * pitch))}
-                 : row_of(weights, at_line, at_depth);
+      runs.rows[r] = staged
+                         ? Row{static_cast<const char*>(view_run(weights, at_line, at_depth, along,
+                                                                 length, words, stage + r * pitch))}
+                         : row_of(weights, at_line, at_depth);
     }
-    std::fill(runs.rows + count, runs.rows + group, runs.rows[0]);
+    if (count < group) {
+      // Runs that do not exist read as zeros, which every format multiplied in pairs has.
+      const Row zeros{
+          static_cast<char*>(std::memset(stage + count * pitch, 0, length * Source::bits / 8 + 1)),
+          runs.rows[0].scales};
+      std::fill(runs.rows + count, runs.rows + group, zeros);
+    }
     runs.cut(group, length, weights.blocks && !staged ? weights.blocks->scheme.length : 0);
   };
 
@@ -188,33 +256,55 @@ void accumulate(const Source& source, bool staged, const Product& product, Tile 
     const std::size_t length = std::min(depth_step, product.depth - depth),
                       padded = round_up(length, chunk<Source>);
     for (std::size_t m = 0; m < tile.rows; ++m) {
-      read_run(product.left, tile.row + m, depth, true, length, Element::float32,
-               activations + m * pitch, padded);
+      read_run(product.left, tile.row + m, depth, true, length, words, activations + m * pitch,
+               padded);
     }
+    if (paired)
+      runs.least_exponent =
+          exponents_needed - lowest_exponent(activations, padded / 2, tile.rows, pitch);
     if (along) {
-      if (Source::splits)
+      if (splits)
         rearrange_rows(activations, tile.rows, padded, [](Floats x) { return deinterleave(x); });
       for (std::size_t j = 0; j < tile.columns; j += group) {
         take_runs(tile.column + j, depth, std::min(group, tile.columns - j), length);
-        for_row_groups(tile.rows, [&](std::size_t m, auto rows) {
-          dot_runs<Source, rows>(source, runs, activations + m * pitch, sums + m * pitch + j);
+        for_row_groups<4>(tile.rows, [&](std::size_t m, auto rows) {
+          dot_runs<Arithmetic, Source, rows>(source, runs, activations + m * pitch,
+                                             sums + m * pitch + j);
         });
       }
     } else {
       for (std::size_t p = 0; p < length; p += group) {
         const std::size_t count = std::min(group, length - p);
         take_runs(tile.column, depth + p, count, tile.columns);
-        for_row_groups(tile.rows, [&](std::size_t m, auto rows) {
-          add_runs<Source, rows>(source, runs, count, activations + m * pitch + p,
-                                 sums + m * pitch);
+        for_row_groups<Source::vectors>(tile.rows, [&](std::size_t m, auto rows) {
+          add_runs<Arithmetic, Source, rows>(source, runs, count,
+                                             activations + m * pitch + p / Arithmetic::per_word,
+                                             sums + m * pitch);
         });
       }
     }
   }
-  if (Source::splits && !along) {
+  if (splits && !along) {
     rearrange_rows(sums, tile.rows, tile.columns,
                    [](Floats x) { return interleave(x.low, x.high); });
   }
+}
+
+// For weights of one byte, whose smallest value stands for them all.
+[[maybe_unused]] bool no_product_is_tiny(const Product& product) {
+  const Codec& codec = *product.right.element.codec;
+  const int weights = codec.min_exponent - codec.format.mantissa_bits + Float32::bias;
+  if (weights <= 0 || !codec.format.has_zero()) return false;
+  for (std::size_t m = 0; m < product.rows; ++m) {
+    for (std::size_t depth = 0; depth < product.depth; depth += most_depth) {
+      std::uint16_t codes[most_depth];
+      const std::size_t length = std::min(most_depth, product.depth - depth),
+                        padded = round_up(length, step);
+      read_run(product.left, m, depth, true, length, bfloat16, codes, padded);
+      if (weights + lowest_exponent(codes, padded / 2, 1, 0) < exponents_needed) return false;
+    }
+  }
+  return true;
 }
 
 }  // namespace
@@ -230,9 +320,20 @@ Flags multiply_few_rows(const Product& product, Tile tile, void* workspace) {
       weights.runs_along_depth() ? weights.depth_stride : weights.line_stride;
   const bool contiguous =
       weights.blocks || stride == static_cast<std::ptrdiff_t>(weights.element.size());
-  const auto directly = [&](const auto& source) { accumulate(source, false, product, tile, sums); };
-  if (!contiguous || !with_source(weights, product.columns * product.depth, directly)) {
-    accumulate(Float32Source{}, true, product, tile, sums);
+  const auto directly = [&]<class Source>(const Source& source) {
+    if constexpr (has_pair_instruction && std::is_base_of_v<FromPairs<Source>, Source>) {
+      // Beside the tables of a byte format there are registers for few sums.
+      if (multiplies_pairs(product)) {
+        const bool as_they_lie =
+            Source::bits == 16 || (tile.rows <= 2 && no_product_is_tiny(product));
+        return as_they_lie ? accumulate<Pairs>(source, false, product, tile, sums)
+                           : accumulate<Pairs>(Bfloat16Source{}, true, product, tile, sums);
+      }
+    }
+    accumulate<Singles>(source, false, product, tile, sums);
+  };
+  if (!contiguous || !with_source(weights, directly)) {
+    accumulate<Singles>(Float32Source{}, true, product, tile, sums);
   }
   return write_sums(product, tile, sums, pitch);
 }
@@ -262,7 +363,7 @@ double dot(const Codec& codec, const void* a, const void* b, std::size_t n) {
   };
 
   std::size_t done = 0;
-  with_source(x, n, [&]<class Source>(const Source& source) {
+  with_source(x, [&]<class Source>(const Source& source) {
     for (const std::size_t whole = n / chunk<Source> * chunk<Source>; done < whole;) {
       const std::size_t length = std::min(run, whole - done);
       add_run(source, row_of(x, 0, done), row_of(y, 0, done), length);

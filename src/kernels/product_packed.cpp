@@ -4,7 +4,7 @@
 //
 //   left:   [line][word]                     a word is broadcast to all lanes
 //   right:  [panel][word][line in panel]     a panel is as wide as the sums that fit in registers
-#include "kernels/product_sources.hpp"
+#include "kernels/product_arithmetic.hpp"
 
 namespace narrowfloat::NARROWFLOAT_TARGET {
 namespace {
@@ -28,16 +28,12 @@ struct Workspace {
 };
 static_assert(sizeof(Workspace) <= ProductKernels::workspace_bytes);
 
-constexpr Codec bfloat16{format_named("bfloat16")};
-
 // How the depth is cut. It depends on the product alone, never on the tile.
 struct Plan {
   std::size_t per_word = 1, words;
 
   explicit Plan(const Product& product) {
-#ifdef NARROWFLOAT_HAS_BFLOAT16_INSTRUCTIONS
-    if (fits_bfloat16(product.left) && fits_bfloat16(product.right)) per_word = 2;
-#endif
+    if (multiplies_pairs(product)) per_word = 2;
     const std::size_t all = std::max<std::size_t>((product.depth + per_word - 1) / per_word, 1);
     const std::size_t blocks = (all + most_words - 1) / most_words;
     words = round_up((all + blocks - 1) / blocks, 32);
@@ -102,8 +98,7 @@ NARROWFLOAT_INLINE void pack(const Block& block, const Plan& plan, bool by_line,
   const std::ptrdiff_t stride =
       along ? block.factor.line_stride : block.factor.depth_stride * std::ptrdiff_t(plan.per_word);
   const auto fetch = [&](const Word* at) NARROWFLOAT_BODY {
-    __builtin_prefetch(
-        reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(at) + width * stride));
+    prefetch(at, width * stride);
     return load<U32>(at);
   };
   if (along == by_line) {
@@ -129,35 +124,6 @@ NARROWFLOAT_INLINE void pack(const Block& block, const Plan& plan, bool by_line,
     }
   }
 }
-
-// The exponent field of the smallest bfloat16 that is not zero, in `runs` runs of `count` words.
-int lowest_exponent(const Word* words, std::size_t count, std::size_t runs, std::size_t pitch) {
-  U16 least = ~U16{};
-  for (std::size_t run = 0; run < runs; ++run) {
-    for (std::size_t i = 0; i < count; i += width)
-      least = lane_min(least, (load<U16>(words + run * pitch + i) << 1) - 1);
-  }
-  return (fold_lanes(least, [](auto a, auto b) { return lane_min(a, b); }) + 1) >> 8;
-}
-
-struct Singles {
-  NARROWFLOAT_INLINE static F32 add(U32 a, U32 b, F32 sum) {
-    return multiply_add(as<F32>(a), as<F32>(b), sum);
-  }
-};
-
-#ifdef NARROWFLOAT_HAS_BFLOAT16_INSTRUCTIONS
-struct Pairs {
-  NARROWFLOAT_INLINE static F32 add(U32 a, U32 b, F32 sum) { return dot_bfloat16(a, b, sum); }
-};
-
-struct TinyPairs {
-  NARROWFLOAT_INLINE static F32 add(U32 a, U32 b, F32 sum) {
-    const Floats x = split_bfloat16(a), y = split_bfloat16(b);
-    return multiply_add(x.low, y.low, multiply_add(x.high, y.high, sum));
-  }
-};
-#endif
 
 template <class Arithmetic, std::size_t rows, std::size_t vectors>
 void multiply_panels(const Word* left, const Word* right, std::size_t words, float* sums,
@@ -204,18 +170,14 @@ PanelKernel panel_kernel(std::size_t rows, std::size_t columns) {
 
 PanelKernel panel_kernel(const Plan& plan, int left_exponent, int right_exponent, std::size_t rows,
                          std::size_t columns) {
-#ifdef NARROWFLOAT_HAS_BFLOAT16_INSTRUCTIONS
-  if (plan.per_word == 2) {
-    // The instruction flushes. It may be used if no input is subnormal and every product, and so
-    // every sum, is a multiple of 2^-126: the last places are 2^(field - 134).
-    const bool loses_nothing =
-        left_exponent > 0 && right_exponent > 0 && left_exponent + right_exponent >= 2 * 134 - 126;
-    return loses_nothing ? panel_kernel<Pairs>(rows, columns)
-                         : panel_kernel<TinyPairs>(rows, columns);
+  if constexpr (has_pair_instruction) {
+    if (plan.per_word == 2) {
+      return left_exponent + right_exponent >= exponents_needed
+                 ? panel_kernel<Pairs>(rows, columns)
+                 : panel_kernel<TinyPairs>(rows, columns);
+    }
   }
-#endif
-  return (void)plan, (void)left_exponent, (void)right_exponent,
-         panel_kernel<Singles>(rows, columns);
+  return panel_kernel<Singles>(rows, columns);
 }
 
 }  // namespace

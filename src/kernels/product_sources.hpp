@@ -6,7 +6,7 @@
 
 #include <array>
 
-#include "kernels/product_io.hpp"
+#include "kernels/product_arithmetic.hpp"
 
 namespace narrowfloat::NARROWFLOAT_TARGET {
 
@@ -14,10 +14,6 @@ struct Row {
   const char* codes;
   const std::uint8_t* scales = nullptr;
 };
-
-NARROWFLOAT_INLINE Floats split_bfloat16(U32 pairs) {
-  return {as<F32>(pairs << 16), as<F32>(pairs & 0xffff0000)};
-}
 
 struct Float32Source {
   static constexpr int bits = 32, vectors = 2;
@@ -28,12 +24,26 @@ struct Float32Source {
   }
 };
 
-struct Bfloat16Source {
-  static constexpr int bits = 16, vectors = 2;
+// For sources that first make bfloat16, two to a lane, with `pairs(row, i)`.
+template <class Self>
+struct FromPairs {
   static constexpr bool splits = true;
-  NARROWFLOAT_INLINE std::array<F32, 2> load(Row row, std::size_t i) const {
-    const Floats values = split_bfloat16(NARROWFLOAT_TARGET::load<U32>(row.codes + 2 * i));
-    return {values.low, values.high};
+  NARROWFLOAT_INLINE auto load(Row row, std::size_t i) const {
+    const auto pairs = static_cast<const Self*>(this)->pairs(row, i);
+    std::array<F32, Self::vectors> values;
+    NARROWFLOAT_UNROLL
+    for (std::size_t v = 0; v < pairs.size(); ++v) {
+      const Floats both = split_bfloat16(pairs[v]);
+      values[2 * v] = both.low, values[2 * v + 1] = both.high;
+    }
+    return values;
+  }
+};
+
+struct Bfloat16Source : FromPairs<Bfloat16Source> {
+  static constexpr int bits = 16, vectors = 2;
+  NARROWFLOAT_INLINE std::array<U32, 1> pairs(Row row, std::size_t i) const {
+    return {NARROWFLOAT_TARGET::load<U32>(row.codes + 2 * i)};
   }
 };
 
@@ -47,33 +57,40 @@ struct HalfSource {
 };
 
 // Any format of one byte whose values are bfloat16 values: a table for each byte of those.
-class ByteSource {
+class ByteSource : public FromPairs<ByteSource> {
  public:
   static constexpr int bits = 8, vectors = 4;
-  static constexpr bool splits = true;
 
-  explicit ByteSource(const Codec& codec) : ByteSource(Tables(codec)) {}
+  explicit ByteSource(const Codec& codec) : ByteSource(tables_for(codec)) {}
 
-  NARROWFLOAT_INLINE std::array<F32, 4> load(Row row, std::size_t i) const {
+  NARROWFLOAT_INLINE std::array<U32, 2> pairs(Row row, std::size_t i) const {
     const U8 codes = NARROWFLOAT_TARGET::load<U8>(row.codes + i);
     const Pair<U8> words = interleave(low_(codes), high_(codes));
-    const Floats first = split_bfloat16(as<U32>(words.low)),
-                 second = split_bfloat16(as<U32>(words.high));
-    return {first.low, first.high, second.low, second.high};
+    return {as<U32>(words.low), as<U32>(words.high)};
   }
 
  private:
   struct Tables {
+    const Codec* codec;  // lives as long as the process
     std::uint8_t low[256], high[256];
-    explicit Tables(const Codec& codec) {
-      for (std::size_t first = 0; first < 256; first += step) {
-        const Floats values = decode_fully(codec, lane_indices<U16>() + splat<U16>(first));
-        const U16 words = narrow_upper(as<U32>(values.low), as<U32>(values.high));
-        store_bytes(low + first, words & 0xff);
-        store_bytes(high + first, words >> 8);
-      }
-    }
   };
+
+  static const Tables& tables_for(const Codec& codec) {
+    thread_local Tables recent[2];  // one for each factor
+    if (recent[0].codec == &codec) return recent[0];
+    if (recent[1].codec == &codec) return recent[1];
+    Tables& tables = recent[0];
+    recent[1] = tables;
+    tables.codec = &codec;
+    for (std::size_t first = 0; first < 256; first += step) {
+      const Floats values = decode_fully(codec, lane_indices<U16>() + splat<U16>(first));
+      const U16 words = narrow_upper(as<U32>(values.low), as<U32>(values.high));
+      store_bytes(tables.low + first, words & 0xff);
+      store_bytes(tables.high + first, words >> 8);
+    }
+    return tables;
+  }
+
   explicit ByteSource(const Tables& tables) : low_(tables.low), high_(tables.high) {}
 
   ByteTable low_, high_;  // fast tables copy their entries into registers
@@ -103,9 +120,8 @@ struct NibbleSource {
 };
 
 // Calls `visit` with the source for weights that lie contiguously, and says whether there is one.
-// `count` is how many it would read: too few do not repay a table.
 template <class Visit>
-bool with_source(const Factor& weights, [[maybe_unused]] std::size_t count, Visit visit) {
+bool with_source(const Factor& weights, Visit visit) {
   if (weights.blocks != nullptr) {
     if (weights.blocks->scheme.bits() != 4) return false;
     if (weights.blocks->scheme.length == 16) visit(NibbleSource<16>{weights.blocks});
@@ -119,8 +135,7 @@ bool with_source(const Factor& weights, [[maybe_unused]] std::size_t count, Visi
     if (codec->format.reads_like(format_named("float16"))) return visit(HalfSource{}), true;
   }
 #ifdef NARROWFLOAT_HAS_FAST_BYTE_TABLE
-  if (codec->format.bytes() == 1 && fits_bfloat16(weights) && count >= 1024)
-    return visit(ByteSource(*codec)), true;
+  if (codec->format.bytes() == 1 && fits_bfloat16(weights)) return visit(ByteSource(*codec)), true;
 #endif
   return false;
 }

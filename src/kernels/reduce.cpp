@@ -25,7 +25,7 @@ double sum_with(const Codec& codec, const typename Coder::Code* codes, std::size
     for (const std::size_t end = lane_min(n, i + run); i + chains * step <= end;) {
 #pragma GCC unroll 4
       for (Floats& sum : sums) {
-        prefetch_ahead(codes + i);
+        prefetch(codes + i);
         const Floats values = decode(coder, codec, codes + i);
         sum = {sum.low + values.low, sum.high + values.high};
         i += step;
@@ -65,7 +65,7 @@ Extreme extreme_of(const Codec& codec, Fold fold, const Code* codes, std::size_t
                        !nan_wins && codec.format.has_nan());
   const V nan_key = nan_wins ? ~V{} : V{};
   const auto keys_at = [&](const Code* at) NARROWFLOAT_BODY {
-    prefetch_ahead(at);
+    prefetch(at);
     const V vector = load<V>(at);
     return order.is_nan(vector) ? nan_key : order.key(vector);
   };
@@ -118,7 +118,7 @@ Flags fold_row_with(const Codec& codec, const void* row, void* out, float* total
                          };
   const auto fast = [=](Doubt& doubt, std::size_t, Code* result, const Code* stored,
                         const Code* terms, float* total, std::uint16_t* last) NARROWFLOAT_BODY {
-    prefetch_ahead(terms);
+    prefetch(terms);
     doubt.if_greater(load_codes(stored) ^ load<U16>(last), U16{});
     const Floats after = on_both(combine, load_pair<F32>(total), coder.decode(terms, doubt));
     const U16 rounded = coder.encode(after, doubt);

@@ -60,9 +60,9 @@ class Padded {
 };
 
 // Asks for memory that a forward pass will soon reach; it need not exist.
-NARROWFLOAT_INLINE void prefetch_ahead(const void* position) {
+NARROWFLOAT_INLINE void prefetch(const void* position, std::ptrdiff_t ahead = 2048) {
   __builtin_prefetch(
-      reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(position) + 2048));
+      reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(position) + ahead));
 }
 
 // Returns how far it got. With no calls in it and its own copy of `shared`, this loop keeps its
