@@ -59,3 +59,9 @@ endif()
 
 install(TARGETS _narrowfloat DESTINATION narrowfloat)
 install(DIRECTORY include/ DESTINATION narrowfloat/include)
+
+include(CMakePackageConfigHelpers)
+write_basic_package_version_file(narrowfloatConfigVersion.cmake
+  COMPATIBILITY SameMajorVersion ARCH_INDEPENDENT)
+install(FILES cmake/narrowfloatConfig.cmake ${CMAKE_CURRENT_BINARY_DIR}/narrowfloatConfigVersion.cmake
+  DESTINATION narrowfloat/share/cmake/narrowfloat)

@@ -67,3 +67,10 @@ def python():
         return done.stderr if fails else done.stdout.strip()
 
     return run
+
+
+@pytest.fixture(scope="session")
+def smollm2():
+    """The path of a real checkpoint: 272 bfloat16 tensors."""
+    hub = pytest.importorskip("huggingface_hub")
+    return hub.hf_hub_download("HuggingFaceTB/SmolLM2-135M-Instruct", "model.safetensors")

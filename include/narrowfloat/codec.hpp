@@ -175,7 +175,7 @@ class Codec {
 // bits that do not fit are folded into the lowest one kept.
 template <class Integer>
 NARROWFLOAT_INLINE constexpr double sticky_double(Integer value) {
-  if constexpr (sizeof(Integer) == 8) {
+  if constexpr (std::is_integral_v<Integer> && sizeof(Integer) == 8) {
     const auto bits = static_cast<std::uint64_t>(value);
     const std::uint64_t offset = std::is_signed_v<Integer> ? std::uint64_t{1} << 52 : 0;
     const std::uint64_t folded = (bits | ((bits & 0x7ff) + 0x7ff)) & ~std::uint64_t{0x7ff};

@@ -1,6 +1,8 @@
 // The table of built-in formats. Python's names, the tests and the benchmarks all come from it.
 #pragma once
 
+#include <cstddef>
+
 #include "format.hpp"
 
 namespace narrowfloat {
@@ -41,14 +43,16 @@ inline constexpr Format formats[] = {
 };
 // clang-format on
 
-// The row of that name. An unknown name does not compile.
-consteval const Format& format_named(const char* name) {
-  for (int row = 0;; ++row) {
+// An unknown name does not compile.
+consteval std::size_t row_named(const char* name) {
+  for (std::size_t row = 0;; ++row) {
     const char* candidate = formats[row].name;
     int i = 0;
     while (name[i] != '\0' && name[i] == candidate[i]) ++i;
-    if (name[i] == candidate[i]) return formats[row];
+    if (name[i] == candidate[i]) return row;
   }
 }
+
+consteval const Format& format_named(const char* name) { return formats[row_named(name)]; }
 
 }  // namespace narrowfloat

@@ -12,11 +12,14 @@ void bind_sparse(py::module_& module) {
     const auto p = contiguous_view_of(positions.ptr()), c = contiguous_view_of(coordinates.ptr());
     const auto v = contiguous_view_of(values.ptr()), x = contiguous_view_of(dense.ptr());
     const std::size_t rows = p.size - 1, columns = static_cast<std::size_t>(x.shape[1]);
-    const auto y = contiguous_view_of(out.ptr(), rows * columns * sizeof(float));
+    const auto y = contiguous_view_of(out.ptr(), rows * columns * x.element.size());
     numpy::run_kernel("matmul", [&] {
-      runtime::multiply({p.data, p.element, c.data, c.element, v.data, v.element, rows},
-                        reinterpret_cast<const float*>(x.data), reinterpret_cast<float*>(y.data),
-                        columns);
+      const auto in = [&]<class Real>(Real) {
+        runtime::multiply({p.data, p.element, c.data, c.element, v.data, v.element, rows},
+                          reinterpret_cast<const Real*>(x.data), reinterpret_cast<Real*>(y.data),
+                          columns);
+      };
+      x.element.kind == Element::float32 ? in(float{}) : in(double{});
       return Flags{0};
     });
   });

@@ -6,16 +6,24 @@ from typing import Any as _Any
 
 from numpy import finfo
 
-from . import _formats, _narrowfloat
+from . import _dlpack, _formats, _narrowfloat
 from ._bits import from_bits, to_bits
 from ._cast import cast
-from ._config import get_include, show_config
+from ._config import get_cmake_dir, get_include, show_config
+from ._exchange import asarray, to_ml_dtypes, to_torch
 from ._formats import formats
 from ._threads import get_num_threads, set_num_threads
 
 if _TYPE_CHECKING:
+    from . import mlir as mlir
+    from . import safetensors as safetensors
+    from . import sparse as sparse
     from . import testing as testing
+    from ._block_array import BlockArray as BlockArray
     from ._emulate import emulate as emulate
+    from ._packing import pack as pack
+    from ._packing import unpack as unpack
+    from ._quantize import quantize as quantize
     from .defined import define_format as define_format
 
 __version__ = _narrowfloat.version
@@ -27,21 +35,33 @@ _from_tables = {
     **_narrowfloat.ufuncs,
 }
 globals().update(_from_tables)
+_dlpack.enable_export()
 
 # Imported on first use, to keep `import narrowfloat` quick.
-_SUBMODULES = ("testing",)
-_HOME_OF = {"emulate": "_emulate", "define_format": "defined"}
+_SUBMODULES = ("mlir", "safetensors", "sparse", "testing")
+_HOME_OF = {
+    "BlockArray": "_block_array",
+    "define_format": "defined",
+    "emulate": "_emulate",
+    "pack": "_packing",
+    "quantize": "_quantize",
+    "unpack": "_packing",
+}
 
 __all__ = [
+    "asarray",
     "cast",
     "finfo",
     "formats",
     "from_bits",
+    "get_cmake_dir",
     "get_include",
     "get_num_threads",
     "set_num_threads",
     "show_config",
     "to_bits",
+    "to_ml_dtypes",
+    "to_torch",
 ]
 __all__ += [*_from_tables, *_HOME_OF]
 

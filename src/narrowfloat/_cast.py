@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, DTypeLike
 import numpy as np
 
 from . import _narrowfloat
+from ._exchange import asarray
 from ._formats import Array, as_dtype, twin
 
 # In the order of the enum in codec.hpp.
@@ -33,7 +34,7 @@ def rounding_and_seed(rounding: str, rng: Any) -> tuple[int, int]:
 
 def _real_array(x: ArrayLike, target: np.dtype[Any]) -> Array:
     """`x` as real numbers that round as its exact values do."""
-    array = np.asarray(x)
+    array = asarray(x)
     if twin(target) is None:
         return array
     # In a list that also holds floats, NumPy has already rounded large integers.

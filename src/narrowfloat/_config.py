@@ -31,3 +31,8 @@ def show_config() -> None:
 def get_include() -> str:
     """The directory that holds the C++ headers, for a compiler's -I."""
     return os.path.join(os.path.dirname(_narrowfloat.__file__), "include")
+
+
+def get_cmake_dir() -> str:
+    """The directory that holds the CMake package, for -Dnarrowfloat_DIR."""
+    return os.path.join(os.path.dirname(_narrowfloat.__file__), "share", "cmake", "narrowfloat")

@@ -83,7 +83,6 @@ def emulate(x: ArrayLike, dtype: DTypeLike, like: Literal["mlir", "iree", "onedn
             with np.errstate(all="ignore"):  # none of these systems reports anything
                 for step in steps:
                     result = _take(step, result)
-            result = result.view(target.type)
-            return result.astype(target, copy=np.may_share_memory(result, source))
+            return np.array(result.view(target.type), target, copy=result is source or None)
     known = "; ".join(f"{' or '.join(sources)} to {to}" for sources, to, _ in _SYSTEMS[like])
     raise TypeError(f"{like} does not convert {names[0]} to {names[1]}. It converts {known}")

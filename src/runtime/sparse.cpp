@@ -19,10 +19,9 @@ auto with_unsigned(Element type, Visit visit) {
 }
 
 // Several sums, so that each addition need not wait for the last.
-template <class Index>
-float gathered_dot(const float* values, const Index* coordinates, const float* dense,
-                   std::size_t n) {
-  using Four = float __attribute__((vector_size(16)));
+template <class Real, class Index>
+Real gathered_dot(const Real* values, const Index* coordinates, const Real* dense, std::size_t n) {
+  typedef Real Four __attribute__((vector_size(4 * sizeof(Real))));
   Four sums{};
   std::size_t i = 0;
   for (; i + 4 <= n; i += 4) {
@@ -30,38 +29,38 @@ float gathered_dot(const float* values, const Index* coordinates, const float* d
     sums += Four{values[i], values[i + 1], values[i + 2], values[i + 3]} *
             Four{dense[at[0]], dense[at[1]], dense[at[2]], dense[at[3]]};
   }
-  float rest = 0;
+  Real rest = 0;
   for (; i < n; ++i) rest += values[i] * dense[coordinates[i]];
   return (sums[0] + sums[2]) + (sums[1] + sums[3]) + rest;
 }
 
-template <class Position, class Index>
-void multiply_rows(const CompressedRows& matrix, const float* dense, float* out,
-                   std::size_t columns, std::size_t first_row, std::size_t end_row) {
+template <class Real, class Position, class Index>
+void multiply_rows(const CompressedRows& matrix, const Real* dense, Real* out, std::size_t columns,
+                   std::size_t first_row, std::size_t end_row) {
   constexpr std::size_t window = 4096, longest_run = 512;
   const auto* positions = static_cast<const Position*>(matrix.positions);
   const auto* coordinates = static_cast<const Index*>(matrix.coordinates);
-  alignas(64) float decoded[window];
+  alignas(64) Real decoded[window];
   std::size_t window_start = 0, window_end = 0;
-  std::fill(out + first_row * columns, out + end_row * columns, 0.0f);
+  std::fill(out + first_row * columns, out + end_row * columns, Real{0});
   for (std::size_t row = first_row; row < end_row; ++row) {
-    float* const sums = out + row * columns;
+    Real* const sums = out + row * columns;
     // Runs are counted from the row's start, so that where the window lies changes no sum.
     for (std::size_t at = positions[row], end = positions[row + 1]; at < end; at += longest_run) {
       const std::size_t n = std::min(longest_run, end - at);
       if (at + n > window_end) {
         window_start = at, window_end = std::min<std::size_t>(at + window, positions[end_row]);
-        kernels<CastKernels>().convert({matrix.value_type, Element::float32},
-                                       matrix.values + at * matrix.value_type.size(), decoded,
-                                       window_end - at, 0);
+        kernels<CastKernels>().convert(
+            {matrix.value_type, sizeof(Real) == 4 ? Element::float32 : Element::float64},
+            matrix.values + at * matrix.value_type.size(), decoded, window_end - at, 0);
       }
-      const float* values = decoded + (at - window_start);
+      const Real* values = decoded + (at - window_start);
       if (columns == 1) {
         *sums += gathered_dot(values, coordinates + at, dense, n);
         continue;
       }
       for (std::size_t i = 0; i < n; ++i) {
-        const float value = values[i], *other = dense + coordinates[at + i] * columns;
+        const Real value = values[i], *other = dense + coordinates[at + i] * columns;
         for (std::size_t j = 0; j < columns; ++j) sums[j] += value * other[j];
       }
     }
@@ -70,14 +69,16 @@ void multiply_rows(const CompressedRows& matrix, const float* dense, float* out,
 
 }  // namespace
 
-void multiply(const CompressedRows& matrix, const float* dense, float* out, std::size_t columns) {
+template <class Real>
+void multiply(const CompressedRows& matrix, const Real* dense, Real* out, std::size_t columns) {
   with_unsigned(matrix.position_type, [&]<class Position>(Position) {
     const auto entries =
         static_cast<double>(static_cast<const Position*>(matrix.positions)[matrix.rows]);
     const std::size_t threads = threads_worth(entries * (0.2 + 0.1 * static_cast<double>(columns)));
     const std::size_t tasks = threads == 1 ? 1 : 8 * threads;
-    const auto kernel = with_unsigned(
-        matrix.coordinate_type, []<class Index>(Index) { return &multiply_rows<Position, Index>; });
+    const auto kernel = with_unsigned(matrix.coordinate_type, []<class Index>(Index) {
+      return &multiply_rows<Real, Position, Index>;
+    });
     parallel_for(tasks, threads, [&](std::size_t task) {
       kernel(matrix, dense, out, columns, task * matrix.rows / tasks,
              (task + 1) * matrix.rows / tasks);
@@ -85,5 +86,8 @@ void multiply(const CompressedRows& matrix, const float* dense, float* out, std:
     });
   });
 }
+
+template void multiply(const CompressedRows&, const float*, float*, std::size_t);
+template void multiply(const CompressedRows&, const double*, double*, std::size_t);
 
 }  // namespace narrowfloat::runtime

@@ -17,7 +17,8 @@ struct CompressedRows {
   std::size_t rows;
 };
 
-// `dense` and `out` are contiguous, with `columns` floats to a row.
-void multiply(const CompressedRows& matrix, const float* dense, float* out, std::size_t columns);
+// `dense` and `out` are contiguous, with `columns` floats or doubles to a row.
+template <class Real>
+void multiply(const CompressedRows& matrix, const Real* dense, Real* out, std::size_t columns);
 
 }  // namespace narrowfloat::runtime

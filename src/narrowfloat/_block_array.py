@@ -1,0 +1,219 @@
+"""Arrays stored as blocks of narrow elements that share a scale."""
+
+import functools
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from numpy.lib.array_utils import normalize_axis_index
+from numpy.typing import DTypeLike
+
+import numpy as np
+
+from . import _narrowfloat
+from ._exchange import asarray, kernel_input
+from ._formats import Array, as_dtype, twin
+from ._packing import as_shape, packed_bytes
+from ._schemes import scheme_named
+
+
+def _with_size(shape: tuple[int, ...], axis: int, size: int) -> tuple[int, ...]:
+    return (*shape[:axis], size, *shape[axis + 1 :])
+
+
+def _as_bytes(what: str, array: Any, format_name: str | None) -> Array:
+    bytes_or_codes = asarray(array)
+    allowed = [np.dtype(np.uint8), *([as_dtype(format_name)] if format_name else [])]
+    if bytes_or_codes.dtype not in allowed:
+        raise TypeError(
+            f"{what} must be {' or '.join(map(str, allowed))}; got {bytes_or_codes.dtype}"
+        )
+    return bytes_or_codes.view(np.uint8)
+
+
+class BlockArray:
+    """An array in an MX scheme or NVFP4. `nf.quantize` makes one from values.
+
+    The constructor takes a checkpoint's own tensors, and shares their memory where it can.
+    `scales` has one code for each block along `axis`. `data` has the packed elements: either with
+    `axis` counting bytes, or, for the last axis, as (..., blocks, bytes of a block). `shape` is
+    needed only if the last block is short.
+    """
+
+    # NumPy's operators then leave `x @ q` to us, and its ufuncs refuse to dequantise unasked.
+    __array_ufunc__ = None
+
+    def __init__(
+        self,
+        data: Any,
+        scales: Any,
+        scheme: str,
+        *,
+        shape: Sequence[int] | None = None,
+        axis: int = -1,
+        tensor_scale: float | None = None,
+    ) -> None:
+        described = scheme_named(scheme)
+        data = _as_bytes("data", data, described.element if described.bits == 8 else None)
+        scales = _as_bytes("scales", scales, described.scale)
+        axis = normalize_axis_index(axis, scales.ndim)
+        block_bytes = packed_bytes(described.block, described.bits)
+        if axis == scales.ndim - 1 and data.shape == (*scales.shape, block_bytes):
+            data = data.reshape(*scales.shape[:-1], scales.shape[-1] * block_bytes)
+
+        whole_blocks = _with_size(scales.shape, axis, scales.shape[axis] * described.block)
+        shape = whole_blocks if shape is None else as_shape(shape)
+        length = shape[axis] if len(shape) == scales.ndim else 0
+        for what, array, size in [
+            ("scales", scales, -(-length // described.block)),
+            ("data", data, packed_bytes(length, described.bits)),
+        ]:
+            if len(shape) != array.ndim or array.shape != _with_size(shape, axis, size):
+                raise ValueError(
+                    f"{scheme} of shape {shape} in blocks along axis {axis} needs {what} of shape "
+                    f"{_with_size(shape, axis, size)}; got {array.shape}"
+                )
+
+        tensor_scale = 1.0 if tensor_scale is None else float(np.asarray(tensor_scale).item())
+        if not 2.0**-149 <= tensor_scale < 2.0**128 or (
+            tensor_scale != 1 and not described.has_tensor_scale
+        ):
+            allowed = "a positive float32" if described.has_tensor_scale else "left out"
+            raise ValueError(f"for {scheme}, tensor_scale must be {allowed}; got {tensor_scale}")
+
+        self._scheme, self._shape, self._axis = scheme, shape, axis
+        self._tensor_scale = np.float32(tensor_scale)
+        self._kernel_scheme = described.for_kernel(tensor_scale)
+        # Kernels want the blocks along the last axis.
+        self._rows = np.ascontiguousarray(np.moveaxis(data, axis, -1))
+        self._row_scales = np.ascontiguousarray(np.moveaxis(scales, axis, -1))
+
+    @property
+    def scheme(self) -> str:
+        return self._scheme
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self._shape
+
+    @property
+    def axis(self) -> int:
+        """The axis along which the blocks run."""
+        return self._axis
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def data(self) -> Array:
+        """The packed elements, as uint8; `axis` counts bytes."""
+        return np.moveaxis(self._rows, -1, self.axis)
+
+    @property
+    def scales(self) -> Array:
+        """Each block's scale, as float8_e8m0fnu or, for NVFP4, float8_e4m3fn."""
+        return np.moveaxis(self._row_scales, -1, self.axis).view(self._kernel_scheme[1])
+
+    @property
+    def tensor_scale(self) -> np.float32:
+        """NVFP4's factor for the whole array; 1 for the others."""
+        return self._tensor_scale
+
+    @property
+    def nbytes(self) -> int:
+        return (
+            self._rows.nbytes
+            + self._row_scales.nbytes
+            + 4 * scheme_named(self.scheme).has_tensor_scale
+        )
+
+    @functools.cached_property
+    def T(self) -> "BlockArray":
+        return self._like(self.data.T, self.scales.T, self.shape[::-1], self.ndim - 1 - self.axis)
+
+    def _like(self, data: Array, scales: Array, shape: tuple[int, ...], axis: int) -> "BlockArray":
+        return BlockArray(
+            data, scales, self.scheme, shape=shape, axis=axis, tensor_scale=float(self.tensor_scale)
+        )
+
+    def dequantize(self, dtype: DTypeLike = np.float32) -> Array:
+        """The values: each element times its block's scale."""
+        target = as_dtype(dtype)
+        if not np.issubdtype(twin(target) or target, np.floating):
+            raise TypeError(f"dtype must be a floating-point type; got {target}")
+        values = np.empty((*self._rows.shape[:-1], self.shape[self.axis]), target.type)
+        _narrowfloat.dequantize(self._kernel_scheme, self._rows, self._row_scales, values)
+        return np.moveaxis(values.astype(target, copy=False), -1, self.axis)
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
+        if copy is False:
+            raise ValueError("a BlockArray has to be dequantised into new memory")
+        return self.dequantize(np.float32 if dtype is None else dtype)
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __getitem__(self, rows: Any) -> "BlockArray":
+        """Rows, by an integer, a slice or an array of indices."""
+        if self.axis == 0 or isinstance(rows, tuple) or rows is Ellipsis:
+            raise IndexError(
+                "a BlockArray is indexed along its first axis alone, and its blocks must run "
+                "along another; dequantize() it for more"
+            )
+        selector = np.asarray(rows)
+        if selector.dtype == bool and selector.ndim != 1:
+            raise IndexError(f"a mask of rows must have one dimension; got shape {selector.shape}")
+        scales = self.scales[rows]
+        axis = self.axis + scales.ndim - self.ndim
+        return self._like(
+            self.data[rows], scales, _with_size(scales.shape, axis, self.shape[self.axis]), axis
+        )
+
+    def _multiply(self, other: Any, contracted_axis: int, shapes: str) -> Array:
+        """The last axis of `other` against one axis of a matrix."""
+        if self.ndim != 2:
+            raise ValueError(f"@ needs a BlockArray of two dimensions; got {shapes}")
+        if other.ndim == 0 or other.shape[-1] != self.shape[contracted_axis]:
+            raise ValueError(f"@ needs the inner dimensions to match; got {shapes}")
+        if twin(other.dtype) is None:
+            other = other.astype(np.float32, casting="same_kind", copy=False)
+        rows = other.reshape(math.prod(other.shape[:-1]), other.shape[-1])
+        lines = self.shape[1 - contracted_axis]
+        out = np.empty((len(rows), lines), other.dtype if other.itemsize == 2 else np.float32)
+        along_depth = self.axis == contracted_axis
+        _narrowfloat.multiply_blocks(
+            self._kernel_scheme, self._rows, self._row_scales, along_depth, rows, out
+        )
+        return out.reshape(*other.shape[:-1], lines)
+
+    def __matmul__(self, other: Any) -> Array:
+        x = kernel_input(other)
+        shapes = f"{self.shape} and {x.shape}"
+        return self._multiply(x, 1, shapes) if x.ndim < 2 else self._multiply(x.mT, 1, shapes).mT
+
+    def __rmatmul__(self, other: Any) -> Array:
+        x = kernel_input(other)
+        return self._multiply(x, 0, f"{x.shape} and {self.shape}")
+
+    def _options(self) -> dict[str, Any]:
+        return {"shape": self.shape, "axis": self.axis, "tensor_scale": float(self.tensor_scale)}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Through the constructor, so that a pickle depends on public names alone.
+        return functools.partial(BlockArray, **self._options()), (
+            self.data,
+            self.scales,
+            self.scheme,
+        )
+
+    def __repr__(self) -> str:
+        bits = f", {8 * self.nbytes / self.size:.3g} bits an element" if self.size else ""
+        return f"<BlockArray {self.scheme}, shape {self.shape}, blocks along axis {self.axis}, {self.nbytes} bytes{bits}>"
+
+
+BlockArray.__module__ = "narrowfloat"

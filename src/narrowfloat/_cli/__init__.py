@@ -1,0 +1,64 @@
+"""The `narrowfloat` command."""
+
+import argparse
+import importlib
+import os
+import re
+import sys
+from collections.abc import Sequence
+
+from .. import _narrowfloat
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser("narrowfloat", description="Narrow floats as NumPy dtypes.")
+    parser.add_argument("--version", action="version", version=_narrowfloat.version)
+    commands = parser.add_subparsers(dest="command", required=True)
+
+    check = commands.add_parser("check", help="compare every shared format with ml_dtypes")
+    check.add_argument(
+        "--exhaustive",
+        action="store_true",
+        help="add all 2^32 float32 inputs and all bfloat16 pairs (minutes)",
+    )
+
+    show = commands.add_parser("show", help="the formats; one format's limits; a value's bits")
+    show.add_argument("format", nargs="?")
+    show.add_argument(
+        "value", nargs="?", help="a number, a fraction such as 1/3, or a code such as 0x3f80"
+    )
+
+    inspect = commands.add_parser("inspect", help="statistics of each tensor in a file")
+    inspect.add_argument("file", help=".safetensors, an index of shards (.json), .npy or .npz")
+    inspect.add_argument(
+        "--as",
+        dest="target",
+        metavar="FORMAT",
+        help="add the loss from this format or block scheme",
+    )
+    inspect.add_argument("--json", action="store_true", help="print JSON instead of a table")
+    inspect.add_argument(
+        "--plot", metavar="OUT.png", help="draw the magnitudes against the format's range"
+    )
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if arguments is None else arguments)
+    # argparse would take a value such as -1e-3 or -inf for an option.
+    if len(words) == 3 and words[0] == "show" and re.match(r"-[^-h]", words[2]):
+        words.insert(2, "--")
+    options = vars(_parser().parse_args(words))
+    command = importlib.import_module(f".{options.pop('command')}", __name__)
+    try:
+        status: int = command.run(**options)
+        sys.stdout.flush()
+        return status
+    except BrokenPipeError:  # the reader, `head` perhaps, has had enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except (OSError, ValueError, ImportError) as error:
+        print(f"narrowfloat: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130

@@ -1,0 +1,126 @@
+"""narrowfloat check"""
+
+import itertools
+import timeit
+from collections import Counter
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+from tqdm import tqdm
+
+import numpy as np
+
+from .._config import describe
+from .._formats import Array, formats, peers
+from .check_cases import Case, SharedFormat
+from .text import print_table
+
+_TIMED_ELEMENTS = 65_536
+_MOST_EXAMPLES = 20
+
+
+@dataclass
+class Tally:
+    cases: int = 0
+    mismatches: int = 0
+    documented: Counter[str] = field(default_factory=Counter)
+    examples: list[str] = field(default_factory=list)
+
+
+def _inputs_for(case: Case, dtype: type) -> list[Array]:
+    return [x.view(dtype) if case.takes_codes else x for x in case.inputs]
+
+
+def _bits(array: Array) -> Array:
+    return array.view(f"u{array.itemsize}")
+
+
+def _compare(shared: SharedFormat, case: Case, tally: Tally) -> None:
+    dtype, peer_inputs = formats[shared.name], _inputs_for(case, shared.peer)
+    ours = case.call(dtype, *_inputs_for(case, dtype))
+    theirs = case.call(shared.peer, *peer_inputs)
+    tally.cases += ours.size
+    differ = np.flatnonzero(_bits(ours) != _bits(theirs))
+    if case.name != "from float32":  # where even a NaN's bits must agree
+        differ = differ[~(np.isnan(ours[differ]) & np.isnan(theirs[differ]))]
+    if differ.size == 0:
+        return
+    inputs, ours, theirs = [x[differ] for x in peer_inputs], ours[differ], theirs[differ]
+    unexplained = np.ones(differ.size, bool)
+    for reason, explained in shared.documented(case, inputs, ours, theirs).items():
+        tally.documented += Counter({reason: int((explained & unexplained).sum())})
+        unexplained &= ~explained
+    tally.mismatches += int(unexplained.sum())
+    for i in np.flatnonzero(unexplained)[:2]:
+        shown = [f"{float(x[i])!r} ({int(_bits(x)[i]):#x})" for x in (*inputs, ours, theirs)]
+        tally.examples.append(
+            f"{shared.name} {case.name} of {', '.join(shown[:-2])}: ours {shown[-2]}, the peer's {shown[-1]}"
+        )
+
+
+def _speed_ratios(shared: SharedFormat) -> list[str]:
+    """On ordinary values; the compared cases are mostly extreme ones."""
+    values = np.random.default_rng(0).uniform(0.25, 1.5, _TIMED_ELEMENTS).astype(np.float32)
+
+    def seconds(dtype: type) -> Array:
+        x: Array = values.astype(dtype)
+        calls: list[partial[Any]] = [
+            partial(values.astype, dtype),
+            partial(np.add, x, x),
+            partial(np.exp, x),
+        ]
+        return np.array([min(timeit.repeat(call, number=1, repeat=7)) for call in calls])
+
+    return [f"{ratio:.0f}x" for ratio in seconds(shared.peer) / seconds(formats[shared.name])]
+
+
+def run(exhaustive: bool) -> int:
+    config = describe()
+    print(
+        f"narrowfloat {config['narrowfloat']} ({config['instruction set']}) against ml_dtypes "
+        f"{config['ml_dtypes']}; float16 against NumPy {config['numpy']}\n"
+    )
+    shared_formats = [SharedFormat(name) for name in peers]
+    total = sum(shared.exhaustive_count() for shared in shared_formats)
+    rows: list[list[object]] = [
+        ["format", "cases", "mismatches", "documented", "speed: cast", "add", "exp"]
+    ]
+    overall = Tally()
+    with (
+        np.errstate(all="ignore"),
+        tqdm(
+            total=total, unit=" cases", unit_scale=True, disable=not exhaustive, leave=False
+        ) as progress,
+    ):
+        for shared in shared_formats:
+            tally = Tally()
+            for case in itertools.chain(
+                shared.cases(), shared.exhaustive_cases() if exhaustive else ()
+            ):
+                _compare(shared, case, tally)
+                progress.update(min(case.inputs[0].size, total - progress.n))
+            rows.append(
+                [
+                    shared.name,
+                    f"{tally.cases:,}",
+                    f"{tally.mismatches:,}",
+                    f"{tally.documented.total():,}",
+                    *_speed_ratios(shared),
+                ]
+            )
+            overall.cases += tally.cases
+            overall.mismatches += tally.mismatches
+            overall.documented += tally.documented
+            overall.examples += tally.examples
+    print_table(rows)
+    print("\nDocumented differences, where our result was verified separately:")
+    print_table(
+        [[f"  {reason}", f"{count:,}"] for reason, count in overall.documented.most_common()]
+    )
+    if overall.examples:
+        print("\nMismatches:", *overall.examples[:_MOST_EXAMPLES], sep="\n  ")
+    print(
+        f"\n{'FAILED' if overall.mismatches else 'OK'}: {overall.mismatches:,} mismatches in {overall.cases:,} cases"
+    )
+    return int(overall.mismatches > 0)

@@ -1,0 +1,31 @@
+"""What the commands share: tables, and formats by name."""
+
+from collections.abc import Collection, Sequence
+
+from .._formats import ALIASES, ScalarType, formats
+
+
+def print_table(rows: Sequence[Sequence[object]], left: int = 1) -> None:
+    """The first `left` columns are aligned left, and the rest right."""
+    # A tensor's name comes from a file, and must not steer the terminal.
+    cells = [
+        [text if (text := str(cell)).isprintable() else ascii(text) for cell in row] for row in rows
+    ]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        padded = (
+            cell.ljust(widths[i]) if i < left else cell.rjust(widths[i])
+            for i, cell in enumerate(row)
+        )
+        print("  ".join(padded).rstrip())
+
+
+def format_named(name: str, others: Collection[str] = ()) -> ScalarType:
+    """By its full name, its alias, or what follows the underscore (e4m3fn)."""
+    for full_name, scalar_type in formats.items():
+        if ALIASES.get(name.lower(), name.lower()) in (
+            full_name,
+            full_name.partition("_")[2] or full_name,
+        ):
+            return scalar_type
+    raise ValueError(f"the format must be one of {', '.join([*formats, *others])}; got {name!r}")

@@ -1,0 +1,105 @@
+"""DLPack, for formats that NumPy has no dtype of its own for."""
+
+import contextlib
+import ctypes
+from typing import Any
+
+import numpy as np
+
+from ._formats import Array, formats
+
+# DLDataTypeCode in dlpack.h, with the bits that go with it.
+_UNSIGNED = 1
+_FORMATS = {
+    (2, 16): "float16",
+    (4, 16): "bfloat16",
+    (7, 8): "float8_e3m4",
+    (8, 8): "float8_e4m3",
+    (9, 8): "float8_e4m3b11fnuz",
+    (10, 8): "float8_e4m3fn",
+    (11, 8): "float8_e4m3fnuz",
+    (12, 8): "float8_e5m2",
+    (13, 8): "float8_e5m2fnuz",
+    (14, 8): "float8_e8m0fnu",
+}
+# The processor's own memory, and that pinned by CUDA and by ROCm.
+_HOST_DEVICES = (1, 3, 11)
+
+
+class _TensorHead(ctypes.Structure):
+    _fields_ = (
+        ("data", ctypes.c_void_p),
+        ("device", ctypes.c_int32 * 2),
+        ("ndim", ctypes.c_int32),
+        ("code", ctypes.c_uint8),
+        ("bits", ctypes.c_uint8),
+        ("lanes", ctypes.c_uint16),
+    )
+
+
+class _VersionedHead(ctypes.Structure):
+    _fields_ = (
+        ("version", ctypes.c_uint32 * 2),
+        ("context", ctypes.c_void_p),
+        ("deleter", ctypes.c_void_p),
+        ("flags", ctypes.c_uint64),
+        ("tensor", _TensorHead),
+    )
+
+
+def _tensor_in(capsule: object) -> Any:
+    name_of = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)
+    pointer_of = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
+    name = name_of(("PyCapsule_GetName", ctypes.pythonapi))(capsule)
+    address = pointer_of(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, name)
+    if name == b"dltensor":
+        return _TensorHead.from_address(address)
+    if name == b"dltensor_versioned" and _VersionedHead.from_address(address).version[0] == 1:
+        return _VersionedHead.from_address(address).tensor
+    raise BufferError(f"expected an unused capsule of DLPack 0 or 1; got {name!r}")
+
+
+class _Relabelled:
+    """Shows NumPy a narrow tensor as unsigned integers."""
+
+    def __init__(self, producer: Any) -> None:
+        self.producer = producer
+        self.format: str | None = None
+
+    def __dlpack__(self, **options: Any) -> Any:
+        self.capsule = self.producer.__dlpack__(**options)
+        self.tensor = _tensor_in(self.capsule)
+        self.code = self.tensor.code
+        if self.tensor.bits < 8:
+            raise BufferError(
+                f"a tensor of packed {self.tensor.bits}-bit elements cannot be shared; "
+                "export its bytes as uint8, and use nf.unpack"
+            )
+        self.format = _FORMATS.get((self.code, self.tensor.bits))
+        if self.format:
+            self.tensor.code = _UNSIGNED
+        return self.capsule
+
+
+def from_dlpack(producer: Any) -> Array:
+    device = producer.__dlpack_device__()[0]
+    if device not in _HOST_DEVICES:
+        raise ValueError(
+            f"the tensor is on a device of DLPack type {device}; copy it to the CPU first"
+        )
+    relabelled = _Relabelled(producer)
+    try:
+        array = np.from_dlpack(relabelled)
+    finally:
+        if relabelled.format:
+            relabelled.tensor.code = relabelled.code  # the producer's to keep
+    return array.view(formats[relabelled.format]) if relabelled.format else array
+
+
+def enable_export() -> None:
+    """NumPy 2.5 and later can export our arrays themselves."""
+    if register := getattr(np.dtypes, "register_dlpack_dtype", None):
+        for key, name in _FORMATS.items():
+            # ml_dtypes has claimed the code for imports; NumPy says so, but registers the export.
+            with contextlib.suppress(ValueError):
+                register(key, np.dtype(formats[name]))

@@ -1,0 +1,84 @@
+"""From values to a BlockArray."""
+
+import math
+from typing import Any, Literal
+
+from numpy.lib.array_utils import normalize_axis_index
+
+import numpy as np
+
+from . import _narrowfloat
+from ._block_array import BlockArray
+from ._cast import Rounding, require_choice, rounding_and_seed
+from ._exchange import asarray, kernel_input
+from ._formats import as_dtype
+from ._packing import packed_bytes
+from ._schemes import Scheme, scheme_named
+
+
+def _doubling_thresholds(scheme: Scheme) -> dict[str, float]:
+    """For each rule, the significand of a block's maximum above which its scale is doubled."""
+    return {
+        "floor": 2.0,
+        "ceil": 1.0,
+        "rceil": 2 * math.frexp(scheme.largest)[0],
+        "even": math.nextafter(2 - 2.0 ** -(scheme.mantissa_bits + 1), 0),
+    }
+
+
+def tensor_scale_for(scheme: Scheme, largest_finite: float) -> float:
+    """The factor that lets the largest block use the largest scale."""
+    if not scheme.has_tensor_scale or largest_finite == 0:
+        return 1.0
+    reach = np.float32(scheme.largest * float(np.finfo(as_dtype(scheme.scale)).max))
+    largest = np.float32(min(largest_finite, float(np.finfo(np.float32).max)))
+    # Any less, and the reciprocal of a block's whole scale could overflow.
+    return max(float(largest) / float(reach), 2.0**-120)
+
+
+def quantize(
+    x: Any,
+    scheme: str,
+    *,
+    axis: int = -1,
+    scale_rounding: Literal["floor", "ceil", "rceil", "even"] = "floor",
+    rounding: Rounding = "nearest_even",
+    rng: Any = None,
+    tensor_scale: float | None = None,
+) -> BlockArray:
+    """Quantise `x` in blocks along `axis`, the last of which may be short.
+
+    `scheme` is "mxfp8_e4m3", "mxfp8_e5m2", "mxfp6_e2m3", "mxfp6_e3m2", "mxfp4", "mxint8" or
+    "nvfp4". `scale_rounding` chooses an MX scale: "floor" is the OCP rule, and "rceil" the least
+    scale that clips nothing. `rounding` and `rng` apply to the elements, as in `cast`.
+    `tensor_scale` replaces the one that NVFP4 takes from the largest value.
+    """
+    described = scheme_named(scheme)
+    thresholds = _doubling_thresholds(described)
+    require_choice(
+        "scale_rounding", scale_rounding, ["floor"] if described.has_tensor_scale else thresholds
+    )
+    mode, seed = rounding_and_seed(rounding, rng)
+    source = asarray(x)
+    axis = normalize_axis_index(axis, source.ndim)
+    values = kernel_input(np.moveaxis(source, axis, -1), "C")
+    if tensor_scale is None and described.has_tensor_scale:
+        tensor_scale = tensor_scale_for(described, _narrowfloat.largest_finite(values))
+
+    *outer, length = values.shape
+    data = np.empty((*outer, packed_bytes(length, described.bits)), np.uint8)
+    scales = np.empty((*outer, -(-length // described.block)), np.uint8)
+    # The result checks the arguments, and shares the memory that the kernel then fills.
+    result = BlockArray(
+        np.moveaxis(data, -1, axis),
+        np.moveaxis(scales, -1, axis),
+        scheme,
+        shape=source.shape,
+        axis=axis,
+        tensor_scale=tensor_scale,
+    )
+    kernel_scheme = described.for_kernel(float(result.tensor_scale))
+    _narrowfloat.quantize(
+        kernel_scheme, values, data, scales, thresholds[scale_rounding], mode, seed
+    )
+    return result

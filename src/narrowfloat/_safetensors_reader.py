@@ -1,0 +1,132 @@
+"""Maps safetensors files. The safetensors library checks them; it cannot give NumPy these dtypes."""
+
+import json
+import math
+import mmap
+import os
+import sys
+from pathlib import Path
+from typing import NamedTuple, TypeAlias
+
+import safetensors
+
+import numpy as np
+
+from ._formats import Array, as_dtype
+from ._packing import packed_bytes, unpack
+
+StrPath: TypeAlias = str | os.PathLike[str]
+
+# The metadata entry that describes each saved BlockArray.
+BLOCKS_KEY = "narrowfloat.blocks"
+
+DTYPES = {
+    name: as_dtype(dtype)
+    for name, dtype in {
+        "BOOL": "bool",
+        **{f"I{bits}": f"int{bits}" for bits in (8, 16, 32, 64)},
+        **{f"U{bits}": f"uint{bits}" for bits in (8, 16, 32, 64)},
+        **{f"F{bits}": f"float{bits}" for bits in (16, 32, 64)},
+        "C64": "complex64",
+        "BF16": "bfloat16",
+        "F8_E4M3": "float8_e4m3fn",
+        "F8_E4M3FNUZ": "float8_e4m3fnuz",
+        "F8_E5M2": "float8_e5m2",
+        "F8_E5M2FNUZ": "float8_e5m2fnuz",
+        "F8_E8M0": "float8_e8m0fnu",
+        "F6_E2M3": "float6_e2m3fn",
+        "F6_E3M2": "float6_e3m2fn",
+        "F4": "float4_e2m1fn",
+    }.items()
+}
+PACKED_BITS = {"F6_E2M3": 6, "F6_E3M2": 6, "F4": 4}
+
+# Without it Linux refuses a private, writable map that is larger than memory.
+_NO_RESERVE = getattr(mmap, "MAP_NORESERVE", 0x4000 if sys.platform == "linux" else 0)
+
+
+class Tensor(NamedTuple):
+    file_dtype: str
+    shape: tuple[int, ...]
+    data: Array  # its bytes
+
+    def elements(self, start: int, count: int) -> Array:
+        """A run of the elements in C order."""
+        dtype = DTYPES[self.file_dtype]
+        if bits := PACKED_BITS.get(self.file_dtype):
+            lead = start % 4  # every fourth element starts a byte
+            first = packed_bytes(start - lead, bits)
+            return unpack(
+                self.data[first : packed_bytes(start + count, bits)], dtype, lead + count
+            )[lead:]
+        return self.data.view(dtype)[start : start + count]
+
+    def array(self) -> Array:
+        return self.elements(0, math.prod(self.shape)).reshape(self.shape)
+
+
+class File(NamedTuple):
+    path: Path
+    tensors: dict[str, Tensor]
+    metadata: dict[str, str]
+
+
+def open_file(path: StrPath) -> File:
+    with open(path, "rb") as file:
+        try:
+            with safetensors.safe_open(path, "numpy") as checked:
+                metadata = checked.metadata() or {}
+                slices = {name: checked.get_slice(name) for name in checked.offset_keys()}
+                entries = [
+                    (name, s.get_dtype(), tuple(s.get_shape())) for name, s in slices.items()
+                ]
+        except safetensors.SafetensorError as error:
+            cause = f"{error}; it may be truncated" if "incomplete" in str(error) else error
+            raise ValueError(f"{path} is not a valid safetensors file: {cause}") from error
+        offset = 8 + int.from_bytes(file.read(8), "little")
+        memory = mmap.mmap(file.fileno(), 0, mmap.MAP_PRIVATE | _NO_RESERVE)
+
+    # The library has checked that the tensors follow each other with no gap.
+    tensors, contents = {}, np.frombuffer(memory, np.uint8)
+    for name, file_dtype, shape in entries:
+        if file_dtype not in DTYPES:
+            raise ValueError(f"{path}: {name!r} has dtype {file_dtype}, which narrowfloat lacks")
+        size = packed_bytes(
+            math.prod(shape), PACKED_BITS.get(file_dtype) or 8 * DTYPES[file_dtype].itemsize
+        )
+        tensors[name] = Tensor(file_dtype, shape, contents[offset : offset + size])
+        offset += size
+    return File(Path(path), dict(sorted(tensors.items())), metadata)
+
+
+def _read_index(path: Path) -> dict[str, str]:
+    try:
+        index = json.loads(path.read_bytes())
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"{path} is not a valid index of shards: {error}") from error
+    shard_of = index.get("weight_map") if isinstance(index, dict) else None
+    if not isinstance(shard_of, dict):
+        raise ValueError(f'{path} is not an index of shards: it has no "weight_map" object')
+    for name, shard in shard_of.items():
+        if not isinstance(shard, str) or Path(shard).is_absolute() or ".." in Path(shard).parts:
+            raise ValueError(
+                f"{path} puts {name!r} in {shard!r}, which is not a file in its folder"
+            )
+    return shard_of
+
+
+def open_checkpoint(path: StrPath) -> list[File]:
+    """One file, or all those of an index, which must agree with them."""
+    path = Path(path)
+    if path.suffix.lower() != ".json":
+        return [open_file(path)]
+    shard_of = _read_index(path)
+    shards = {shard: open_file(path.parent / shard) for shard in sorted(set(shard_of.values()))}
+    for name, shard in shard_of.items():
+        if name not in shards[shard].tensors:
+            raise ValueError(f"{path} puts {name!r} in {shard}, which lacks it")
+    for shard, file in shards.items():
+        for name in file.tensors:
+            if shard_of.get(name) != shard:
+                raise ValueError(f"{shard} holds {name!r}, which {path} does not put there")
+    return list(shards.values())

@@ -1,0 +1,50 @@
+"""The table of block-scaled schemes."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ._cast import require_choice
+from ._formats import as_dtype, layout_of
+
+
+class Scheme(NamedTuple):
+    element: str
+    scale: str = "float8_e8m0fnu"
+    block: int = 32
+
+    @property
+    def bits(self) -> int:
+        return 8 if self.element == "int8" else layout_of(self.element).bits
+
+    @property
+    def largest(self) -> float:
+        """The largest element, before scaling."""
+        return 127 / 64 if self.element == "int8" else float(np.finfo(as_dtype(self.element)).max)
+
+    @property
+    def mantissa_bits(self) -> int:
+        return 6 if self.element == "int8" else layout_of(self.element).mantissa_bits
+
+    @property
+    def has_tensor_scale(self) -> bool:
+        return self.scale != "float8_e8m0fnu"
+
+    def for_kernel(self, tensor_scale: float) -> tuple[np.dtype[Any], np.dtype[Any], int, float]:
+        return as_dtype(self.element), as_dtype(self.scale), self.block, tensor_scale
+
+
+SCHEMES = {
+    "mxfp8_e4m3": Scheme("float8_e4m3fn"),
+    "mxfp8_e5m2": Scheme("float8_e5m2"),
+    "mxfp6_e2m3": Scheme("float6_e2m3fn"),
+    "mxfp6_e3m2": Scheme("float6_e3m2fn"),
+    "mxfp4": Scheme("float4_e2m1fn"),
+    "mxint8": Scheme("int8"),
+    "nvfp4": Scheme("float4_e2m1fn", scale="float8_e4m3fn", block=16),
+}
+
+
+def scheme_named(name: str) -> Scheme:
+    require_choice("scheme", name, SCHEMES)
+    return SCHEMES[name]

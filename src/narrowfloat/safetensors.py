@@ -1,0 +1,147 @@
+"""safetensors checkpoints, with every dtype that the file format has."""
+
+import json
+import os
+import secrets
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import safetensors
+
+from ._block_array import BlockArray
+from ._exchange import asarray, kernel_input
+from ._formats import Array
+from ._packing import pack
+from ._safetensors_reader import (
+    BLOCKS_KEY,
+    DTYPES,
+    PACKED_BITS,
+    StrPath,
+    open_checkpoint,
+    open_file,
+)
+
+__all__ = ["load_file", "load_metadata", "save_file"]
+
+_FILE_DTYPES = {dtype: name for name, dtype in DTYPES.items()}
+
+
+def load_file(path: StrPath) -> dict[str, Any]:
+    """The tensors of a .safetensors file, or of the shards that a .json index names.
+
+    The arrays map the file privately: they are read as they are used, and writing to them never
+    changes it. 4- and 6-bit tensors are unpacked into memory. A saved BlockArray comes back as one.
+    """
+    loaded: dict[str, Any] = {}
+    for shard in open_checkpoint(path):
+        arrays: dict[str, Any] = {name: tensor.array() for name, tensor in shard.tensors.items()}
+        try:
+            for name, options in json.loads(shard.metadata.get(BLOCKS_KEY, "{}")).items():
+                arrays[name] = BlockArray(
+                    arrays.pop(f"{name}.blocks"), arrays.pop(f"{name}.scales"), **options
+                )
+        except (ValueError, TypeError, KeyError, AttributeError) as error:
+            raise ValueError(
+                f"{shard.path}: its block-scaled tensors are inconsistent: {error!r}"
+            ) from error
+        loaded |= arrays
+    return loaded
+
+
+def load_metadata(path: StrPath) -> dict[str, str]:
+    """The text that `save_file` was given as `metadata`."""
+    return {key: text for key, text in open_file(path).metadata.items() if key != BLOCKS_KEY}
+
+
+def _flatten(tensors: Mapping[str, Any]) -> tuple[dict[str, Array], dict[str, Any]]:
+    """Plain arrays by name, and what it takes to put each BlockArray together again."""
+    arrays: dict[str, Array] = {}
+    blocks = {}
+    for name, tensor in tensors.items():
+        if not isinstance(name, str) or name == "__metadata__":
+            raise ValueError(
+                f"a tensor's name must be a string other than '__metadata__'; got {name!r}"
+            )
+        if isinstance(tensor, BlockArray):
+            parts = {f"{name}.blocks": tensor.data, f"{name}.scales": tensor.scales}
+            if clashes := parts.keys() & tensors.keys():
+                raise ValueError(
+                    f"{name!r} is stored under the name {clashes.pop()!r}, which is taken"
+                )
+            arrays |= parts
+            blocks[name] = {"scheme": tensor.scheme, **tensor._options()}
+        else:
+            arrays[name] = asarray(tensor)
+    return arrays, blocks
+
+
+def _relabel(path: Path, labels: dict[str, dict[str, Any]]) -> None:
+    with path.open("r+b") as file:
+        size = int.from_bytes(file.read(8), "little")
+        header = json.loads(file.read(size))
+        for name, label in labels.items():
+            header[name] |= label
+        file.seek(8)
+        file.write(
+            json.dumps(header, ensure_ascii=False, separators=(",", ":")).encode().ljust(size)
+        )
+
+
+def _write(arrays: dict[str, Array], path: Path, metadata: dict[str, str]) -> None:
+    specs, labels, alive = {}, {}, []
+    for name, array in arrays.items():
+        data = kernel_input(array, "C")
+        file_dtype, shape = _FILE_DTYPES.get(data.dtype), list(data.shape)
+        if file_dtype is None:
+            raise TypeError(
+                f"{name!r} has dtype {data.dtype}, which safetensors lacks; convert it, or save nf.to_bits of it"
+            )
+        if bits := PACKED_BITS.get(file_dtype):
+            if data.size * bits % 8:
+                raise ValueError(
+                    f"{name!r} has {data.size} elements of {bits} bits; safetensors needs whole bytes"
+                )
+            # The library reads these dtypes but cannot write them. They go in as bytes, under a
+            # shape whose text leaves room in the header for the true one.
+            labels[name] = {"dtype": file_dtype, "shape": shape}
+            data = pack(data)
+            shape = [1] * (len(str(shape)) + 3) + [data.size]
+        alive.append(data)
+        specs[name] = safetensors.TensorSpec(
+            dtype=data.dtype.name, shape=shape, data_ptr=data.ctypes.data, data_len=data.nbytes
+        )
+    try:
+        safetensors.serialize_file(specs, path, metadata or None)
+    except safetensors.SafetensorError as error:
+        raise OSError(f"cannot write {path}: {error}") from error
+    if labels:
+        _relabel(path, labels)
+
+
+def save_file(
+    tensors: Mapping[str, Any], path: StrPath, metadata: Mapping[str, str] | None = None
+) -> None:
+    """Write arrays of any strides, torch tensors and BlockArrays; `path` is replaced atomically."""
+    arrays, blocks = _flatten(tensors)
+    text = dict(metadata or {})
+    for key, value in text.items():
+        if not (isinstance(key, str) and isinstance(value, str)) or key == BLOCKS_KEY:
+            raise TypeError(
+                f"metadata maps strings other than {BLOCKS_KEY!r} to strings; got {key!r}: {value!r}"
+            )
+    if blocks:
+        text[BLOCKS_KEY] = json.dumps(blocks)
+
+    target = Path(path).resolve()
+    draft = target.with_name(f".{secrets.token_hex(8)}.tmp")
+    draft.touch(exist_ok=False)
+    try:
+        mode = (target if target.exists() else draft).stat().st_mode
+        _write(arrays, draft, text)
+        with draft.open("r+b") as file:
+            os.fsync(file.fileno())
+        draft.chmod(mode)
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)

@@ -1,0 +1,51 @@
+import pytest
+
+import narrowfloat as nf
+import numpy as np
+
+da = pytest.importorskip("dask.array")
+distributed = pytest.importorskip("distributed")
+pd = pytest.importorskip("pandas")
+xr = pytest.importorskip("xarray")
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    options = {
+        "n_workers": 2,
+        "threads_per_worker": 1,
+        "host": "127.0.0.1",
+        "dashboard_address": None,
+    }
+    with distributed.LocalCluster(processes=True, **options) as local, distributed.Client(local):
+        yield
+
+
+@pytest.mark.usefixtures("cluster")
+@pytest.mark.parametrize(
+    "dtype", [nf.bf16, nf.f16, nf.float8_e4m3fn, nf.define_format("on_workers", 4, 5)]
+)
+def test_dask_workers_are_new_processes(dtype, rng):
+    values = rng.uniform(1, 2, (600, 500)).astype(np.float32)
+    x = values.astype(dtype)
+    for lazy in (da.from_array(values, 250).astype(dtype), da.from_array(x, 250)):
+        result = nf.gelu(lazy * lazy + 1).rechunk(300).compute()
+        assert (result.dtype, result.tobytes()) == (x.dtype, nf.gelu(x * x + 1).tobytes())
+        assert lazy.max().compute() == x.max()
+        for method, axis in [("sum", None), ("sum", 0), ("mean", None), ("mean", 1), ("std", None)]:
+            ours = getattr(lazy, method)(axis).compute()
+            np.testing.assert_allclose(
+                ours.astype(float), getattr(x.astype(float), method)(axis), rtol=0.012
+            )
+
+
+@pytest.mark.parametrize("dtype", [nf.bf16, nf.f16, nf.float8_e4m3fn])
+def test_pandas_and_xarray_hold_them(dtype):
+    x = np.array([1, np.nan, 2.5], dtype)
+    frame = pd.DataFrame({"x": x})
+    assert frame["x"].dtype == (frame["x"] * 2).dtype == frame.iloc[1:].to_numpy().dtype == dtype
+    assert "2.5" in repr(frame)
+    assert frame["x"].astype(np.float32).sum() == 3.5
+    labelled = xr.DataArray(x, dims="i")
+    assert (labelled + labelled).dtype == dtype
+    assert (float(labelled.sum()), float(labelled.max())) == (3.5, 2.5)

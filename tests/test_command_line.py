@@ -1,0 +1,168 @@
+import json
+import subprocess
+import sys
+import tracemalloc
+
+import pytest
+from oracle import BUILTIN
+
+import narrowfloat as nf
+import numpy as np
+from narrowfloat._cli import check_cases, main
+
+
+@pytest.fixture
+def command(capsys):
+    def run(*words, status=0):
+        assert main([str(word) for word in words]) == status
+        captured = capsys.readouterr()
+        return captured.out + captured.err
+
+    return run
+
+
+@pytest.fixture
+def inspect(command):
+    return lambda *words: {
+        record["name"]: record
+        for record in json.loads(command("inspect", *words, "--json"))["tensors"]
+    }
+
+
+def test_check_passes():
+    done = subprocess.run(
+        [sys.executable, "-m", "narrowfloat", "check"], capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "OK: 0 mismatches" in done.stdout
+
+
+@pytest.mark.parametrize("victim", [nf.float8_e5m2, nf.f16])
+def test_check_catches_one_wrong_bit(command, monkeypatch, victim):
+    def multiply(a, b):
+        result = np.multiply(a, b)
+        if result.dtype == victim:
+            nf.to_bits(result)[np.flatnonzero((result > 1) & (result < 2))[0]] ^= 1
+        return result
+
+    monkeypatch.setattr(check_cases, "ARITHMETIC", (multiply,))
+    printed = command("check", status=1)
+    assert "FAILED: 1 mismatches" in printed
+    assert f"{victim.__name__} multiply of" in printed
+
+
+def test_show(command):
+    assert all(name in command("show") for name in BUILTIN)
+    assert "s eeee mmm" in command("show", "e4m3fn")
+    printed = command("show", "bf16", "-1e-1")
+    for part in [
+        "0xbdcd  1 01111011 1001101  -0.10009765625",
+        "0xbdce",
+        "0xbdcc",
+        "error -9.76562e-05",
+    ]:
+        assert part in printed
+    assert "0 1111 110  448" in command("show", "float8_e4m3fn", "0x7e")
+    assert "raises: overflow" in command("show", "float4_e2m1fn", "100")
+
+
+def test_show_takes_any_value_in_any_format(command, model):
+    for value in ["0", "1/3", "-inf", "nan", "1e99", "0x1"]:
+        assert "value" in command("show", model.name, value)
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["show", "fp7"], "must be one of bfloat16"),
+        (["show", "bf16", "1,5"], "got '1,5'"),
+        (["show", "e2m1fn", "0x10"], "has 4 bits"),
+        (["inspect", "missing.npy"], "missing.npy"),
+        (["inspect", __file__], "not a valid safetensors file"),
+        (["inspect", __file__, "--as", "fp7"], "mxfp4"),
+    ],
+)
+def test_errors_are_one_line(command, words, message):
+    printed = command(*words, status=2)
+    assert message in printed
+    assert printed.count("\n") == 1
+
+
+@pytest.mark.parametrize("save", ["save", "savez", "savez_compressed", "safetensors"])
+@pytest.mark.parametrize("dtype", [nf.bf16, np.float16, np.float32, nf.float6_e3m2fn])
+def test_inspect_agrees_with_numpy(inspect, tmp_path, save, dtype, rng):
+    x = np.asfortranarray(rng.standard_normal((500, 700)) * 3 + 1).astype(dtype)
+    path = tmp_path / {"save": "w.npy", "safetensors": "w.safetensors"}.get(save, "w.npz")
+    if save == "safetensors":
+        nf.safetensors.save_file({"w": x}, path)
+    else:
+        getattr(np, save)(path, **{"arr" if save == "save" else "w": x})
+    exact = x.astype(np.float64)
+    for target, rounded in [
+        ("float4_e2m1fn", BUILTIN["float4_e2m1fn"].round(exact)),
+        ("nvfp4", nf.quantize(x, "nvfp4").dequantize(np.float64)),
+        ("mxfp4", nf.quantize(x, "mxfp4").dequantize(np.float64)),
+    ]:
+        record = inspect(path, "--as", target)["w"]
+        expected = {
+            "min": exact.min(),
+            "max": exact.max(),
+            "mean": exact.mean(),
+            "std": exact.std(),
+            "relative_error": np.linalg.norm(rounded - exact) / np.linalg.norm(exact),
+            "max_error": np.abs(rounded - exact).max(),
+            "underflow": ((rounded == 0) & (exact != 0)).sum(),
+        }
+        assert {key: record[key] for key in expected} == pytest.approx(expected)
+        assert record["shape"] == [500, 700]
+
+
+def test_inspect_counts_what_is_lost(inspect, command, tmp_path):
+    x = np.array([np.nan, np.inf, 464, 465, -1e-9, 0, 1])
+    others = {
+        "steps": np.arange(3),
+        "words": np.array(["a"]),
+        "none": np.empty((2, 0)),
+        "one": np.float32(2),
+        "$\\x\x1b": x[:1],
+    }
+    np.savez(path := tmp_path / "odd.npz", x=x, **others)
+    records = inspect(path, "--as", "e4m3fn")
+    assert [records["x"][key] for key in ("nan", "inf", "overflow", "underflow", "invalid")] == [
+        1,
+        1,
+        1,
+        1,
+        0,
+    ]
+    assert (records["steps"]["max"], records["words"]["max"], records["none"]["mean"]) == (
+        2,
+        None,
+        None,
+    )
+    assert inspect(path, "--as", "float8_e8m0fnu")["x"]["invalid"] == 2
+    assert inspect(path, "--as", "mxfp4")["x"]["invalid"] == 5
+    assert "\x1b" not in command("inspect", path, "--as", "bf16", "--plot", tmp_path / "out.png")
+    assert (tmp_path / "out.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize("suffix", ["npy", "npz"])
+def test_inspect_refuses_a_truncated_file(command, tmp_path, suffix):
+    path = tmp_path / f"x.{suffix}"
+    (np.save if suffix == "npy" else np.savez)(path, np.ones(1000, nf.bf16))
+    for length in (1000, 20, 0):
+        path.write_bytes(path.read_bytes()[:length])
+        assert "x" in command("inspect", path, status=2)
+
+
+@pytest.mark.parametrize("target", ["float8_e4m3fn", "mxfp4"])
+def test_inspect_streams(inspect, tmp_path, target):
+    def peak(rows):
+        np.savez_compressed(tmp_path / "x.npz", np.ones((rows, 1000), nf.bf16))
+        tracemalloc.start()
+        inspect(tmp_path / "x.npz", "--as", target)
+        most = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return most
+
+    assert peak(10_000) < 1.1 * peak(1000)

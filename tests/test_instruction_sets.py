@@ -1,0 +1,69 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import narrowfloat as nf
+from narrowfloat import _narrowfloat
+
+OTHERS = [isa for isa in _narrowfloat.available_isas() if isa != _narrowfloat.active_isa()]
+
+DIGEST = """
+import hashlib, numpy as np, narrowfloat as nf
+np.seterr(all="ignore")
+rng, digest = np.random.default_rng(0), hashlib.sha256()
+wide = rng.integers(2**32, size=50_000, dtype=np.uint32).view(np.float32)
+ordinary = rng.standard_normal(50_000, np.float32)
+for dtype in nf.formats.values():
+    a, b = rng.integers(256, size=(2, 100_000), dtype=np.uint8).view(dtype)
+    results = [wide.astype(dtype), wide.astype(float).astype(dtype), a.astype("f4"), a.astype(nf.f16)]
+    results += [nf.cast(ordinary, dtype, rounding="stochastic", rng=1), nf.fma(a, b, a)]
+    results += [f(a, b) for f in (np.add, np.divide, np.maximum, np.less, np.power, np.fmod)]
+    results += [f(a) for f in (np.sqrt, np.exp, np.log, np.sin, np.negative, nf.gelu)]
+    for result in results:
+        digest.update(result.tobytes())
+for scheme in ("mxfp4", "mxfp6_e2m3", "nvfp4", "mxint8"):
+    digest.update(nf.quantize(ordinary, scheme, rounding="stochastic", rng=1).dequantize().tobytes())
+print(digest.hexdigest())
+"""
+
+
+@pytest.mark.parametrize("isa", OTHERS)
+def test_the_kernels_pass_on(isa):
+    done = subprocess.run(
+        [
+            sys.executable,
+            "-m",
+            "pytest",
+            "-q",
+            "-x",
+            "-p",
+            "no:cacheprovider",
+            Path(__file__).parent / "kernels",
+        ],
+        env=os.environ | {"NARROWFLOAT_ISA": isa},
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stdout[-4000:] + done.stderr
+
+
+def test_every_bit_is_the_same_nans_included(python):
+    digests = {python(DIGEST, NARROWFLOAT_ISA=isa) for isa in _narrowfloat.available_isas()}
+    assert len(digests) == 1
+
+
+def test_the_choice_is_shown(python, capsys):
+    nf.show_config()
+    assert f"instruction set: {_narrowfloat.active_isa()}" in capsys.readouterr().out
+    assert "instruction set: generic" in python(
+        "import narrowfloat as nf; nf.show_config()", NARROWFLOAT_ISA="generic"
+    )
+
+
+def test_an_unknown_choice_is_refused(python):
+    error = python("import narrowfloat", fails=True, NARROWFLOAT_ISA="sse9")
+    assert "NARROWFLOAT_ISA must be one of 'generic'" in error
+    assert "got 'sse9'" in error

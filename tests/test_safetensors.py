@@ -1,0 +1,161 @@
+import json
+import os
+import tracemalloc
+
+import pytest
+import safetensors.numpy
+from oracle import BUILTIN
+
+import narrowfloat as nf
+import numpy as np
+from narrowfloat.safetensors import load_file, load_metadata, save_file
+
+NARROW = "bfloat16 float16 float8_e4m3fn float8_e4m3fnuz float8_e5m2 float8_e5m2fnuz float8_e8m0fnu float6_e2m3fn float6_e3m2fn float4_e2m1fn"
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "model.safetensors"
+
+
+def write_raw(path, header, data=b""):
+    text = json.dumps(header).encode()
+    path.write_bytes(len(text).to_bytes(8, "little") + text + data)
+
+
+def test_every_dtype_and_layout(path):
+    tensors = {name: BUILTIN[name].everything.reshape(4, -1).T[::-1] for name in NARROW.split()}
+    tensors |= {
+        code: np.arange(6).astype(code)
+        for code in ["?", "i1", "u1", ">i2", "u2", "i4", "u4", "i8", "u8", "f4", ">f8", "c8"]
+    }
+    tensors |= {
+        "scalar": nf.bf16(2),
+        "empty": np.empty((0, 3), nf.float4_e2m1fn),
+        'odd "名"\n': np.ones((2, 3), nf.float4_e2m1fn),
+    }
+    save_file(tensors, path, {"note": "naïve"})
+    loaded = load_file(path)
+    assert loaded.keys() == tensors.keys()
+    for name, tensor in tensors.items():
+        assert (loaded[name].dtype.type, loaded[name].shape) == (tensor.dtype.type, tensor.shape)
+        assert loaded[name].tobytes() == tensor.astype(tensor.dtype.type).tobytes()
+    assert load_metadata(path) == {"note": "naïve"}
+
+
+def test_the_library_reads_ours_and_we_read_its(path):
+    x = np.arange(6, dtype=np.float16).reshape(2, 3)
+    safetensors.numpy.save_file({"x": x}, path)
+    assert load_file(path)["x"].dtype == nf.f16
+    save_file(load_file(path), path)  # over the file that is being read
+    assert np.array_equal(safetensors.numpy.load_file(path)["x"], x)
+
+
+def test_loading_maps_and_writing_leaves_the_file_alone(path):
+    save_file({"w": np.ones(5_000_000, nf.bf16)}, path)
+    tracemalloc.start()
+    w = load_file(path)["w"]
+    assert tracemalloc.get_traced_memory()[1] < 100_000
+    tracemalloc.stop()
+    w[:] = 2
+    assert (load_file(path)["w"] == 1).all()
+
+
+@pytest.mark.parametrize("scheme", ["mxfp4", "mxfp6_e3m2", "mxint8", "nvfp4"])
+@pytest.mark.parametrize("axis", [0, 1])
+def test_block_arrays(path, scheme, axis, rng):
+    blocks = nf.quantize(rng.standard_normal((35, 41)), scheme, axis=axis)
+    save_file({"w": blocks}, path)
+    assert list(loaded := load_file(path)) == ["w"]
+    assert np.array_equal(loaded["w"].dequantize(), blocks.dequantize())
+    assert load_metadata(path) == {}
+
+
+@pytest.mark.parametrize(
+    ("tensors", "metadata", "message"),
+    [
+        ({"x": np.ones(2, nf.float8_e3m4)}, None, "'x' has dtype float8_e3m4"),
+        ({"x": np.ones(3, nf.float4_e2m1fn)}, None, "whole bytes"),
+        ({"__metadata__": np.ones(1)}, None, "name"),
+        ({"w": nf.quantize([1.0], "mxfp4"), "w.scales": np.ones(1)}, None, "taken"),
+        ({}, {"step": 3}, "'step': 3"),
+    ],
+)
+def test_a_failed_save_leaves_the_old_file(path, tensors, metadata, message):
+    path.write_bytes(b"old")
+    with pytest.raises((TypeError, ValueError), match=message):
+        save_file(tensors, path, metadata)
+    assert (os.listdir(path.parent), path.read_bytes()) == ([path.name], b"old")
+
+
+def test_saving_keeps_the_mode_and_follows_a_link(path):
+    path.touch()
+    path.chmod(0o640)
+    (link := path.with_name("link")).symlink_to(path)
+    save_file({"x": np.ones(1)}, link)
+    assert (link.is_symlink(), path.stat().st_mode & 0o777, list(load_file(path))) == (
+        True,
+        0o640,
+        ["x"],
+    )
+
+
+def test_truncation_anywhere_is_refused(path):
+    save_file({"x": np.ones(9, nf.bf16)}, path)
+    whole = path.read_bytes()
+    for length in range(len(whole)):
+        path.write_bytes(whole[:length])
+        with pytest.raises(ValueError, match="not a valid safetensors file"):
+            load_file(path)
+
+
+@pytest.mark.parametrize(
+    "entry",
+    [
+        {"dtype": "F9"},
+        {"shape": [3]},
+        {"shape": [-2]},
+        {"shape": [2**62, 8]},
+        {"data_offsets": [1, 5]},
+        {"data_offsets": [0, 40]},
+    ],
+)
+def test_inconsistent_headers_are_refused(path, entry):
+    write_raw(
+        path, {"x": {"dtype": "BF16", "shape": [2], "data_offsets": [0, 4]} | entry}, bytes(4)
+    )
+    with pytest.raises(ValueError, match="not a valid safetensors file: ."):
+        load_file(path)
+
+
+@pytest.mark.parametrize("description", ["[", "[]", '{"w": {"scheme": "mxfp4"}}'])
+def test_inconsistent_block_descriptions_are_refused(path, description):
+    write_raw(path, {"__metadata__": {"narrowfloat.blocks": description}})
+    with pytest.raises(ValueError, match="inconsistent"):
+        load_file(path)
+
+
+def test_shards(tmp_path):
+    index = tmp_path / "model.safetensors.index.json"
+    save_file({"a": np.ones(1), "b": np.ones(2)}, tmp_path / "1.safetensors")
+    save_file({"c": np.ones(3, nf.bf16)}, tmp_path / "2.safetensors")
+    shard_of = {"a": "1.safetensors", "b": "1.safetensors", "c": "2.safetensors"}
+    for encoding in ("utf-8", "utf-8-sig", "utf-16"):
+        index.write_text(json.dumps({"weight_map": shard_of}), encoding)
+        assert {name: len(tensor) for name, tensor in load_file(index).items()} == {
+            "a": 1,
+            "b": 2,
+            "c": 3,
+        }
+
+    for change, message in [
+        ({"d": "2.safetensors"}, "lacks it"),
+        ({"b": "../1.safetensors"}, "not a file in its folder"),
+        ({"c": "3.safetensors"}, "3.safetensors"),
+    ]:
+        index.write_text(json.dumps({"weight_map": shard_of | change}))
+        with pytest.raises((ValueError, FileNotFoundError), match=message):
+            load_file(index)
+    index.write_text("{}")
+    with pytest.raises(ValueError, match="weight_map"):
+        load_file(index)

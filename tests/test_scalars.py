@@ -1,0 +1,176 @@
+import copy
+import math
+import numbers
+from decimal import Decimal
+from fractions import Fraction
+
+import ml_dtypes
+import pytest
+from oracle import BUILTIN
+
+import narrowfloat as nf
+import numpy as np
+
+
+def test_the_table_has_exactly_these_formats(python):
+    assert python("import narrowfloat as nf; print(*nf.formats)").split() == list(BUILTIN)
+    assert all(getattr(nf, name) is nf.formats[name] for name in BUILTIN)
+    assert (nf.bf16, nf.f16) == (nf.bfloat16, nf.float16)
+
+
+def test_behaves_as_a_real_number(model):
+    x = model.type(2)
+    assert isinstance(x, numbers.Real)
+    assert (hash(x), int(x), float(x), complex(x), bool(x), x.item()) == (
+        hash(2),
+        2,
+        2.0,
+        2 + 0j,
+        True,
+        2.0,
+    )
+    assert (x.is_integer(), x.as_integer_ratio(), math.trunc(x), math.floor(x)) == (
+        True,
+        (2, 1),
+        2,
+        2,
+    )
+    assert (f"{x:.2f}", f"{x}", f"{x:>6}", round(x)) == ("2.00", "2.0", "   2.0", 2)
+    assert (x.dtype, x.real, x.shape, copy.deepcopy(x)) == (model.type, 2, (), 2)
+    assert {type(y) for y in (abs(x), +x, x * x, round(x, 1), *divmod(model.type(4), 3))} == {
+        model.type
+    }
+    assert not model.type(0.5).is_integer()
+    assert model.type([1, 2]).dtype == model.type
+
+
+def test_special_values():
+    nan, inf = nf.bf16("nan"), nf.bf16("-inf")
+    assert (nan != nan, nan in {nan}, bool(nan), str(nan), str(inf), str(-nf.bf16())) == (
+        True,
+        True,
+        True,
+        "nan",
+        "-inf",
+        "-0.0",
+    )
+    with pytest.raises(ValueError, match="NaN"):
+        int(nan)
+    with pytest.raises(OverflowError):
+        inf.as_integer_ratio()
+
+
+@pytest.mark.parametrize("kind", [Fraction, Decimal, str, bytes])
+def test_construction_rounds_the_exact_value_once(model, kind):
+    rung = len(model.ladder) // 2
+    low, high = model.ladder[rung : rung + 2]
+    for side, expected in [("-", low), ("+", high)]:
+        exact = (Fraction(low) + Fraction(high)) / 2 + Fraction(f"{side}1e-60")
+        text = f"{int(exact * 10**200)}e-200"
+        assert float(model.type(text.encode() if kind is bytes else kind(text))) == expected
+
+
+def test_python_integers_of_any_size():
+    tie = 2**100 + 2**92
+    assert [int(nf.bf16(tie + step)) for step in (-1, 0, 1)] == [2**100, 2**100, 2**100 + 2**93]
+    with pytest.warns(RuntimeWarning, match="overflow"):
+        assert nf.bf16(-(10**400)) == -np.inf
+    assert nf.bf16(1) < 10**400
+
+
+@pytest.mark.parametrize(
+    ("value", "error"),
+    [("1.5x", ValueError), ("", ValueError), (object(), TypeError), ({}, TypeError)],
+)
+def test_bad_values(value, error):
+    with pytest.raises(error):
+        nf.bf16(value)
+
+
+def test_repr_is_the_shortest_that_reads_back(model):
+    x = model.everything[np.isfinite(model.values) & (model.round(model.values) == model.values)]
+    texts = [repr(value) for value in x]
+    assert np.array(texts, model.type).tobytes() == x.tobytes()
+    for value, text in list(zip(model.decode(x), texts, strict=True))[:: max(1, len(x) // 500)]:
+        digits = len(Decimal(text).normalize().as_tuple().digits)
+        if value == int(value) and abs(value) < 1e6:
+            assert text == repr(float(value))
+        elif digits > 1:
+            nearest = Decimal(f"{value:.{digits - 2}e}")
+            unit = Decimal(1).scaleb(nearest.as_tuple().exponent)
+            shorter = np.array([float(nearest + step * unit) for step in (-1, 0, 1)])
+            in_range = np.abs(shorter) < (model.max + model.ladder[-1]) / 2
+            assert value not in model.round(shorter[in_range]), text
+
+
+def test_an_array_names_its_dtype(model):
+    x = np.array([0.5, 1, 2], model.type)
+    assert model.name in repr(x)
+    assert (x.dtype.name, str(x.dtype), repr(x.dtype)) == (
+        model.name,
+        model.name,
+        f"dtype({model.name})",
+    )
+    with np.errstate(all="raise"):
+        assert "..." in repr(np.resize(model.everything, 2000))
+
+
+def test_only_ieee_half_claims_to_be_two_byte_float(model):
+    is_half = model.name in ("float16", "float16_ftz")
+    assert np.dtype(model.type).kind == ("f" if model.bits <= 8 or is_half else "V")
+
+
+def test_finfo(any_model):
+    info = nf.finfo(any_model.type)
+    finite = any_model.values[np.isfinite(any_model.values)]
+    assert info is np.finfo(np.dtype(any_model.type))
+    assert (float(info.max), float(info.min), info.bits) == (
+        finite.max(),
+        finite.min(),
+        any_model.bits,
+    )
+    assert (info.nmant, info.nexp) == (any_model.mantissa_bits, any_model.exponent_bits)
+    assert (
+        float(info.smallest_normal)
+        == 2.0**info.minexp
+        == 2.0 ** ((any_model.subnormals != "none") - any_model.bias)
+    )
+    assert 2.0 ** (info.maxexp - 1) <= finite.max() < 2.0**info.maxexp
+    assert any_model.name in str(info)
+
+
+@pytest.mark.parametrize("name", [name for name in BUILTIN if hasattr(ml_dtypes, name)])
+def test_finfo_equals_the_peers(name):
+    ours, theirs = nf.finfo(nf.formats[name]), ml_dtypes.finfo(getattr(ml_dtypes, name))
+    for field in [
+        "bits",
+        "eps",
+        "max",
+        "min",
+        "maxexp",
+        "minexp",
+        "nexp",
+        "nmant",
+        "smallest_normal",
+        "smallest_subnormal",
+    ]:
+        assert float(getattr(ours, field)) == float(getattr(theirs, field)), field
+
+
+def test_bits_are_views(model):
+    codes = model.codes
+    x = nf.from_bits(codes, model.type)
+    assert x.dtype == model.type
+    assert np.shares_memory(nf.to_bits(x[::2]), codes)
+    assert nf.to_bits(x).dtype == model.code_dtype
+    assert nf.to_bits(nf.from_bits([1, 2], model.name)).tolist() == [1, 2]
+    assert nf.to_bits(nf.from_bits(np.array([1, 2], ">u2"), model.type)).tolist() == [1, 2]
+
+
+def test_bad_bits():
+    with pytest.raises(ValueError, match="65536 is not a code of bfloat16"):
+        nf.from_bits([65536], nf.bf16)
+    with pytest.raises(TypeError, match="integers"):
+        nf.from_bits([1.0], nf.bf16)
+    with pytest.raises(TypeError, match="narrow float"):
+        nf.to_bits(np.ones(2))
