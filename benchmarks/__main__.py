@@ -10,7 +10,7 @@ from tqdm import tqdm
 
 import narrowfloat as nf
 
-from . import elementwise, products, reductions, report
+from . import blocks, control, elementwise, products, reductions, report, storage, sweep
 from .timing import measure
 
 SIZES = [1, 100, 65_536, 16_777_216]
@@ -24,19 +24,34 @@ SIZED_SUITES = {
     "functions": elementwise.functions,
     "reductions": reductions.reductions,
     "sorts": reductions.sorts,
+    "rounding": control.rounding,
+    "defined": control.defined_formats,
+    "blocks": blocks.quantization,
+    "sweep-ufuncs": sweep.ufuncs,
+    "sweep-casts": sweep.casts,
+    "sweep-reductions": sweep.reductions,
+    "sweep-layouts": sweep.layouts,
 }
 # These have shapes of their own.
 SUITES = SIZED_SUITES | {
     "products": products.products,
+    "block-products": blocks.products,
+    "sparse": storage.sparse,
+    "storage": storage.files_and_text,
+    "threads": control.threads,
+    "scalars": elementwise.scalars,
 }
 
 
 def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
-    parser.add_argument("suites", nargs="*", help=f"of {', '.join(SUITES)}; by default all")
+    parser.add_argument(
+        "suites", nargs="*", help=f"of {', '.join(SUITES)}; by default all but the sweeps"
+    )
     parser.add_argument("--sizes", type=int, nargs="+", default=SIZES)
     parser.add_argument("--threads", type=int, default=1, help="for every library; by default 1")
     parser.add_argument("--only", default="", metavar="REGEX", help="rows whose label matches")
+    parser.add_argument("--chart", metavar="OUT.svg", help="also draw the ratios by group")
     arguments = parser.parse_args()
     if unknown := set(arguments.suites) - set(SUITES):
         parser.error(f"no such suite: {', '.join(sorted(unknown))}")
@@ -48,7 +63,7 @@ def main() -> None:
 
     rows = []
     with tqdm(unit=" rows", disable=None, leave=False) as progress:
-        for suite in arguments.suites or SUITES:
+        for suite in arguments.suites or [name for name in SUITES if not name.startswith("sweep")]:
             for size in arguments.sizes if suite in SIZED_SUITES else [None]:
                 for row in SUITES[suite]() if size is None else SUITES[suite](size):
                     if re.search(arguments.only, row.label):
@@ -58,6 +73,8 @@ def main() -> None:
     print()
     report.print_rows(rows)
     report.print_summary(rows)
+    if arguments.chart:
+        report.draw_chart(rows, arguments.chart)
 
 
 if __name__ == "__main__":

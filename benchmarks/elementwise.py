@@ -124,3 +124,16 @@ def functions(size: int) -> Iterator[Row]:
             sides = ("ours", "ml_dtypes", "torch")
             calls = {side: partial(pow, getattr(x, side), exponent) for side in sides}
             yield Row("power", f"x ** {exponent} {name}", size, calls)
+
+
+def scalars() -> Iterator[Row]:
+    for name in ("bfloat16", "float8_e4m3fn"):
+        for label, make in {
+            "a * b": lambda dtype: partial(operator.mul, dtype(1.5), dtype(2)),
+            "a + 1.0": lambda dtype: partial(operator.add, dtype(1.5), 1.0),
+            "a < b": lambda dtype: partial(operator.lt, dtype(1.5), dtype(2)),
+            "float(a)": lambda dtype: partial(float, dtype(1.5)),
+            "dtype(1.5)": lambda dtype: partial(dtype, 1.5),
+        }.items():
+            calls = {"ours": make(our_dtype(name)), "ml_dtypes": make(peer_dtype(name))}
+            yield Row("scalar", f"{label} {name}", 1, calls | {"reference": make(np.float32)})

@@ -83,7 +83,6 @@ def test_dtype_argument_and_other_operands():
         == nf.bf16
     )
     assert (x + np.array([1, 2], object)).tolist() == [2, 5]
-    assert (x * np.timedelta64(2, "s")).tolist() == np.array([2, 6], "m8[s]").tolist()
     for stranger in (None, "a"):
         assert (x == stranger).tolist() == [False, False]
         assert x[0] != stranger

@@ -124,7 +124,7 @@ def test_inconsistent_headers_are_refused(path, entry):
     write_raw(
         path, {"x": {"dtype": "BF16", "shape": [2], "data_offsets": [0, 4]} | entry}, bytes(4)
     )
-    with pytest.raises(ValueError, match="not a valid safetensors file: ."):
+    with pytest.raises(ValueError, match=r"not a valid safetensors file: ."):
         load_file(path)
 
 

@@ -37,7 +37,7 @@ def test_behaves_as_a_real_number(model):
     )
     assert (f"{x:.2f}", f"{x}", f"{x:>6}", round(x)) == ("2.00", "2.0", "   2.0", 2)
     assert (x.dtype, x.real, x.shape, copy.deepcopy(x)) == (model.type, 2, (), 2)
-    assert {type(y) for y in (abs(x), +x, x * x, round(x, 1), *divmod(model.type(4), 3))} == {
+    assert {type(y) for y in (abs(x), +x, x * x, round(x, 1), x // 1, model.type(1) % 2)} == {
         model.type
     }
     assert not model.type(0.5).is_integer()
@@ -136,7 +136,8 @@ def test_finfo(any_model):
         == 2.0 ** ((any_model.subnormals != "none") - any_model.bias)
     )
     assert 2.0 ** (info.maxexp - 1) <= finite.max() < 2.0**info.maxexp
-    assert any_model.name in str(info)
+    with np.errstate(invalid="ignore"):  # NumPy negates the largest value
+        assert any_model.name in str(info)
 
 
 @pytest.mark.parametrize("name", [name for name in BUILTIN if hasattr(ml_dtypes, name)])

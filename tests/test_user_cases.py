@@ -37,7 +37,8 @@ def test_nan_functions(model):
     assert (np.nanmax(x), np.nanmin(x), np.nanmedian(x), np.nanprod(x)) == (2, 1, 1.5, 2)
     if model.subnormals == "none":  # NumPy writes zeros over the NaNs, in the array's dtype
         x = x.astype(np.float32)
-    assert (np.nansum(x), np.nanmean(x), np.nanstd(x[[0, 0, 1]])) == (3, 1.5, 0)
+    assert (np.nansum(x), np.nanmean(x)) == (3, 1.5)
+    assert np.nanstd(x if model.signed else x.astype(np.float32)) == 0.5
     assert np.nan_to_num(x).tolist() == [1, 0, 2]
     assert np.nancumsum(x).tolist() == [1, 1, 3]
 

@@ -133,6 +133,17 @@ DType* working_dtype(const Operation& operation, DType* const* given) {
       {given, static_cast<std::size_t>(std::ranges::count(operation.inputs, 'x'))});
 }
 
+// On this error, and no other, `x == "text"` gives False. Objects are left to NumPy's fallback.
+void refuse_to_compare(PyObject* ufunc, const Operation& operation, DType* const* dtypes) {
+  if (operation.outputs != "?" || operation.inputs.size() != 2 ||
+      std::count(dtypes, dtypes + 2, &PyArray_ObjectDType) != 0)
+    return;
+  const Owned no_loop = import_from("numpy._core._exceptions", "_UFuncNoLoopError");
+  PyErr_SetObject(no_loop.get(),
+                  own(Py_BuildValue("O(OOO)", ufunc, dtypes[0], dtypes[1], Py_None)).get());
+  throw PythonError{};
+}
+
 // NumPy caches the answer by `given`, which holds the fixed part of the signature too.
 int promote(PyObject* ufunc, DType* const* given, DType* const*, DType** promoted) {
   return guarded([&] {
@@ -152,6 +163,8 @@ int promote(PyObject* ufunc, DType* const* given, DType* const*, DType** promote
         add_loop_once(ufunc, method_for(index, dtypes).spec());
     } else if (working != nullptr) {
       std::copy_n(signature_for(operation, working).begin(), inputs, dtypes.begin());
+    } else {
+      refuse_to_compare(ufunc, operation, given);
     }
     std::ranges::transform(dtypes, promoted, new_reference<DType>);
     return 0;

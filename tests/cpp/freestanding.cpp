@@ -13,7 +13,8 @@ int first_failure() {
     if (static_cast<float>(half) != value || static_cast<double>(half) != value) return 1;
     if (__gnu_h2f_ieee(static_cast<std::uint16_t>(code)) != value) return 2;
 
-    const auto code_of = [](volatile auto wide) {
+    const auto code_of = [](auto given) {
+      volatile auto wide = given;
       return std::bit_cast<std::uint16_t>(static_cast<_Float16>(wide));
     };
     const double tie = value + unit / 2;

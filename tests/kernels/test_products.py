@@ -138,7 +138,7 @@ def test_batches_and_the_other_products(dtype, rng):
         result = call(a.astype(dtype), b.astype(dtype))
         assert np.array_equal(result, call(a, b).astype(result.dtype))
     for call in [
-        np.dot,
+        lambda a, b: np.dot(a, b[0]),
         lambda a, b: np.inner(a, b[0].T),
         lambda a, b: np.tensordot(a, b, (3, 1)),
         lambda a, b: np.vdot(a[0, 0, 0], b[0, :, 0]),

@@ -14,7 +14,13 @@ def test_moments_of_every_tensor(smollm2):
     for name, weights in nf.safetensors.load_file(smollm2).items():
         exact = weights.astype(np.float64)
         assert float(weights.std()) == pytest.approx(exact.std(), rel=0.01), name
-        assert float(weights.mean()) == pytest.approx(exact.mean(), abs=0.01 * exact.std()), name
+        mean = pytest.approx(exact.mean(), abs=0.01 * exact.std())
+        assert weights.mean(dtype=np.float32) == mean, name
+        # For some norms' weights even the nearest bfloat16 is further from the mean than that.
+        assert (
+            float(weights.mean()) == mean
+            or nf.testing.ulp_distance(weights.mean(), exact.mean()) <= 1
+        ), name
 
 
 @pytest.mark.usefixtures("smollm2")

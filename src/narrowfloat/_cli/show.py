@@ -102,6 +102,7 @@ def _show_value(scalar_type: ScalarType, text: str) -> None:
                 neighbour = np.asarray(np.nextafter(value, toward))
                 if neighbour < value or neighbour > value:
                     rows.append(row(label, neighbour))
+    _show_format(scalar_type)
     print()
     print_table(rows, left=3)
     if math.isfinite(error := float(value) - exact):
@@ -115,9 +116,8 @@ def _show_value(scalar_type: ScalarType, text: str) -> None:
 def run(format: str | None, value: str | None) -> int:
     if format is None:
         _show_all()
-        return 0
-    scalar_type = format_named(format)
-    _show_format(scalar_type)
-    if value is not None:
-        _show_value(scalar_type, value)
+    elif value is None:
+        _show_format(format_named(format))
+    else:
+        _show_value(format_named(format), value)
     return 0

@@ -1,0 +1,59 @@
+"""MX and NVFP4, against torchao."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import torch
+
+import narrowfloat as nf
+import numpy as np
+
+from .operands import Operand, memory_read
+from .timing import Row
+
+
+def quantization(size: int) -> Iterator[Row]:
+    from torchao.prototype.mx_formats import mx_tensor, nvfp4_tensor  # slow to import
+
+    def to_nvfp4(tensor: torch.Tensor) -> object:
+        scale = nvfp4_tensor.per_tensor_amax_to_scale(tensor.abs().max())
+        return nvfp4_tensor.NVFP4Tensor.to_nvfp4(tensor, per_tensor_scale=scale)
+
+    def to_mx(element: object) -> partial:
+        return partial(mx_tensor.MXTensor.to_mx, elem_dtype=element, block_size=32)
+
+    shape = (max(size // 1024, 1), min(-(-size // 32) * 32, 1024))
+    for scheme, group, in_torchao in [
+        ("mxfp4", "MXFP4, NVFP4", to_mx(torch.float4_e2m1fn_x2)),
+        ("nvfp4", "MXFP4, NVFP4", to_nvfp4),
+        ("mxfp6_e2m3", "MXFP6", to_mx("fp6_e2m3")),
+        ("mxfp8_e4m3", "MXFP8", to_mx(torch.float8_e4m3fn)),
+    ]:
+        for name in ("float32", "bfloat16"):
+            x = Operand.normal(shape, name)
+            calls = {
+                "ours": partial(nf.quantize, x.ours, scheme),
+                "torchao": partial(in_torchao, x.torch),
+            }
+            ours, theirs = (call() for call in calls.values())
+            yield Row(group, f"{name} to {scheme}", x.ours.size, calls)
+            calls = {
+                "ours": partial(ours.dequantize, x.ours.dtype),
+                "torchao": partial(theirs.dequantize, x.torch.dtype),
+            }
+            yield Row(group, f"{scheme} to {name}", x.ours.size, calls)
+
+
+def products() -> Iterator[Row]:
+    """The reference is our own product on bfloat16 weights."""
+    for shape in [(1536, 576), (16384, 16384)]:
+        weights = np.tile(Operand.normal((512, shape[1]), "bfloat16").ours, (shape[0] // 512, 1))
+        vector = Operand.normal(shape[1], "bfloat16").ours
+        for scheme in ("mxfp4", "nvfp4", "mxfp8_e4m3"):
+            blocks = nf.quantize(weights, scheme)
+            calls = {
+                "ours": partial(blocks.__matmul__, vector),
+                "reference": partial(np.matmul, weights, vector),
+                "memory": memory_read(blocks.nbytes),
+            }
+            yield Row("block product", f"{scheme} {shape} @ vector", weights.size, calls)

@@ -1,0 +1,107 @@
+"""Rounding modes, defined formats and threads, each against our own plain case as the reference."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import gfloat
+import gfloat.formats
+
+import narrowfloat as nf
+import numpy as np
+
+from .operands import Operand
+from .timing import Call, Row
+
+_GFLOAT_MODES = {
+    "nearest_even": gfloat.RoundMode.TiesToEven,
+    "nearest_away": gfloat.RoundMode.TiesToAway,
+    "toward_zero": gfloat.RoundMode.TowardZero,
+    "up": gfloat.RoundMode.TowardPositive,
+    "down": gfloat.RoundMode.TowardNegative,
+}
+
+
+def _in_gfloat(info: gfloat.FormatInfo, x: np.ndarray, rounding: str, saturate: bool) -> np.ndarray:
+    if rounding == "stochastic":
+        bits = np.random.default_rng(0).integers(1 << 16, size=x.shape)
+        rounded = gfloat.round_ndarray(info, x, gfloat.RoundMode.Stochastic, saturate, bits, 16)
+    else:
+        rounded = gfloat.round_ndarray(info, x, _GFLOAT_MODES[rounding], saturate)
+    return gfloat.encode_ndarray(info, rounded)
+
+
+def rounding(size: int) -> Iterator[Row]:
+    x = Operand.normal(size, "float32").ours
+    # The plain cast to bfloat16 has a route of its own; float16_ahp's is the general one.
+    for dtype, general, info in [
+        (nf.bf16, nf.float16_ahp, gfloat.formats.format_info_bfloat16),
+        (nf.float8_e4m3fn, nf.float8_e4m3fn, gfloat.formats.format_info_ocp_e4m3),
+    ]:
+        for mode in [*_GFLOAT_MODES, "odd", "stochastic"]:
+            saturate = mode == "nearest_even"
+            calls = {
+                "ours": partial(nf.cast, x, dtype, rounding=mode, saturate=saturate),
+                "gfloat": partial(_in_gfloat, info, x, mode, saturate),
+                "reference": partial(nf.cast, x, general),
+            }
+            group = "stochastic rounding" if mode == "stochastic" else "rounding mode"
+            yield Row(group, f"{mode}{', saturating' * saturate} to {dtype.__name__}", size, calls)
+
+
+def defined_formats(size: int) -> Iterator[Row]:
+    x = Operand.normal(size, "float32").ours
+
+    def calls_on(dtype: type) -> dict[str, Call]:
+        narrow = x.astype(dtype)
+        return {
+            "from float32": partial(x.astype, dtype),
+            "to float32": partial(narrow.astype, np.float32),
+            "add": partial(np.add, narrow, narrow),
+            "exp": partial(np.exp, narrow),
+        }
+
+    for defined, builtin in [
+        (nf.define_format("binary8p4se", 4, 3, bias=8, nan="negative_zero"), nf.float8_e4m3fn),
+        (nf.define_format("binary8p2se", 6, 1, bias=32, nan="negative_zero"), nf.float8_e5m2),
+        (nf.define_format("e6m9", 6, 9), nf.float16_ahp),
+    ]:
+        for (job, ours), reference in zip(
+            calls_on(defined).items(), calls_on(builtin).values(), strict=True
+        ):
+            yield Row(
+                "defined format",
+                f"{job} {defined.__name__}",
+                size,
+                {"ours": ours, "reference": reference},
+            )
+
+
+def threads() -> Iterator[Row]:
+    def on(count: int, call: Call) -> Call:
+        return lambda: (nf.set_num_threads(count), call())
+
+    before = nf.get_num_threads()
+    for side in (32, 100, 300, 576, 1000, 3000):
+        x, fp8 = (Operand.normal((side, side), name).ours for name in ("bfloat16", "float8_e4m3fn"))
+        for group, jobs in {
+            "2 threads, compute": {
+                "tanh": partial(np.tanh, x),
+                "arctan2": partial(np.arctan2, x, x),
+                "fp8 multiply": partial(np.multiply, fp8, fp8),
+                "x @ x.T": partial(np.matmul, x, x.T),
+            },
+            "2 threads, memory": {
+                "add": partial(np.add, x, x),
+                "to float32": partial(x.astype, np.float32),
+                "sum": x.sum,
+                "x @ vector": partial(np.matmul, x, x[0]),
+            },
+        }.items():
+            for job, call in jobs.items():
+                yield Row(
+                    group,
+                    f"two threads: {job}",
+                    x.size,
+                    {"ours": on(2, call), "reference": on(1, call)},
+                )
+    nf.set_num_threads(before)
