@@ -32,6 +32,7 @@ class Codec {
   std::uint32_t overflow_code;  // infinity, else NaN, else the largest value
   int min_exponent;
   bool float32_carries;  // each normal value is a normal float32
+  std::uint8_t bytes;
 
   constexpr explicit Codec(const Format& f)
       : format(f),
@@ -41,7 +42,9 @@ class Codec {
         nan_code(f.nan_code()),
         overflow_code(f.has_infinity() ? max_code + 1 : (f.has_nan() ? nan_code : max_code)),
         min_exponent(f.min_exponent()),
-        float32_carries(min_exponent >= -126) {}
+        float32_carries(min_exponent >= -126),
+        bytes(static_cast<std::uint8_t>(f.bytes())),
+        rounder_(f, false) {}
 
   // Bits above the format's width are ignored.
   template <class Real, class Bits>
@@ -119,12 +122,26 @@ class Codec {
             magnitude >= C::infinity ? Bits{} : encoded.flags};
   }
 
+  // One value at a time, where a branch is cheaper than preparing for every special case.
   constexpr double to_double(std::uint32_t code) const {
-    return decode<double>(std::uint64_t{code});
+    const std::uint32_t magnitude = code & magnitude_mask;
+    if (magnitude <= format.mantissa_mask() || magnitude > max_code)
+      return decode<double>(std::uint64_t{code});
+    const std::uint64_t sign = (code & sign_mask) != 0;
+    return std::bit_cast<double>(sign << 63 | normal_bits(magnitude));
   }
 
   constexpr Encoded<std::uint32_t> from_double(double value, RoundingOptions options = {}) const {
-    const auto [code, flags] = encode(std::bit_cast<std::uint64_t>(value), options);
+    const auto bits = std::bit_cast<std::uint64_t>(value);
+    if (options == RoundingOptions{} && is_ordinary(bits)) return {nearest(bits), 0};
+    const auto [code, flags] = encode(bits, options);
+    return {static_cast<std::uint32_t>(code), static_cast<std::uint32_t>(flags)};
+  }
+
+  constexpr Encoded<std::uint32_t> from_result(double value) const {
+    const auto bits = std::bit_cast<std::uint64_t>(value);
+    if (is_ordinary(bits)) return {nearest(bits), 0};
+    const auto [code, flags] = encode_result(bits);
     return {static_cast<std::uint32_t>(code), static_cast<std::uint32_t>(flags)};
   }
 
@@ -136,6 +153,23 @@ class Codec {
   constexpr double smallest() const { return to_double(format.has_zero()); }
 
  private:
+  Rounder<std::uint64_t> rounder_;
+
+  constexpr std::uint64_t normal_bits(std::uint64_t magnitude) const {
+    return (magnitude << dropped_bits<std::uint64_t>()) +
+           Carrier<std::uint64_t>::power_of_two(-format.bias);
+  }
+
+  // Not zero, no larger than the largest value, and of a sign that the format has.
+  constexpr bool is_ordinary(std::uint64_t bits) const {
+    return (format.is_signed() ? bits << 1 >> 1 : bits) - 1 < normal_bits(max_code);
+  }
+
+  constexpr std::uint32_t nearest(std::uint64_t bits) const {
+    return static_cast<std::uint32_t>(
+        rounder_.with_sign(rounder_.magnitude(bits, Rounding::nearest_even, bits), bits));
+  }
+
   template <class Bits>
   constexpr int dropped_bits() const {
     return Carrier<Bits>::mantissa_bits - format.mantissa_bits;

@@ -93,8 +93,7 @@ class Float {
   }
 
   static constexpr Float result(double exact) {
-    return from_bits(
-        static_cast<Code>(codec.encode_result(std::bit_cast<std::uint64_t>(exact)).code));
+    return from_bits(static_cast<Code>(codec.from_result(exact).code));
   }
 
   Code code_;

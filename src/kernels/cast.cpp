@@ -176,7 +176,7 @@ Flags convert_through(const Conversion& conversion, const void* from, void* to, 
 bool convert_codes(const Conversion& conversion, const void* from, void* to, std::size_t n) {
   const Codec& codec = *conversion.from.codec;
   const Format& format = codec.format;
-  const bool tests_zero = conversion.to.kind == Element::boolean && format.has_zero();
+  const bool tests_zero = conversion.to.kind == Element::boolean;
   const bool copies = conversion.to.kind == Element::narrow && !conversion.options.saturate &&
                       !conversion.options.flush_subnormals &&
                       conversion.to.codec->format.subnormals != Subnormals::flushed &&
@@ -184,9 +184,11 @@ bool convert_codes(const Conversion& conversion, const void* from, void* to, std
   with_code_type(codec, [&]<class Code>(Code) {
     const bool sign_counts = copies || !format.has_negative_zero();
     const auto mask = static_cast<Code>(codec.magnitude_mask | (sign_counts ? codec.sign_mask : 0));
+    const Code lacks_zero = !format.has_zero();
     if (copies) map_each<Code, Code>(from, to, n, [=](Code code) { return code & mask; });
     if (tests_zero) {
-      map_each<Code, std::uint8_t>(from, to, n, [=](Code code) { return Code(code & mask) != 0; });
+      map_each<Code, std::uint8_t>(
+          from, to, n, [=](Code code) { return Code((code & mask) | lacks_zero) != 0; });
     }
   });
   return copies || tests_zero;

@@ -7,16 +7,12 @@
 #include <narrowfloat/codec.hpp>
 #include <narrowfloat/formats.hpp>
 
-#include "kernels/stream.hpp"
+#include "kernels/decoders.hpp"
 
 namespace narrowfloat::NARROWFLOAT_TARGET {
 
 // The elements that a coder handles at a time: a code in each 16-bit lane.
 inline constexpr std::size_t step = lanes<std::uint16_t>;
-
-using Floats = Pair<F32>;
-using Float32 = Carrier<std::uint32_t>;
-using Float64 = Carrier<std::uint64_t>;
 
 NARROWFLOAT_INLINE U16 load_codes(const std::uint8_t* from) { return load_bytes(from); }
 NARROWFLOAT_INLINE U16 load_codes(const std::uint16_t* from) { return load<U16>(from); }
@@ -73,45 +69,9 @@ struct HalfCoder {
   }
 };
 
-// The fields of a small format, moved to where IEEE half has them, give its value up to a power of
-// two. Of a format that is not small, everything is in doubt.
-class HalfDecoder {
- public:
-  NARROWFLOAT_INLINE explicit HalfDecoder(const Codec& codec) {
-    const Format& format = codec.format;
-    const bool serves = format.exponent_bits <= 5 && format.mantissa_bits <= 10 &&
-                        format.has_zero() && codec.float32_carries &&
-                        format.bias >= 15 - Float32::bias;
-    if (!serves) return;
-    const int spare = 10 - format.mantissa_bits;
-    sign_to_top_ = 15 - format.exponent_bits - format.mantissa_bits;
-    exponent_gap_ = 5 - format.exponent_bits;
-    mask_ = codec.magnitude_mask << spare | (format.is_signed() ? 0x8000 : 0);
-    end_ = lane_min(codec.max_code << spare, 0x7bffu) + 1;
-    nan_ = format.nan == Nan::negative_zero ? 0x8000 : 0;
-    scale_ = std::bit_cast<float>(Float32::power_of_two(15 - format.bias));
-  }
-
-  NARROWFLOAT_INLINE Floats decode(U16 codes, Doubt& doubt) const {
-    const U16 half = as<U16>(as<I16>(codes << sign_to_top_) >> exponent_gap_) & splat<U16>(mask_);
-    const U16 size = half == splat<U16>(nan_) ? half : half & 0x7fff;
-    doubt.if_greater(size + 1, splat<U16>(has_half_conversion ? end_ : 0));
-    if constexpr (has_half_conversion) {
-      const Floats values = from_half(half);
-      return {values.low * scale_, values.high * scale_};
-    }
-    return {F32{}, F32{}};
-  }
-
- private:
-  int sign_to_top_ = 0, exponent_gap_ = 0;
-  std::uint32_t mask_ = 0, end_ = 0, nan_ = 0;
-  float scale_ = 1;
-};
-
 // Any format, from its description at run time. With a 16-bit `Word` it rounds from a bfloat16 with
 // a sticky last bit, of which a vector holds twice as many; see `rounds_in_words`.
-template <class CodeType, class Word = std::uint32_t>
+template <class CodeType, class Word = std::uint32_t, class Decoder = FieldDecoder>
 class GeneralCoder {
  public:
   using Code = CodeType;
@@ -158,7 +118,7 @@ class GeneralCoder {
   }
 
  private:
-  HalfDecoder decoder_;
+  Decoder decoder_;
   Rounder<Word> rounder_;
   Word max_code_;
   Word range_mask_ = 0, range_start_ = 1, range_size_ = 0;
@@ -171,7 +131,7 @@ inline constexpr std::size_t steps_together = vector_bytes == 64 && !std::is_emp
 
 // Rounding twice is harmless if the first leaves two bits to spare and is sticky.
 inline bool rounds_in_words(const Codec& codec) {
-  return codec.format.bytes() == 1 && codec.format.mantissa_bits <= 5;
+  return codec.bytes == 1 && codec.format.mantissa_bits <= 5;
 }
 
 // For loops that have nothing to gain from leaving the slow route out.
@@ -188,7 +148,7 @@ NARROWFLOAT_INLINE Floats decode(const Coder& coder, const Codec& codec,
 // Calls `visit` with the type that holds one of the format's codes.
 template <class Visit>
 NARROWFLOAT_INLINE auto with_code_type(const Codec& codec, Visit visit) {
-  return codec.format.bytes() == 1 ? visit(std::uint8_t{}) : visit(std::uint16_t{});
+  return codec.bytes == 1 ? visit(std::uint8_t{}) : visit(std::uint16_t{});
 }
 
 // These call `visit` with the std::type_identity of a coder: the best that takes rounding options,
@@ -199,7 +159,7 @@ NARROWFLOAT_INLINE auto with_general_coder_type(const Codec& codec, Visit visit)
     if (rounds_in_words(codec))
       return visit(std::type_identity<GeneralCoder<std::uint8_t, std::uint16_t>>{});
   }
-  if (codec.format.bytes() == 1) return visit(std::type_identity<GeneralCoder<std::uint8_t>>{});
+  if (codec.bytes == 1) return visit(std::type_identity<GeneralCoder<std::uint8_t>>{});
   return visit(std::type_identity<GeneralCoder<std::uint16_t>>{});
 }
 
@@ -211,6 +171,12 @@ NARROWFLOAT_INLINE auto with_coder_type(const Codec& codec, Visit visit) {
   if constexpr (has_half_conversion) {
     if (codec.format.behaves_like(format_named("float16"))) {
       return visit(std::type_identity<HalfCoder>{});
+    }
+  }
+  if constexpr (has_half_conversion) {
+    using Word = std::conditional_t<has_word_shifts, std::uint16_t, std::uint32_t>;
+    if (rounds_in_words(codec) && HalfDecoder::serves(codec)) {
+      return visit(std::type_identity<GeneralCoder<std::uint8_t, Word, HalfDecoder>>{});
     }
   }
   return with_general_coder_type(codec, visit);

@@ -66,6 +66,21 @@ void scatter(const char* from, char* to, std::ptrdiff_t stride, std::size_t n, s
 
 namespace {
 
+void scatter_with_zeros(const char* from, char* to, std::ptrdiff_t stride, std::size_t n,
+                        std::size_t size) {
+  with_word(size, [&]<class T>(T) {
+    const auto spaced = [&](auto distance) {
+      for (std::size_t i = 0; i < n; ++i) {
+        auto* __restrict pair =
+            reinterpret_cast<Unaligned<T>*>(to + static_cast<std::ptrdiff_t>(i) * distance);
+        pair[0].value = reinterpret_cast<const Unaligned<T>*>(from)[i].value, pair[1].value = T{};
+      }
+    };
+    stride == 2 * sizeof(T) ? spaced(std::integral_constant<std::ptrdiff_t, 2 * sizeof(T)>{})
+                            : spaced(stride);
+  });
+}
+
 void copy_streaming(const char* from, char* to, std::size_t bytes) {
   std::size_t i = lane_min(bytes, -reinterpret_cast<std::uintptr_t>(to) % 64);
   if (i != 0) std::memcpy(to, from, i);
@@ -83,8 +98,8 @@ void swap_bytes(const void* from, void* to, std::size_t n) {
                                static_cast<const std::uint16_t*>(from));
 }
 
-constexpr CopyKernels copy_kernels{gather, scatter, copy_streaming, [] { finish_streaming(); },
-                                   swap_bytes};
+constexpr CopyKernels copy_kernels{
+    gather, scatter, scatter_with_zeros, copy_streaming, [] { finish_streaming(); }, swap_bytes};
 
 }  // namespace
 }  // namespace narrowfloat::NARROWFLOAT_TARGET

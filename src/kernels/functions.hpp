@@ -29,25 +29,20 @@ inline double silu(double x) { return gated(x, sigmoid(x)); }
 
 inline double fma(double a, double b, double c) { return std::fma(a, b, c); }
 
-inline double fmod(double a, double b) {
-  // The C library works a bit at a time. A remainder that lands in range is exact.
-  const double size = std::abs(b), quotient = std::trunc(std::abs(a) / size);
-  const double rest = std::fma(-quotient, size, std::abs(a));
-  return quotient < 0x1p52 && rest >= 0 && rest < size ? std::copysign(rest, a) : std::fmod(a, b);
-}
-
-// Python's %: the result has the divisor's sign.
-inline double remainder(double a, double b) {
-  const double rest = fmod(a, b);
-  const double wrapped = (rest < 0) != (b < 0) ? rest + b : rest;
+// Python's % and //, from the remainder that has the dividend's sign.
+inline double remainder_from(double rest, double b) {
+  const double wrapped = rest * std::copysign(1.0, b) < 0 ? rest + b : rest;
   return rest == 0 ? std::copysign(0.0, b) : wrapped;
 }
 
+inline double quotient_from(double rest, double a, double b) {
+  const double whole = std::rint((a - rest) / b) - (rest * std::copysign(1.0, b) < 0 ? 1.0 : 0.0);
+  return whole == 0 ? std::copysign(0.0, a) * std::copysign(1.0, b) : whole;
+}
+
+inline double remainder(double a, double b) { return remainder_from(std::fmod(a, b), b); }
 inline double floor_divide(double a, double b) {
-  if (b == 0) return a / b;
-  const double rest = fmod(a, b);
-  const double whole = std::rint((a - rest) / b) - ((rest != 0) & ((rest < 0) != (b < 0)));
-  return whole == 0 ? std::copysign(0.0, a / b) : whole;
+  return b == 0 ? a / b : quotient_from(std::fmod(a, b), a, b);
 }
 
 // Narrow values cannot overflow when squared, but a Python scalar can.
@@ -85,32 +80,43 @@ inline double fraction(double x) {
   return std::copysign(std::abs(x) == infinity ? 0 : x - std::trunc(x), x);
 }
 
+// What a definition may ask about the format, as plain numbers that vectorise.
+struct Limits {
+  double epsilon, smallest_normal, largest;
+  double least_step_from_zero;  // the smallest normal, if the format flushes; else zero
+  double step_past_largest;     // infinite, unless the format saturates
+
+  explicit Limits(const Codec& codec)
+      : epsilon(1.0 / (1 << codec.format.mantissa_bits)),
+        smallest_normal(codec.smallest_normal()),
+        largest(codec.largest()),
+        least_step_from_zero(codec.format.subnormals == Subnormals::flushed ? smallest_normal : 0),
+        step_past_largest(codec.overflow_code == codec.max_code ? 0 : infinity) {}
+};
+
 // The gap between neighbouring values in the binade of `magnitude`.
-inline double quantum(const Codec& codec, double magnitude) {
-  using C = Carrier<std::uint64_t>;
-  const auto binade = std::bit_cast<std::uint64_t>(lane_max(magnitude, codec.smallest_normal()));
-  return std::bit_cast<double>(binade & C::infinity) *
-         std::bit_cast<double>(C::power_of_two(-codec.format.mantissa_bits));
+inline double quantum(const Limits& limits, double magnitude) {
+  const auto bits = std::bit_cast<std::uint64_t>(lane_max(magnitude, limits.smallest_normal));
+  return std::bit_cast<double>(bits & Carrier<std::uint64_t>::infinity) * limits.epsilon;
 }
 
 // A step past the largest value overflows when it is rounded; one past the smallest value of a
 // format without a zero rounds back to it.
-inline double nextafter(const Codec& codec, double x, double toward) {
-  const double size = std::abs(x);
-  const bool outward = (x == 0) | ((toward > x) == (x > 0));
-  const bool flushes = codec.format.subnormals == Subnormals::flushed;
-  double next = outward ? size + quantum(codec, size) : size - quantum(codec, size * (1 - 0x1p-30));
-  next = flushes & outward ? lane_max(next, codec.smallest_normal()) : next;
-  next = size > codec.largest() ? codec.largest() : next;
-  next = std::copysign(next, x == 0 ? toward : x);
-  return (x != x) | (toward != toward) ? nan : x == toward ? toward : next;
+inline double nextafter(const Limits& limits, double x, double toward) {
+  const double size = std::abs(x), sign = std::copysign(1.0, x == 0 ? toward : x);
+  const double outward = lane_max(size + quantum(limits, size), limits.least_step_from_zero);
+  const double inward = size - quantum(limits, size * (1 - 0x1p-30));
+  double next = toward * sign > size ? outward : inward;
+  next = size > limits.largest ? limits.largest : next;
+  next = x == toward ? toward : std::copysign(next, sign);
+  return std::isunordered(x, toward) ? nan : next;
 }
 
 // The distance to the next value away from zero, as `nextafter` would give it.
-inline double spacing(const Codec& codec, double x) {
+inline double spacing(const Limits& limits, double x) {
   if (!std::isfinite(x)) return nan;
-  const double at_edge = codec.overflow_code == codec.max_code ? 0 : infinity;
-  return std::copysign(std::abs(x) == codec.largest() ? at_edge : quantum(codec, std::abs(x)), x);
+  return std::copysign(
+      std::abs(x) == limits.largest ? limits.step_past_largest : quantum(limits, std::abs(x)), x);
 }
 
 }  // namespace narrowfloat::NARROWFLOAT_TARGET::functions

@@ -34,14 +34,16 @@ struct Element {
   Kind kind;
   const Codec* codec = nullptr;  // if narrow
 
-  constexpr Element(Kind plain) : kind(plain) {}
-  constexpr Element(const Codec& format) : kind(narrow), codec(&format) {}
+  constexpr Element(Kind plain) : kind(plain), size_(plain_sizes[plain]) {}
+  constexpr Element(const Codec& format) : kind(narrow), codec(&format), size_(format.bytes) {}
 
   constexpr bool is_integer() const { return kind >= int8 && kind <= uint64; }
-  constexpr std::size_t size() const {
-    constexpr std::uint8_t sizes[] = {0, 1, 1, 1, 2, 2, 4, 4, 8, 8, 4, 8, sizeof(long double)};
-    return kind == narrow ? static_cast<std::size_t>(codec->format.bytes()) : sizes[kind];
-  }
+  constexpr std::size_t size() const { return size_; }
+
+ private:
+  static constexpr std::uint8_t plain_sizes[] = {
+      0, 1, 1, 1, 2, 2, 4, 4, 8, 8, 4, 8, sizeof(long double)};
+  std::size_t size_;
 };
 
 struct Conversion {
@@ -69,6 +71,9 @@ struct CopyKernels {
                  std::size_t size);
   void (*scatter)(const char* from, char* to, std::ptrdiff_t stride, std::size_t n,
                   std::size_t size);
+  // As `scatter`, with a zero of the same size after each element.
+  void (*scatter_with_zeros)(const char* from, char* to, std::ptrdiff_t stride, std::size_t n,
+                             std::size_t size);
   // A copy that does not pull its destination through the cache; `finish_streaming` publishes it.
   void (*copy_streaming)(const char* from, char* to, std::size_t bytes);
   void (*finish_streaming)();
@@ -130,6 +135,7 @@ struct Extreme {
 
 struct ReduceKernels {
   double (*sum)(const Codec&, const void* codes, std::size_t n);
+  double (*sum_floats)(const float* values, std::size_t n);
   Extreme (*extreme)(const Codec&, Fold, const void* codes, std::size_t n);
   // Adds or multiplies `row` into `totals`, and writes them rounded to both `out` and `written`.
   // Where `out` no longer equals `written`, its value replaces the total first.

@@ -1,28 +1,58 @@
 // Every element-wise operation: one row each. A row is all that a new function needs.
 #include "kernels/approximations.hpp"
 #include "kernels/functions.hpp"
+#include "kernels/guesses.hpp"
 #include "kernels/lookup.hpp"
 #include "kernels/shortcuts.hpp"
 
 namespace narrowfloat::NARROWFLOAT_TARGET {
 namespace {
 
-// One function for each output. It takes the inputs, and before them the codec if it asks for it.
+// A function whose results come, where that is safe, from a guess (see guesses.hpp).
+template <auto guess, class Function, bool is_exact = false>
+struct Guessed {};
+
+template <class Function, class... Inputs>
+void fill(Function function, const Codec& codec, double* __restrict to, std::size_t n,
+          Inputs... from) {
+  if constexpr (requires { function(*from...); }) {
+    for (std::size_t i = 0; i < n; ++i) to[i] = function(from[i]...);
+  } else {
+    const functions::Limits limits(codec);
+    for (std::size_t i = 0; i < n; ++i) to[i] = function(limits, from[i]...);
+  }
+}
+
+template <auto guess, class Function, bool is_exact>
+void fill(Guessed<guess, Function, is_exact>, const Codec& codec, double* __restrict to,
+          std::size_t n, const double* a, const double* b) {
+  if (n < 4) return fill(Function{}, codec, to, n, a, b);
+  const functions::Limits limits(codec);
+  std::uint64_t doubts = 0;
+  for (std::size_t i = 0; i < n; ++i) {
+    const double value = guess(a[i], b[i]);
+    const bool doubtful = is_exact ? value != value : guesses::is_doubtful(limits, value);
+    to[i] = doubtful ? functions::nan : value;
+    doubts |= doubtful;
+  }
+  for (std::size_t i = 0; doubts != 0 && i < n; ++i) {
+    if (to[i] != to[i]) to[i] = Function{}(a[i], b[i]);
+  }
+}
+
+// One function for each output. It takes the inputs, and before them the format's limits if it
+// asks for them.
 template <std::size_t inputs, class... Functions>
-void evaluate(const Codec& original, const double* const* in, double* const* out, std::size_t n) {
-  const Codec codec = original;
-  const auto fill = [&]<std::size_t... k>(auto function, double* __restrict to,
-                                          std::index_sequence<k...>) {
-    const double* const from[] = {in[k]...};
-    for (std::size_t i = 0; i < n; ++i) {
-      if constexpr (requires { function(from[k][i]...); }) {
-        to[i] = function(from[k][i]...);
-      } else {
-        to[i] = function(codec, from[k][i]...);
-      }
-    }
-  };
-  (fill(Functions{}, *out++, std::make_index_sequence<inputs>{}), ...);
+void evaluate(const Codec& codec, const double* const* in, double* const* out, std::size_t n) {
+  [&]<std::size_t... k>(std::index_sequence<k...>) {
+    const auto one = [&](auto function) { fill(function, codec, *out++, n, in[k]...); };
+    (one(Functions{}), ...);
+  }(std::make_index_sequence<inputs>{});
+}
+
+template <auto guess, bool is_exact = false, class Function>
+constexpr Guessed<guess, Function, is_exact> guessed(Function) {
+  return {};
 }
 
 template <auto function>
@@ -71,10 +101,10 @@ constexpr Operation arithmetic(const char* name, Function, Fold fold = Fold::seq
                               arithmetic_shortcut<Function, inputs, 1>}};
 }
 
-template <std::size_t inputs, class Function, class Rule>
+template <std::size_t inputs, bool keeps_positives = true, class Function, class Rule>
 constexpr Operation sign_change(const char* name, Function, Rule) {
   return {name, narrow_operands(inputs), "x", evaluate<inputs, Function>,
-          sign_shortcut<Rule, inputs>};
+          sign_shortcut<Rule, inputs, keeps_positives>};
 }
 
 template <class Function, class Rule>
@@ -130,12 +160,27 @@ constexpr Operation extremum(const char* name) {
   return choice<2>(name, Choose<fold>{}, fold);
 }
 
+template <class Real, class Function>
+NARROWFLOAT_INLINE Real in_each_lane(Real x, Function function) {
+  if constexpr (std::is_same_v<Real, double>) {
+    return function(x);
+  } else {
+    float values[lanes<float>];
+    store(values, x);
+#pragma GCC unroll 1  // as a loop it vectorises
+    for (float& value : values) value = function(value);
+    return load<F32>(values);
+  }
+}
+
 NARROWFLOAT_INLINE double square_root(double x) { return std::sqrt(x); }
 using NARROWFLOAT_TARGET::square_root;
 
 #define OF_X(expression) [](double x) -> double { return expression; }
 #define OF_X_Y(expression) [](double x, double y) -> double { return expression; }
 #define FROM_CMATH(function) OF_X(std::function(x))
+#define IN_EACH_LANE(function) \
+  [](auto x) { return in_each_lane(x, [](auto lane) { return std::function(lane); }); }
 
 constexpr auto keep = [](const auto&, auto code) { return code; };
 constexpr auto drop_sign = [](const auto& codes, auto code) { return code & codes.magnitude_mask; };
@@ -146,6 +191,8 @@ constexpr auto is_infinite = [](const auto& codes, auto code) {
 constexpr auto is_nan = [](const auto& codes, auto code) {
   return codes.is_nan(code) ? codes.truth(true) : codes.truth(false);
 };
+constexpr auto modulo = guessed<guesses::remainder, true>(Call<functions::remainder>{});
+constexpr auto floor_divide = guessed<guesses::floor_divide, true>(Call<functions::floor_divide>{});
 constexpr auto to_degrees = OF_X(x * (180 / std::numbers::pi));
 constexpr auto to_radians = OF_X(x * (std::numbers::pi / 180));
 
@@ -157,17 +204,18 @@ constexpr Operation operations[] = {
     arithmetic<2>("divide", [](auto a, auto b) { return a / b; }),
     arithmetic<1>("sqrt", [](auto x) { return square_root(x); }),
     arithmetic<1>("square", [](auto x) { return x * x; }),
-    unary("reciprocal", OF_X(1 / x)),
+    arithmetic<1>("reciprocal", [](auto x) { return 1 / x; }),
 
     choice<1>("positive", keep),
     choice<1>("conjugate", keep),
-    sign_change<1>("negative", OF_X(-x), [](const auto& codes, auto x) { return x ^ codes.sign_mask; }),
+    sign_change<1, false>("negative", OF_X(-x),
+                          [](const auto& codes, auto x) { return x ^ codes.sign_mask; }),
     sign_change<1>("absolute", FROM_CMATH(abs), drop_sign),
     sign_change<1>("fabs", FROM_CMATH(abs), drop_sign),
     sign_change<2>("copysign", OF_X_Y(std::copysign(x, y)), [](const auto& codes, auto x, auto y) {
       return (x & codes.magnitude_mask) | (y & codes.sign_mask);
     }),
-    unary("sign", OF_X(x > 0 ? 1 : x < 0 ? -1 : x)),
+    arithmetic<1>("sign", [](auto x) { return x > 0 ? 1 - decltype(x){} : x < 0 ? -1 - decltype(x){} : x; }),
 
     comparison("equal", [](auto a, auto b) { return a == b; }),
     comparison("not_equal", [](auto a, auto b) { return a != b; }),
@@ -196,10 +244,10 @@ constexpr Operation operations[] = {
       return Choose<Fold::minimum>{}(rules, high, Choose<Fold::maximum>{}(rules, low, x));
     }),
 
-    unary("floor", FROM_CMATH(floor)),
-    unary("ceil", FROM_CMATH(ceil)),
-    unary("trunc", FROM_CMATH(trunc)),
-    unary("rint", FROM_CMATH(rint)),
+    arithmetic<1>("floor", IN_EACH_LANE(floor)),
+    arithmetic<1>("ceil", IN_EACH_LANE(ceil)),
+    arithmetic<1>("trunc", IN_EACH_LANE(trunc)),
+    arithmetic<1>("rint", IN_EACH_LANE(rint)),
     unary("cbrt", FROM_CMATH(cbrt)),
     hastened<approximations::Exp>(unary("exp", FROM_CMATH(exp))),
     unary("exp2", FROM_CMATH(exp2)),
@@ -226,18 +274,18 @@ constexpr Operation operations[] = {
     unary("deg2rad", to_radians),
     unary("spacing", Call<functions::spacing>{}),
 
-    binary("power", OF_X_Y(std::pow(x, y))),
-    binary("arctan2", OF_X_Y(std::atan2(x, y))),
+    binary("power", guessed<guesses::power>(OF_X_Y(std::pow(x, y)))),
+    binary("arctan2", guessed<guesses::arctan2>(OF_X_Y(std::atan2(x, y)))),
     binary("hypot", Call<functions::hypot>{}),
-    binary("logaddexp", Call<functions::logaddexp>{}),
-    binary("logaddexp2", Call<functions::logaddexp2>{}),
-    binary("fmod", Call<functions::fmod>{}),
-    binary("remainder", Call<functions::remainder>{}),
-    binary("floor_divide", Call<functions::floor_divide>{}),
+    binary("logaddexp", guessed<guesses::logaddexp<0>>(Call<functions::logaddexp>{})),
+    binary("logaddexp2", guessed<guesses::logaddexp<2>>(Call<functions::logaddexp2>{})),
+    binary("fmod", guessed<guesses::fmod, true>(OF_X_Y(std::fmod(x, y)))),
+    binary("remainder", modulo),
+    binary("floor_divide", floor_divide),
     binary("heaviside", OF_X_Y(x > 0 ? 1 : x < 0 ? 0 : x == 0 ? y : x)),
     binary("nextafter", Call<functions::nextafter>{}),
 
-    mixed<2>("divmod", "xx", "xx", Call<functions::floor_divide>{}, Call<functions::remainder>{}),
+    mixed<2>("divmod", "xx", "xx", floor_divide, modulo),
     mixed<1>("modf", "x", "xx", Call<functions::fraction>{}, FROM_CMATH(trunc)),
     mixed<1>("frexp", "x", "xi", OF_X(functions::ldexp(x, -functions::frexp_exponent(x))),
              Call<functions::frexp_exponent>{}),

@@ -339,8 +339,8 @@ Flags multiply_few_rows(const Product& product, Tile tile, void* workspace) {
 }
 
 double dot(const Codec& codec, const void* a, const void* b, std::size_t n) {
-  const Factor x{static_cast<const char*>(a), 0, codec.format.bytes(), codec};
-  const Factor y{static_cast<const char*>(b), 0, codec.format.bytes(), codec};
+  const Factor x{static_cast<const char*>(a), 0, codec.bytes, codec};
+  const Factor y{static_cast<const char*>(b), 0, codec.bytes, codec};
   constexpr std::size_t run = 1024;
   double total = 0;
   const auto add_run = [&]<class Source>(const Source& source, Row first, Row second,

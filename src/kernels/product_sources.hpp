@@ -119,13 +119,33 @@ struct NibbleSource {
   }
 };
 
+// Blocks of 32 one-byte codes.
+struct ScaledByteSource {
+  static constexpr int bits = 8, vectors = 4;
+  static constexpr bool splits = true;
+  ByteSource elements;
+  const BlockDecoder* decoder;
+
+  NARROWFLOAT_INLINE std::array<F32, 4> load(Row row, std::size_t i) const {
+    const auto values = elements.load(row, i);
+    const float first = decoder->scales[row.scales[i / 32]],
+                second = decoder->scales[row.scales[(i + step) / 32]];
+    return {values[0] * first, values[1] * first, values[2] * second, values[3] * second};
+  }
+};
+
 // Calls `visit` with the source for weights that lie contiguously, and says whether there is one.
 template <class Visit>
 bool with_source(const Factor& weights, Visit visit) {
   if (weights.blocks != nullptr) {
-    if (weights.blocks->scheme.bits() != 4) return false;
-    if (weights.blocks->scheme.length == 16) visit(NibbleSource<16>{weights.blocks});
-    if (weights.blocks->scheme.length == 32) visit(NibbleSource<32>{weights.blocks});
+    const BlockScheme& scheme = weights.blocks->scheme;
+#ifdef NARROWFLOAT_HAS_FAST_BYTE_TABLE
+    if (scheme.bits() == 8 && scheme.element.codec)
+      return visit(ScaledByteSource{ByteSource(*scheme.element.codec), weights.blocks}), true;
+#endif
+    if (scheme.bits() != 4) return false;
+    if (scheme.length == 16) visit(NibbleSource<16>{weights.blocks});
+    if (scheme.length == 32) visit(NibbleSource<32>{weights.blocks});
     return true;
   }
   const Codec* codec = weights.element.codec;
@@ -135,7 +155,7 @@ bool with_source(const Factor& weights, Visit visit) {
     if (codec->format.reads_like(format_named("float16"))) return visit(HalfSource{}), true;
   }
 #ifdef NARROWFLOAT_HAS_FAST_BYTE_TABLE
-  if (codec->format.bytes() == 1 && fits_bfloat16(weights)) return visit(ByteSource(*codec)), true;
+  if (codec->bytes == 1 && fits_bfloat16(weights)) return visit(ByteSource(*codec)), true;
 #endif
   return false;
 }

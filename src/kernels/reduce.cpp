@@ -6,9 +6,9 @@
 namespace narrowfloat::NARROWFLOAT_TARGET {
 namespace {
 
-template <class Coder>
-double sum_with(const Codec& codec, const typename Coder::Code* codes, std::size_t n) {
-  const Coder coder{codec};
+// `decode` gives the `step` values that start at a pointer.
+template <class Code, class Decode>
+double sum_with(const Code* codes, std::size_t n, Decode decode) {
   // A float32 lane takes at most 16 terms before it moves to float64. Negative zero adds nothing.
   constexpr std::size_t chains = 4, run = 16 * chains * step;
   const F32 nothing = splat<F32>(-0.0f);
@@ -26,7 +26,7 @@ double sum_with(const Codec& codec, const typename Coder::Code* codes, std::size
 #pragma GCC unroll 4
       for (Floats& sum : sums) {
         prefetch(codes + i);
-        const Floats values = decode(coder, codec, codes + i);
+        const Floats values = decode(codes + i);
         sum = {sum.low + values.low, sum.high + values.high};
         i += step;
       }
@@ -37,12 +37,12 @@ double sum_with(const Codec& codec, const typename Coder::Code* codes, std::size
 
   F32 rest = nothing;
   for (; i + step <= n; i += step) {
-    const Floats values = decode(coder, codec, codes + i);
+    const Floats values = decode(codes + i);
     rest += values.low + values.high;
   }
   if (i < n) {
-    Padded<const typename Coder::Code, step> last(codes + i, n - i);
-    const Floats values = decode(coder, codec, last.data());
+    Padded<const Code, step> last(codes + i, n - i);
+    const Floats values = decode(last.data());
     const I32 count = splat<I32>(n - i) - lane_indices<I32>();
     rest += (count > 0 ? values.low : nothing) + (count > int{step / 2} ? values.high : nothing);
   }
@@ -52,8 +52,14 @@ double sum_with(const Codec& codec, const typename Coder::Code* codes, std::size
 
 double sum(const Codec& codec, const void* codes, std::size_t n) {
   return with_coder_type(codec, [&]<class Coder>(std::type_identity<Coder>) {
-    return sum_with<Coder>(codec, static_cast<const typename Coder::Code*>(codes), n);
+    return sum_with(static_cast<const typename Coder::Code*>(codes), n,
+                    [&, coder = Coder(codec)](const auto* at)
+                        NARROWFLOAT_BODY { return decode(coder, codec, at); });
   });
+}
+
+double sum_floats(const float* values, std::size_t n) {
+  return sum_with(values, n, [](const float* at) NARROWFLOAT_BODY { return load_pair<F32>(at); });
 }
 
 template <class Code>
@@ -150,7 +156,7 @@ Flags fold_row(const Codec& codec, Fold fold, const void* row, void* out, float*
   });
 }
 
-constexpr ReduceKernels reduce_kernels{sum, extreme, fold_row};
+constexpr ReduceKernels reduce_kernels{sum, sum_floats, extreme, fold_row};
 
 }  // namespace
 }  // namespace narrowfloat::NARROWFLOAT_TARGET

@@ -69,11 +69,10 @@ inline bool float32_rounds_once(const Codec& codec) {
 
 template <class Function, std::size_t inputs, int fixed = -1>
 CodeKernel arithmetic_shortcut(const Codec& codec) {
-  // With one input of one byte there are so few results that a table is faster.
-  if (!float32_rounds_once(codec) || (inputs == 1 && codec.format.bytes() == 1)) return nullptr;
+  if (!float32_rounds_once(codec)) return nullptr;
   return with_coder_type(codec, []<class Coder>(std::type_identity<Coder>) -> CodeKernel {
-    // Only the coders that take a few instructions notice what a fixed input saves.
-    if constexpr (fixed < 0 || (inputs == 2 && std::is_empty_v<Coder>)) {
+    // Only the coders of a few instructions beat a table on one input, or notice a fixed one.
+    if constexpr (std::is_empty_v<Coder> ? inputs == 2 || fixed < 0 : inputs == 2 && fixed < 0) {
       return arithmetic_kernel<Function, inputs, Coder, fixed>;
     }
     return nullptr;
@@ -122,10 +121,13 @@ CodeKernel rule_shortcut(const Codec& codec) {
   });
 }
 
-// For rules that change the sign bit alone, which needs every magnitude to have both signs.
-template <class Rule, std::size_t inputs>
+// For rules that change the sign bit alone: every magnitude must have both signs, or else never
+// need the negative one.
+template <class Rule, std::size_t inputs, bool keeps_positives>
 CodeKernel sign_shortcut(const Codec& codec) {
-  return codec.format.has_negative_zero() ? rule_shortcut<Rule, inputs>(codec) : nullptr;
+  const bool serves =
+      codec.format.has_negative_zero() || (keeps_positives && !codec.format.is_signed());
+  return serves ? rule_shortcut<Rule, inputs>(codec) : nullptr;
 }
 
 }  // namespace narrowfloat::NARROWFLOAT_TARGET

@@ -40,14 +40,27 @@ void copy_swap(void* to, void* from, int swap, void*) {
   copy_swap_n<Code>(to, 0, from, 0, 1, swap, nullptr);
 }
 
+// NumPy sorts, partitions and searches through `compare`, so it is worth a table. The memory is
+// reserved with the type, untouched: this hook has no way to report a failure.
+const std::uint16_t* sort_keys(const NarrowType& type) {
+  if (!type.has_sort_keys.load(std::memory_order_acquire)) [[unlikely]] {
+    std::call_once(type.sort_keys_built, [&] {
+      const runtime::SortKey<std::uint16_t> key(type.codec, false);
+      for (unsigned code = 0; code < 1u << 8 * type.codec.bytes; ++code)
+        type.sort_keys[code] = key(static_cast<std::uint16_t>(code));
+      type.has_sort_keys.store(true, std::memory_order_release);
+    });
+  }
+  return type.sort_keys.get();
+}
+
 template <class Code>
 int compare(const void* a, const void* b, void* array) {
-  const auto key = [&type = narrow_type_of(descr_of(array))](const void* data) {
-    Code code;
-    std::memcpy(&code, data, sizeof code);
-    return type.sort_key(code);
-  };
-  return (key(a) > key(b)) - (key(a) < key(b));
+  Code x, y;
+  std::memcpy(&x, a, sizeof x);
+  std::memcpy(&y, b, sizeof y);
+  const std::uint16_t* keys = sort_keys(narrow_type_of(descr_of(array)));
+  return keys[x] - keys[y];
 }
 
 template <Fold fold>
@@ -65,7 +78,7 @@ int arg_extreme(void* data, npy_intp n, npy_intp* index, void* array) {
 int fill_progression(void* data, npy_intp n, void* array) {
   return guarded([&] {
     const Codec& codec = narrow_type_of(descr_of(array)).codec;
-    const auto at = [&](npy_intp i) { return static_cast<char*>(data) + i * codec.format.bytes(); };
+    const auto at = [&](npy_intp i) { return static_cast<char*>(data) + i * codec.bytes; };
     const double start = runtime::load_value(codec, at(0));
     const double step = runtime::load_value(codec, at(1)) - start;
     Flags flags = 0;
@@ -107,7 +120,7 @@ int set_item(PyArray_Descr* descr, PyObject* value, char* data) {
 
 PyArray_ArrFuncs array_functions(const NarrowType& type) {
   PyArray_ArrFuncs functions{};
-  if (type.codec.format.bytes() == 1) {
+  if (type.codec.bytes == 1) {
     add_sized_functions<std::uint8_t>(functions);
   } else {
     add_sized_functions<std::uint16_t>(functions);
@@ -119,7 +132,10 @@ PyArray_ArrFuncs array_functions(const NarrowType& type) {
     return set_item(descr_of(array), value, static_cast<char*>(data));
   };
   functions.nonzero = [](void* data, void* array) -> npy_bool {
-    return value_at(descr_of(array), data) != 0;
+    const Codec& codec = narrow_type_of(descr_of(array)).codec;
+    const std::uint32_t code = in_byte_order(descr_of(array), runtime::load_code(codec, data));
+    const std::uint32_t sign = codec.format.nan == Nan::negative_zero ? codec.sign_mask : 0;
+    return (code & (codec.magnitude_mask | sign)) != 0 || !codec.format.has_zero();
   };
   functions.argmax = arg_extreme<Fold::maximum>;
   functions.argmin = arg_extreme<Fold::minimum>;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "numpy/private_dtype.hpp"
 #include "numpy/promotion.hpp"
 #include "numpy/reductions.hpp"
 #include "numpy/text.hpp"
@@ -44,12 +45,8 @@ int cast_loop(PyArrayMethod_Context* context, char* const* data, const npy_intp*
     const auto n = static_cast<std::size_t>(dimensions[0]);
     const Rounding rounding =
         to.element.is_integer() ? Rounding::toward_zero : Rounding::nearest_even;
-    const Flags flags = runtime::convert(from, to, n, {rounding});
-
-    if (PyDataType_ISCOMPLEX(descrs[1])) {
-      char zero = 0;
-      runtime::convert({&zero, 0, Element::boolean}, imaginary_part(to), n);
-    }
+    const Flags flags = PyDataType_ISCOMPLEX(descrs[1]) ? runtime::convert_to_complex(from, to, n)
+                                                        : runtime::convert(from, to, n, {rounding});
     if (context->flags & NPY_SAME_VALUE_CONTEXT_FLAG) {
       require_same_values(from, &to, n);
       if (PyDataType_ISCOMPLEX(descrs[0])) require_same_values(imaginary_part(from), nullptr, n);
@@ -66,32 +63,54 @@ int get_cast_loop(PyArrayMethod_Context* context, int aligned, int move, const n
       checked(PyErr_WarnEx(import_from("numpy.exceptions", "ComplexWarning").get(),
                            "Casting complex values to real discards the imaginary part", 1));
     }
-    return always<cast_loop>(context, aligned, move, strides, loop, auxdata, flags);
+    // Widening raises nothing, and NumPy's check for flags takes longer than a short cast.
+    const bool widens = element_of(context->descriptors[1])->kind >= Element::float32;
+    const auto choose =
+        widens ? always<cast_loop, NPY_METH_NO_FLOATINGPOINT_ERRORS> : always<cast_loop>;
+    return choose(context, aligned, move, strides, loop, auxdata, flags);
   });
 }
 
+template <class Code, bool swaps>
 int copy_loop(PyArrayMethod_Context* context, char* const* data, const npy_intp* dimensions,
               const npy_intp* strides, NpyAuxData*) {
   return guarded([&] {
-    PyArray_Descr* const* descrs = context->descriptors;
-    const Operand operands[] = {operand_of(descrs[0], data[0], strides[0]),
-                                operand_of(descrs[1], data[1], strides[1])};
-    const auto n = static_cast<std::size_t>(dimensions[0]);
-    const std::size_t size = operands[0].element.size();
-    const bool swaps = PyDataType_ISNOTSWAPPED(descrs[0]) != PyDataType_ISNOTSWAPPED(descrs[1]);
+    const Codec& codec = narrow_type_of(context->descriptors[0]).codec;
+    const Operand operands[] = {{data[0], strides[0], codec}, {data[1], strides[1], codec}};
+    auto n = static_cast<std::size_t>(dimensions[0]);
     note_copy_during_reduction(operands[0], operands[1], n);
+    // Short runs come in great numbers, and a scattered target gains nothing from a buffer.
+    if (!swaps && (n < 32 || strides[1] != sizeof(Code))) {
+      const char* from = data[0];
+      char* to = data[1];
+      for (const std::ptrdiff_t a = strides[0], b = strides[1]; n-- > 0; from += a, to += b)
+        std::memmove(to, from, sizeof(Code));
+      return 0;
+    }
     runtime::for_each_block(operands, 1, n, runtime::cost::streaming,
                             [&](char* const* block, std::size_t count, std::size_t) {
-                              if (swaps) {
+                              if (swaps)
                                 runtime::kernels<CopyKernels>().swap_bytes(block[0], block[1],
                                                                            count);
-                              } else {
-                                std::memmove(block[1], block[0], count * size);
-                              }
+                              else
+                                std::memmove(block[1], block[0], count * sizeof(Code));
                               return Flags{0};
                             });
     return 0;
   });
+}
+
+int get_copy_loop(PyArrayMethod_Context* context, int, int, const npy_intp*,
+                  PyArrayMethod_StridedLoop** loop, NpyAuxData** auxdata,
+                  NPY_ARRAYMETHOD_FLAGS* flags) {
+  PyArray_Descr* const* descrs = context->descriptors;
+  const bool swaps = PyDataType_ISNOTSWAPPED(descrs[0]) != PyDataType_ISNOTSWAPPED(descrs[1]);
+  *loop = PyDataType_ELSIZE(descrs[0]) == 1 ? copy_loop<std::uint8_t, false>
+          : swaps                           ? copy_loop<std::uint16_t, true>
+                                            : copy_loop<std::uint16_t, false>;
+  *auxdata = nullptr;
+  *flags = NPY_METH_NO_FLOATINGPOINT_ERRORS;
+  return 0;
 }
 
 NPY_CASTING resolve_copy(PyArrayMethodObject_tag*, DType* const*, PyArray_Descr* const* given,
@@ -110,12 +129,11 @@ NPY_CASTING resolve_copy(PyArrayMethodObject_tag*, DType* const*, PyArray_Descr*
 
 std::vector<Method> casts_of(const NarrowType& type) {
   std::vector<Method> casts;
-  casts.push_back(
-      Method("narrowfloat_copy", 1, {nullptr, nullptr},
-             {{NPY_METH_resolve_descriptors, slot(resolve_copy)},
-              {NPY_METH_get_loop, slot(always<copy_loop, NPY_METH_NO_FLOATINGPOINT_ERRORS>)}},
-             NPY_METH_SUPPORTS_UNALIGNED | NPY_METH_NO_FLOATINGPOINT_ERRORS,
-             NPY_EQUIV_CASTING | NPY_SAME_VALUE_CASTING_FLAG));
+  casts.push_back(Method("narrowfloat_copy", 1, {nullptr, nullptr},
+                         {{NPY_METH_resolve_descriptors, slot(resolve_copy)},
+                          {NPY_METH_get_loop, slot(get_copy_loop)}},
+                         NPY_METH_SUPPORTS_UNALIGNED | NPY_METH_NO_FLOATINGPOINT_ERRORS,
+                         NPY_EQUIV_CASTING | NPY_SAME_VALUE_CASTING_FLAG));
 
   const auto add = [&](DType* from, DType* to, int casting) {
     casts.push_back(Method("narrowfloat_cast", 1, {from, to},
@@ -136,6 +154,7 @@ std::vector<Method> casts_of(const NarrowType& type) {
   for (const NarrowType& other : narrow_types()) {
     if (&other != &type) add_both_ways(other.dtype);
   }
+  add(nullptr, float32_terms_dtype(), NPY_SAFE_CASTING);
   add_text_casts(casts);
   return casts;
 }

@@ -15,8 +15,6 @@ constexpr const char* big_endian_suffix = ".big_endian";
 
 PyArray_Descr* as_descr(PyObject* self) { return reinterpret_cast<PyArray_Descr*>(self); }
 
-PyArray_Descr* default_descr(DType* dtype) { return new_reference(dtype->singleton); }
-
 PyArray_Descr* discover_descr(DType* dtype, PyObject*) { return default_descr(dtype); }
 
 PyObject* dtype_new(PyTypeObject* dtype, PyObject* arguments, PyObject* keywords) {
@@ -119,7 +117,7 @@ PyArray_DescrProto prototype_of(const NarrowType& type) {
 void publish_stored_names(const NarrowType& type) {
   const Owned names = import_from("numpy", "sctypeDict");
   checked(PyDict_SetItemString(names.get(), type.stored_name.c_str(), object(type.scalar_type)));
-  if (type.codec.format.bytes() == 1) return;
+  if (type.codec.bytes == 1) return;
   // Users of that dictionary expect classes; np.dtype reads a class's `dtype` attribute.
   const std::string name = type.stored_name + big_endian_suffix;
   const Owned swapped =

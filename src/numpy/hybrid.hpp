@@ -13,6 +13,8 @@ namespace narrowfloat::numpy {
 // A DType class, not yet ready. It is never freed, nor may its name be.
 DType* allocate_dtype(const char* name, PyTypeObject* base, Py_ssize_t instance_size);
 
+inline PyArray_Descr* default_descr(DType* dtype) { return new_reference(dtype->singleton); }
+
 // `slots` has no terminator, and `spec.slots` is ignored.
 void register_hybrid(DType* dtype, PyArrayDTypeMeta_Spec spec, std::vector<PyType_Slot> slots,
                      PyArray_DescrProto prototype);

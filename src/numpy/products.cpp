@@ -50,7 +50,7 @@ void add_loop(const ProductUfunc& product, DType* left, DType* right, DType* res
 // A sum of products would overflow eight bits at once.
 DType* result_dtype(DType* common) {
   const NarrowType* type = narrow_type_of(common);
-  return type && type->codec.format.bytes() == 1 ? &PyArray_FloatDType : common;
+  return type && type->codec.bytes == 1 ? &PyArray_FloatDType : common;
 }
 
 bool kernels_take(DType* dtype) { return narrow_type_of(dtype) || dtype == &PyArray_FloatDType; }

@@ -15,15 +15,21 @@ using runtime::Operand;
 // find them, and spares an element-wise call the allocation of auxiliary data.
 thread_local runtime::WideTotals* running_totals = nullptr;
 
-void end_reduction(NpyAuxData*) { delete std::exchange(running_totals, nullptr); }
+// Spares every other call the look-up of the thread's variable.
+std::atomic<int> reductions_running{0};
+
+void end_reduction(NpyAuxData*) {
+  if (reductions_running.load(std::memory_order_relaxed) == 0 || running_totals == nullptr) return;
+  delete std::exchange(running_totals, nullptr);
+  --reductions_running;
+}
 
 }  // namespace
 
 std::optional<Flags> try_dependent_run(const Operation& operation,
                                        std::span<const Operand> operands, std::size_t n) {
   const Operand &before = operands[0], &terms = operands[1], &after = operands[2];
-  if (n < 2 || before.stride != after.stride || after.data != before.at(1) ||
-      terms.element.kind != Element::narrow) {
+  if (before.stride != after.stride || terms.element.kind != Element::narrow) {
     return std::nullopt;
   }
   if (after.stride == 0) return runtime::reduce_into(operation, after.data, terms, n);
@@ -33,7 +39,7 @@ std::optional<Flags> try_dependent_run(const Operation& operation,
 
 Flags fold_wide(const Operation& operation, const Operand& out, const Operand& terms,
                 std::size_t n) {
-  if (running_totals == nullptr) running_totals = new runtime::WideTotals;
+  if (running_totals == nullptr) running_totals = new runtime::WideTotals, ++reductions_running;
   return running_totals->fold_into(operation, out, terms, n);
 }
 
@@ -43,6 +49,7 @@ NpyAuxData* reduction_scope() {
 }
 
 void note_copy_during_reduction(const Operand& from, const Operand& to, std::size_t n) {
+  if (reductions_running.load(std::memory_order_relaxed) == 0) return;
   if (running_totals != nullptr) running_totals->note_copy(from, to, n);
 }
 

@@ -6,8 +6,8 @@
 
 namespace narrowfloat::numpy {
 
-// If these operands of a two-input loop are a step of a reduction or scan, in which each result
-// feeds the next, runs it.
+// For a two-input loop whose output starts one step after its first input: if that makes it a
+// reduction or a scan, in which each result feeds the next, runs it.
 std::optional<Flags> try_dependent_run(const Operation& operation,
                                        std::span<const runtime::Operand> operands, std::size_t n);
 

@@ -3,15 +3,12 @@
 #include <narrowfloat/formats.hpp>
 #include <unordered_map>
 
+#include "numpy/private_dtype.hpp"
+
 namespace narrowfloat::numpy {
 namespace {
 
-// By type number: loops read this without the GIL, so it never moves.
-struct Known {
-  const Codec* codec = nullptr;
-  const NarrowType* type = nullptr;  // if ours
-};
-Known by_type_number[NPY_VSTRING];
+const Codec* codec_by_number[NPY_VSTRING];
 
 std::unordered_map<PyTypeObject*, const NarrowType*> by_scalar_type;
 
@@ -34,6 +31,8 @@ constexpr Element integer_element() {
 
 }  // namespace
 
+const NarrowType* narrow_type_by_number[NPY_VSTRING];
+
 std::deque<NarrowType>& narrow_types() {
   // Threads may still be using these while the process exits.
   static auto& types = *new std::deque<NarrowType>;
@@ -41,12 +40,13 @@ std::deque<NarrowType>& narrow_types() {
 }
 
 void remember(const NarrowType& type) {
-  by_type_number[type.dtype->type_num] = {&type.codec, &type};
+  narrow_type_by_number[type.dtype->type_num] = &type;
+  codec_by_number[type.dtype->type_num] = &type.codec;
   by_scalar_type[type.scalar_type] = &type;
 }
 
 void remember_foreign(DType* dtype, const Format& format) {
-  by_type_number[dtype->type_num].codec = new Codec(format);
+  codec_by_number[dtype->type_num] = new Codec(format);
   others().push_back(dtype);
 }
 
@@ -54,16 +54,18 @@ const std::vector<DType*>& other_numeric_dtypes() { return others(); }
 
 const NarrowType* narrow_type_of(const DType* dtype) {
   if (dtype == nullptr || dtype->type_num < 0 || dtype->type_num >= NPY_VSTRING) return nullptr;
-  return by_type_number[dtype->type_num].type;
+  return narrow_type_by_number[dtype->type_num];
 }
 
 const NarrowType* narrow_type_of_scalar_type(PyTypeObject* scalar_type) {
+  static const NarrowType* recent = nullptr;  // under the GIL
+  if (recent != nullptr && recent->scalar_type == scalar_type) return recent;
   const auto found = by_scalar_type.find(scalar_type);
-  return found == by_scalar_type.end() ? nullptr : found->second;
+  return found == by_scalar_type.end() ? nullptr : recent = found->second;
 }
 
-const NarrowType& narrow_type_of(const PyArray_Descr* descr) {
-  return *by_type_number[descr->type_num].type;
+std::optional<Element> element_of(const PyArray_Descr* descr) {
+  return descr->type_num >= 0 ? element_of(descr->type_num) : private_element_of(descr);
 }
 
 std::optional<Element> element_of(int type_number) {
@@ -89,7 +91,7 @@ std::optional<Element> element_of(int type_number) {
     case NPY_CLONGDOUBLE: return Element::long_double;
   }
   if (type_number < NPY_USERDEF || type_number >= NPY_VSTRING) return std::nullopt;
-  const Codec* codec = by_type_number[type_number].codec;
+  const Codec* codec = codec_by_number[type_number];
   return codec ? std::optional<Element>(*codec) : std::nullopt;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <deque>
+#include <mutex>
 #include <optional>
 
 #include "numpy/api.hpp"
@@ -19,7 +20,11 @@ struct NarrowType : runtime::NarrowFormat {
   std::string stored_name;  // what .npy files call it
   PyTypeObject* scalar_type = nullptr;
   DType* dtype = nullptr;
-  const runtime::SortKey<std::uint16_t> sort_key{codec, false};
+
+  const std::unique_ptr<std::uint16_t[]> sort_keys =
+      std::make_unique_for_overwrite<std::uint16_t[]>(1 << 8 * codec.bytes);
+  mutable std::once_flag sort_keys_built;
+  mutable std::atomic<bool> has_sort_keys{false};
 
   PyArray_Descr* descr() const { return dtype->singleton; }
 };
@@ -43,14 +48,20 @@ inline const NarrowType* narrow_type_of_scalar(PyObject* value) {
   return narrow_type_of_scalar_type(Py_TYPE(value));
 }
 
+// By type number: loops read this without the GIL, so it never moves.
+extern const NarrowType* narrow_type_by_number[NPY_VSTRING];
+
 // Ours only.
-const NarrowType& narrow_type_of(const PyArray_Descr* descr);
+inline const NarrowType& narrow_type_of(const PyArray_Descr* descr) {
+  return *narrow_type_by_number[descr->type_num];
+}
 
 // What kernels call this type, or the real part of it, if they take it.
 std::optional<Element> element_of(int type_number);
+std::optional<Element> element_of(const PyArray_Descr* descr);
 
 inline runtime::Operand operand_of(const PyArray_Descr* descr, char* data, npy_intp stride) {
-  return {data, stride, *element_of(descr->type_num)};
+  return {data, stride, *element_of(descr)};
 }
 
 }  // namespace narrowfloat::numpy

@@ -87,7 +87,7 @@ PyObject* scalar_reduce(PyObject* self, PyObject*) {
     const NarrowType& type = type_of(self);
     return Py_BuildValue("O(Oy#)", import_from("numpy._core.multiarray", "scalar").get(),
                          type.descr(), &reinterpret_cast<Scalar*>(self)->storage,
-                         Py_ssize_t{type.codec.format.bytes()});
+                         Py_ssize_t{type.codec.bytes});
   });
 }
 

@@ -41,15 +41,12 @@ PyObject* binary(PyObject* a, PyObject* b) {
     if (!operands) return (PyGenericArrType_Type.tp_as_number->*generic)(a, b);
 
     const Codec& codec = operands->type->codec;
-    double result;
-    const double* const in[] = {&operands->values[0], &operands->values[1]};
-    double* const out[] = {&result};
     // float64 is so much wider that the processor's modes can matter only to a true value.
     std::optional<runtime::FpScope> modes;
     if (operands->has_true_value) modes.emplace();
-    runtime::evaluate(operation, codec, in, out, 1, operation.is_basic && operands->has_true_value);
+    const auto [code, flags] =
+        runtime::apply_to_values(operation, codec, operands->values, operation.is_basic && modes);
     modes.reset();
-    const auto [code, flags] = runtime::round_result(codec, result, operands->values);
     if (flags != 0) report(("scalar " + std::string(name)).c_str(), flags);
     return make_scalar(*operands->type, code);
   });

@@ -5,6 +5,7 @@
 
 #include "numpy/bindings.hpp"
 #include "numpy/dtype.hpp"
+#include "numpy/private_dtype.hpp"
 #include "numpy/products.hpp"
 #include "numpy/scalar.hpp"
 #include "numpy/sort.hpp"
@@ -38,6 +39,7 @@ bool running_numpy_2_6() {
 void initialize(PyObject* own_ufuncs) {
   checked(_import_array());
   checked(_import_umath());
+  python_scalar_dtype();  // loops ask for it without the GIL
   remember_ml_dtypes();
   prepare_ufuncs(own_ufuncs);
   prepare_products();

@@ -3,9 +3,10 @@
 #include <algorithm>
 #include <narrowfloat/formats.hpp>
 
+#include "numpy/float32_sums.hpp"
 #include "numpy/method.hpp"
+#include "numpy/private_dtype.hpp"
 #include "numpy/promotion.hpp"
-#include "numpy/python_scalar.hpp"
 #include "numpy/reductions.hpp"
 #include "runtime/elementwise.hpp"
 
@@ -33,9 +34,8 @@ std::vector<PyObject*> ufuncs;  // by operation
         type = &narrow_type_of(descr);
         operands[k] = {data[k], strides[k], type->codec};
       } else {
-        const bool is_python_scalar = descr->type_num < 0;
-        operands[k] = is_python_scalar ? Operand{data[k], 0, Element::float64}
-                                       : operand_of(descr, data[k], strides[k]);
+        // A Python scalar may arrive repeated in a buffer.
+        operands[k] = operand_of(descr, data[k], descr->type_num < 0 ? 0 : strides[k]);
       }
     }
     if (type == nullptr) {
@@ -46,7 +46,8 @@ std::vector<PyObject*> ufuncs;  // by operation
     if (may_reduce && data[0] == data[2] && strides[0] == strides[2]) {
       return fold_wide(operation, operands[2], operands[1], n);
     }
-    if (n > 1 && operation.inputs == "xx" && operation.outputs == "x") {
+    if (n > 1 && count == 3 && data[2] == data[0] + strides[0] && operation.inputs == "xx" &&
+        operation.outputs == "x") {
       if (const auto flags = try_dependent_run(operation, operands, n)) return *flags;
     }
     return runtime::apply(operation, *type, operands, n);
@@ -163,6 +164,7 @@ int promote(PyObject* ufunc, DType* const* given, DType* const*, DType** promote
         add_loop_once(ufunc, method_for(index, dtypes).spec());
     } else if (working != nullptr) {
       std::copy_n(signature_for(operation, working).begin(), inputs, dtypes.begin());
+      if (given[0] == nullptr && operation.fold == Fold::sum) dtypes[1] = float32_terms_dtype();
     } else {
       refuse_to_compare(ufunc, operation, given);
     }
@@ -222,6 +224,7 @@ void prepare_ufuncs(PyObject* own_ufuncs) {
       // np.clip is a Python function; only this module has the ufunc behind it.
       ufuncs[index] = import_from("numpy._core.umath", operations[index].name).release();
       add_promoters(ufuncs[index], promote);
+      if (operations[index].fold == Fold::sum) add_float32_sum_loop(ufuncs[index]);
     }
   }
 }

@@ -83,8 +83,8 @@ bool depends_on_order(std::span<const Operand> operands, std::size_t inputs, std
 
 }  // namespace
 
-Flags for_each_block(std::span<const Operand> operands, std::size_t inputs, std::size_t n,
-                     double cost_each, BlockKernel kernel) {
+Flags for_each_of_many_blocks(std::span<const Operand> operands, std::size_t inputs, std::size_t n,
+                              double cost_each, BlockKernel kernel) {
   if (n == 0) return 0;
   bool contiguous = true;
   for (const Operand& operand : operands) {
@@ -105,7 +105,7 @@ Flags for_each_block(std::span<const Operand> operands, std::size_t inputs, std:
     return kernel(data, end - begin, begin);
   };
 
-  constexpr std::size_t grain = 4096;
+  constexpr std::size_t grain = least_to_share;
   const std::size_t threads = n > grain ? threads_worth(cost_each * static_cast<double>(n)) : 1;
   if (threads == 1 || depends_on_order(operands, inputs, n)) return run(0, n);
   // Several pieces a thread even out a late start; few keep threads off each other's pages.
@@ -125,6 +125,17 @@ Flags convert(const Operand& from, const Operand& to, std::size_t n, RoundingOpt
                           return kernels<CastKernels>().convert(conversion, data[0], data[1], count,
                                                                 first_index + index);
                         });
+}
+
+Flags convert_to_complex(const Operand& from, const Operand& to, std::size_t n) {
+  const std::size_t size = to.element.size(), block = buffer_bytes / size;
+  alignas(64) char reals[buffer_bytes];
+  for (std::size_t first = 0; first < n; first += block) {
+    const std::size_t count = std::min(block, n - first);
+    convert(from.from(first), {reals, to.size(), to.element}, count);
+    kernels<CopyKernels>().scatter_with_zeros(reals, to.at(first), to.stride, count, size);
+  }
+  return 0;
 }
 
 void read_doubles(const Operand& from, double* to, std::size_t n) {

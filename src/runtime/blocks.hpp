@@ -20,6 +20,9 @@ struct Operand {
 
 inline constexpr std::size_t max_operands = 4;
 
+// Threads get elements in multiples of this.
+inline constexpr std::size_t least_to_share = 4096;
+
 // Rough nanoseconds an element, to decide on threads.
 namespace cost {
 inline constexpr double streaming = 0.04, table = 0.2, float64 = 1.5;
@@ -28,14 +31,30 @@ inline constexpr double streaming = 0.04, table = 0.2, float64 = 1.5;
 // Takes pointers to `n` contiguous elements of each operand, and the index of the first.
 using BlockKernel = FunctionRef<Flags(char* const* data, std::size_t n, std::size_t index)>;
 
+Flags for_each_of_many_blocks(std::span<const Operand> operands, std::size_t inputs, std::size_t n,
+                              double cost_each, BlockKernel kernel);
+
 // The first `inputs` operands are read and the rest written. An output may be an input, or trail
 // one in memory.
+template <class Kernel>
 Flags for_each_block(std::span<const Operand> operands, std::size_t inputs, std::size_t n,
-                     double cost_each, BlockKernel kernel);
+                     double cost_each, const Kernel& kernel) {
+  char* data[max_operands];
+  bool direct = n - 1 < least_to_share;
+  for (std::size_t k = 0; k < operands.size(); ++k) {
+    data[k] = operands[k].data;
+    direct &= (n == 1) | (operands[k].stride == operands[k].size());
+  }
+  return direct ? kernel(data, n, 0)
+                : for_each_of_many_blocks(operands, inputs, n, cost_each, kernel);
+}
 
 // `first_index` is the position of the first element in the whole array.
 Flags convert(const Operand& from, const Operand& to, std::size_t n, RoundingOptions options = {},
               std::uint64_t seed = 0, std::uint64_t first_index = 0);
+
+// `to` describes the real parts; the imaginary parts, which follow them, become zero.
+Flags convert_to_complex(const Operand& from, const Operand& to, std::size_t n);
 
 // The values of `from` as doubles; 64-bit integers and long doubles get sticky low bits.
 void read_doubles(const Operand& from, double* to, std::size_t n);

@@ -99,9 +99,8 @@ Flags judge(const Codec& codec, double result, std::span<const double> inputs) {
 
 Encoded<std::uint32_t> round_result(const Codec& codec, double result,
                                     std::span<const double> inputs) {
-  const auto [code, flags] = codec.encode_result(bits_of(result));
-  return {static_cast<std::uint32_t>(code),
-          std::isfinite(result) ? static_cast<Flags>(flags) : judge(codec, result, inputs)};
+  const auto [code, flags] = codec.from_result(result);
+  return {code, std::isfinite(result) ? flags : judge(codec, result, inputs)};
 }
 
 bool needs_sticky(const Operation& operation, std::span<const Operand> operands) {

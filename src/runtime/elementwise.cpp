@@ -50,6 +50,15 @@ std::optional<std::uint32_t> reach(const Codec& codec, double scalar) {
   return flags != 0 || vanishes ? std::nullopt : std::optional(code);
 }
 
+Encoded<std::uint32_t> apply_to_values(const Operation& operation, const Codec& codec,
+                                       const double (&values)[2], bool sticky) {
+  double result;
+  const double* const in[] = {&values[0], &values[1]};
+  double* const out[] = {&result};
+  evaluate(operation, codec, in, out, 1, sticky);
+  return round_result(codec, result, values);
+}
+
 Flags apply(const Operation& operation, const NarrowFormat& format, std::span<Operand> operands,
             std::size_t n) {
   const Codec& codec = format.codec;
@@ -70,11 +79,19 @@ Flags apply(const Operation& operation, const NarrowFormat& format, std::span<Op
     all_narrow &= operands[k].element.kind == Element::narrow;
   }
 
+  if (n == 1 && all_narrow && operation.is_basic && inputs == 2) {
+    const double values[] = {load_value(codec, operands[0].data),
+                             load_value(codec, operands[1].data)};
+    const auto [code, flags] = apply_to_values(operation, codec, values, false);
+    store_code(codec, operands[2].data, code);
+    return flags;
+  }
+
   const CodeKernel shortcut =
       all_narrow && operation.shortcut ? operation.shortcut(codec) : nullptr;
   // With one operand fixed, arithmetic on bytes has 256 results.
-  const bool table_is_faster = shortcut && operation.is_basic && codec.format.bytes() == 1 &&
-                               n >= 32768 && (operands[0].stride == 0 || operands[1].stride == 0);
+  const bool table_is_faster = shortcut && operation.is_basic && codec.bytes == 1 && n >= 32768 &&
+                               (operands[0].stride == 0 || operands[1].stride == 0);
   if (!shortcut || table_is_faster) {
     if (const auto flags = apply_table(operation, format, operands, n)) return *flags;
   }
@@ -82,8 +99,7 @@ Flags apply(const Operation& operation, const NarrowFormat& format, std::span<Op
   if (n > 1) {
     if (const auto flags = apply_fixing_one(operation, codec, operands, n)) return *flags;
   }
-  const double cost_each =
-      codec.format.bytes() == 1 && operation.is_basic ? cost::table : cost::streaming;
+  const double cost_each = codec.bytes == 1 && operation.is_basic ? cost::table : cost::streaming;
   return for_each_block(operands, inputs, n, cost_each,
                         [&](char* const* data, std::size_t count, std::size_t) {
                           return shortcut(codec, data, count);

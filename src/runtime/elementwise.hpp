@@ -12,6 +12,10 @@ namespace narrowfloat::runtime {
 // Such a scalar is used at its true value.
 std::optional<std::uint32_t> reach(const Codec& codec, double scalar);
 
+// One result of an operation with two inputs; `sticky` is as for `evaluate`.
+Encoded<std::uint32_t> apply_to_values(const Operation& operation, const Codec& codec,
+                                       const double (&values)[2], bool sticky);
+
 // A Python scalar is passed as a float64 operand with stride zero.
 Flags apply(const Operation& operation, const NarrowFormat& format, std::span<Operand> operands,
             std::size_t n);

@@ -43,7 +43,7 @@ class NarrowFormat {
 };
 
 inline std::uint32_t load_code(const Codec& codec, const void* from) {
-  if (codec.format.bytes() == 1) return *static_cast<const std::uint8_t*>(from);
+  if (codec.bytes == 1) return *static_cast<const std::uint8_t*>(from);
   std::uint16_t code;
   std::memcpy(&code, from, sizeof code);
   return code;
@@ -51,7 +51,7 @@ inline std::uint32_t load_code(const Codec& codec, const void* from) {
 
 inline void store_code(const Codec& codec, void* to, std::uint32_t code) {
   const auto word = static_cast<std::uint16_t>(code);
-  if (codec.format.bytes() == 1) {
+  if (codec.bytes == 1) {
     *static_cast<std::uint8_t*>(to) = static_cast<std::uint8_t>(word);
   } else {
     std::memcpy(to, &word, sizeof word);

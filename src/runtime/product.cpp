@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 #include <memory>
+#include <numeric>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -46,38 +48,44 @@ double nanoseconds_for(const Product& product) {
          (0.015 * (rows + columns) + 0.004 * rows * columns) * static_cast<double>(product.depth);
 }
 
-bool is_plain_dot(const Product& product) {
-  const auto is_plain = [&](const Factor& factor) {
-    return factor.blocks == nullptr && factor.element.codec == product.left.element.codec &&
-           factor.depth_stride == static_cast<std::ptrdiff_t>(factor.element.size());
-  };
-  return product.rows == 1 && product.columns == 1 && product.left.element.codec &&
-         is_plain(product.left) && is_plain(product.right);
+bool is_dot_of_one_format(const Product& product) {
+  return product.rows == 1 && product.columns == 1 && !product.left.blocks &&
+         !product.right.blocks && product.left.element.codec &&
+         product.left.element.codec == product.right.element.codec;
 }
 
 // Cut at fixed places, so that the threads do not change the result.
-double long_dot(const Product& product, std::size_t threads) {
-  constexpr std::size_t piece = 1 << 17;
+double dot(const Product& product, std::size_t threads) {
+  constexpr std::size_t strided_piece = 4096;
+  const Codec& codec = *product.left.element.codec;
+  const bool contiguous =
+      product.left.depth_stride == codec.bytes && product.right.depth_stride == codec.bytes;
+  const std::size_t piece = contiguous ? 1 << 17 : strided_piece;
   const auto dot_piece = [&](std::size_t i) {
-    const std::size_t offset = i * piece * product.left.element.size();
-    return kernels<ProductKernels>().dot(*product.left.element.codec, product.left.data + offset,
-                                         product.right.data + offset,
-                                         std::min(piece, product.depth - i * piece));
+    const std::size_t n = std::min(piece, product.depth - i * piece);
+    const auto run = [&](const Factor& factor, char* buffer) -> const char* {
+      const char* first =
+          factor.data + static_cast<std::ptrdiff_t>(i * piece) * factor.depth_stride;
+      if (factor.depth_stride == codec.bytes) return first;
+      kernels<CopyKernels>().gather(first, factor.depth_stride, buffer, n, codec.bytes);
+      return buffer;
+    };
+    alignas(64) char buffers[2][2 * strided_piece];
+    return kernels<ProductKernels>().dot(codec, run(product.left, buffers[0]),
+                                         run(product.right, buffers[1]), n);
   };
-  if (product.depth <= piece) return dot_piece(0);
+  if (product.depth <= piece) return product.depth == 0 ? 0 : dot_piece(0);
   std::vector<double> partials(divide_up(product.depth, piece));
   parallel_for(partials.size(), threads,
                [&](std::size_t i) { return partials[i] = dot_piece(i), Flags{0}; });
-  double total = 0;
-  for (const double partial : partials) total += partial;
-  return total;
+  return std::accumulate(partials.begin(), partials.end(), 0.0);
 }
 
 Flags multiply_one(const Product& product, std::size_t threads) {
   const ProductKernels& run = kernels<ProductKernels>();
-  if (is_plain_dot(product)) {
+  if (is_dot_of_one_format(product)) {
     // The general kernel knows which flags a sum that is not finite has earned.
-    const auto total = static_cast<float>(long_dot(product, threads));
+    const auto total = static_cast<float>(dot(product, threads));
     if (std::isfinite(total))
       return kernels<CastKernels>().convert({Element::float32, product.result}, &total, product.out,
                                             1, 0);
@@ -107,6 +115,47 @@ Flags multiply_one(const Product& product, std::size_t threads) {
   });
 }
 
+constexpr std::size_t abreast = 128, most_tiny_elements = 300;
+
+// Tiny products go side by side, one in each lane. Gives nothing if a sum is not finite, since the
+// general kernel knows which flags that has earned.
+std::optional<Flags> multiply_abreast(const Product& first, const Batch& batch, std::size_t count) {
+  using Lanes = float[abreast];
+  const auto wide = [](Lanes& values) {
+    return Operand{reinterpret_cast<char*>(values), sizeof(float), Element::float32};
+  };
+  const auto offset = [](std::size_t i, std::ptrdiff_t stride) {
+    return static_cast<std::ptrdiff_t>(i) * stride;
+  };
+  const auto read = [&](const Factor& factor, std::size_t lines, std::ptrdiff_t stride, Lanes* to) {
+    for (std::size_t i = 0; i < lines * first.depth; ++i) {
+      const char* at = factor.data + offset(i / first.depth, factor.line_stride) +
+                       offset(i % first.depth, factor.depth_stride);
+      convert({const_cast<char*>(at), stride, factor.element}, wide(to[i]), count);
+    }
+  };
+  auto* const left = static_cast<Lanes*>(workspace());
+  Lanes* const right = left + first.rows * first.depth;
+  read(first.left, first.rows, batch.left_stride, left);
+  read(first.right, first.columns, batch.right_stride, right);
+
+  Flags flags = 0;
+  for (std::size_t i = 0; i < first.rows; ++i) {
+    for (std::size_t j = 0; j < first.columns; ++j) {
+      Lanes sums = {};
+      for (std::size_t p = 0; p < first.depth; ++p) {
+        for (std::size_t k = 0; k < count; ++k)
+          sums[k] += left[i * first.depth + p][k] * right[j * first.depth + p][k];
+      }
+      if (std::count_if(sums, sums + count, [](float sum) { return !std::isfinite(sum); }) != 0)
+        return std::nullopt;
+      char* const out = first.out + offset(i, first.row_stride) + offset(j, first.column_stride);
+      flags |= convert(wide(sums), {out, batch.out_stride, first.result}, count);
+    }
+  }
+  return flags;
+}
+
 }  // namespace
 
 Flags multiply(Product product, Batch batch) {
@@ -134,13 +183,28 @@ Flags multiply(Product product, Batch batch) {
   };
   const std::size_t threads =
       threads_worth(nanoseconds_for(product) * static_cast<double>(batch.count));
-  const bool by_product = batch.count >= 4 * threads;
-  const std::size_t tasks = by_product ? 4 * threads : 1;
-  return parallel_for(tasks, threads, [&](std::size_t task) {
+  const std::size_t elements =
+      (product.rows + product.columns) * product.depth + product.rows * product.columns;
+  const bool are_tiny =
+      batch.count >= 16 &&
+      elements <= std::min(most_tiny_elements, 40 * (product.rows + product.columns));
+  const std::size_t group = are_tiny ? abreast : 1, groups = divide_up(batch.count, group);
+  const bool by_product = are_tiny || batch.count >= 4 * threads;
+  const std::size_t tasks = by_product ? std::min(4 * threads, groups) : 1;
+  const auto multiply_group = [&](std::size_t first) {
+    const std::size_t count = std::min(group, batch.count - first);
+    if (const auto flags = are_tiny ? multiply_abreast(nth(first), batch, count) : std::nullopt)
+      return *flags;
     Flags flags = 0;
-    for (std::size_t i = task * batch.count / tasks; i < (task + 1) * batch.count / tasks; ++i) {
+    for (std::size_t i = first; i < first + count; ++i) {
       flags |= multiply_one(nth(i), by_product ? 1 : threads_worth(nanoseconds_for(product)));
     }
+    return flags;
+  };
+  return parallel_for(tasks, threads, [&](std::size_t task) {
+    Flags flags = 0;
+    for (std::size_t i = task * groups / tasks; i < (task + 1) * groups / tasks; ++i)
+      flags |= multiply_group(i * group);
     return flags;
   });
 }

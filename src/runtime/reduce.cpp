@@ -4,6 +4,7 @@
 #include <cmath>
 #include <vector>
 
+#include "kernels/order.hpp"
 #include "runtime/dispatch.hpp"
 #include "runtime/narrow_format.hpp"
 #include "runtime/pool.hpp"
@@ -11,14 +12,16 @@
 namespace narrowfloat::runtime {
 namespace {
 
-constexpr std::size_t strided_piece = 4096;
+// Up to `few` elements, scalar code is done before a vector kernel has started.
+constexpr std::size_t few = 8, strided_piece = 4096, contiguous_piece = 1 << 17;
 
 // Cuts `terms` at fixed places, so that the result does not depend on the threads; maps each
 // piece, made contiguous, to a partial result; and hands those to `combine` in order.
 template <class Partial, class Map, class Combine>
 void map_pieces(const Operand& terms, std::size_t n, Map map, Combine combine) {
   const bool contiguous = terms.stride == terms.size();
-  const std::size_t piece = contiguous ? 1 << 17 : strided_piece, pieces = (n + piece - 1) / piece;
+  const std::size_t piece = contiguous ? contiguous_piece : strided_piece,
+                    pieces = (n + piece - 1) / piece;
   const auto map_piece = [&](std::size_t i) -> Partial {
     const std::size_t first = i * piece, count = std::min(piece, n - first);
     if (contiguous) return map(terms.at(first), count, first);
@@ -117,6 +120,14 @@ bool is_extreme(Fold fold) { return fold >= Fold::maximum; }
 }  // namespace
 
 Flags fold(const Operation& operation, double& total, const Operand& terms, std::size_t n) {
+  if (n <= few && operation.fold == Fold::sum) {
+    double quick = total;
+    for (std::size_t i = 0; i < n; ++i) quick += load_value(*terms.element.codec, terms.at(i));
+    if (std::isfinite(quick)) return total = quick, 0;
+  } else if (n <= contiguous_piece && operation.fold == Fold::sum && terms.stride == terms.size()) {
+    const double quick = total + kernels<ReduceKernels>().sum(*terms.element.codec, terms.data, n);
+    if (std::isfinite(quick)) return total = quick, 0;
+  }
   return operation.fold == Fold::sum ? sum(operation, total, terms, n)
                                      : fold_in_order(operation, total, terms, n);
 }
@@ -124,14 +135,27 @@ Flags fold(const Operation& operation, double& total, const Operand& terms, std:
 Flags reduce_into(const Operation& operation, char* out, const Operand& terms, std::size_t n) {
   const Codec& codec = *terms.element.codec;
   if (is_extreme(operation.fold)) {
-    char* const operands[] = {out, terms.at(find_extreme(operation.fold, terms, n)), out};
-    return operation.shortcut(codec)(codec, operands, 1);
+    const bool nan_wins = operation.fold == Fold::maximum || operation.fold == Fold::minimum;
+    const Order<std::uint32_t> order(
+        codec, operation.fold == Fold::minimum || operation.fold == Fold::fmin);
+    std::uint32_t best = load_code(codec, out);
+    const auto consider = [&](std::size_t i) {
+      const std::uint32_t code = load_code(codec, terms.at(i));
+      const bool better = order.is_nan(best)   ? !nan_wins
+                          : order.is_nan(code) ? nan_wins
+                                               : order.key(code) > order.key(best);
+      best = better ? code : best;
+    };
+    if (n > few) consider(find_extreme(operation.fold, terms, n));
+    for (std::size_t i = 0; n <= few && i < n; ++i) consider(i);
+    store_code(codec, out, best & (codec.sign_mask | codec.magnitude_mask));
+    return 0;
   }
   double total = load_value(codec, out);
   const Flags flags = fold(operation, total, terms, n);
-  const auto [code, rounding_flags] = codec.encode_result(std::bit_cast<std::uint64_t>(total));
-  store_code(codec, out, static_cast<std::uint32_t>(code));
-  return flags | static_cast<Flags>(rounding_flags);
+  const auto [code, rounding_flags] = codec.from_result(total);
+  store_code(codec, out, code);
+  return flags | rounding_flags;
 }
 
 Flags scan(const Operation& operation, double total, const Operand& terms, const Operand& out,

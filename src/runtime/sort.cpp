@@ -4,18 +4,11 @@
 #include <limits>
 #include <memory>
 #include <numeric>
+#include <utility>
 #include <vector>
 
 namespace narrowfloat::runtime {
 namespace {
-
-template <class Item, class Digit>
-void counting_pass(const Item* from, Item* to, std::size_t n, std::size_t* starts,
-                   std::size_t buckets, Digit digit) {
-  for (std::size_t i = 0; i < n; ++i) ++starts[digit(from[i])];
-  std::exclusive_scan(starts, starts + buckets, starts, std::size_t{0});
-  for (std::size_t i = 0; i < n; ++i) to[starts[digit(from[i])]++] = from[i];
-}
 
 template <class Item, class Key>
 void stable_sort_by(Item* items, std::size_t n, Key key) {
@@ -34,12 +27,26 @@ void stable_sort_by(Item* items, std::size_t n, Key key) {
   constexpr std::size_t keys = std::size_t{1} << 8 * sizeof(key(items[0]));
   if (keys == 256 || n >= many) {
     std::copy_n(items, n, spare.get());
-    counting_pass(spare.get(), items, n, std::vector<std::size_t>(keys).data(), keys, key);
+    std::vector<std::size_t> starts(keys);
+    for (std::size_t i = 0; i < n; ++i) ++starts[key(spare[i])];
+    std::exclusive_scan(starts.begin(), starts.end(), starts.begin(), std::size_t{0});
+    for (std::size_t i = 0; i < n; ++i) items[starts[key(spare[i])]++] = spare[i];
     return;
   }
-  std::size_t low[256] = {}, high[256] = {};
-  counting_pass(items, spare.get(), n, low, 256, [&](Item item) { return key(item) & 0xff; });
-  counting_pass(spare.get(), items, n, high, 256, [&](Item item) { return key(item) >> 8; });
+  const auto keys_before = std::make_unique_for_overwrite<std::uint16_t[]>(2 * n);
+  std::uint16_t* const keys_after = keys_before.get() + n;
+  std::uint32_t low[256] = {}, high[256] = {};
+  for (std::size_t i = 0; i < n; ++i) keys_before[i] = key(items[i]);
+  for (std::size_t i = 0; i < n; ++i) ++low[keys_before[i] & 0xff], ++high[keys_before[i] >> 8];
+  for (std::uint32_t digit = 0, below_low = 0, below_high = 0; digit < 256; ++digit) {
+    below_low += std::exchange(low[digit], below_low),
+        below_high += std::exchange(high[digit], below_high);
+  }
+  for (std::size_t i = 0; i < n; ++i) {
+    const std::uint32_t place = low[keys_before[i] & 0xff]++;
+    spare[place] = items[i], keys_after[place] = keys_before[i];
+  }
+  for (std::size_t i = 0; i < n; ++i) items[high[keys_after[i] >> 8]++] = spare[i];
 }
 
 // Counts each code and writes the runs. Declines if that would reorder equal values that differ
@@ -95,14 +102,13 @@ void argsort_codes(const Codec& codec, const Code* codes, std::ptrdiff_t* indice
 }  // namespace
 
 void sort(const Codec& codec, void* codes, std::size_t n, SortOptions options) {
-  if (codec.format.bytes() == 1)
-    return sort_codes(codec, static_cast<std::uint8_t*>(codes), n, options);
+  if (codec.bytes == 1) return sort_codes(codec, static_cast<std::uint8_t*>(codes), n, options);
   sort_codes(codec, static_cast<std::uint16_t*>(codes), n, options);
 }
 
 void argsort(const Codec& codec, const void* codes, std::ptrdiff_t* indices, std::size_t n,
              SortOptions options) {
-  if (codec.format.bytes() == 1) {
+  if (codec.bytes == 1) {
     return argsort_codes(codec, static_cast<const std::uint8_t*>(codes), indices, n, options);
   }
   argsort_codes(codec, static_cast<const std::uint16_t*>(codes), indices, n, options);

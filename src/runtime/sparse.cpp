@@ -1,6 +1,7 @@
 #include "runtime/sparse.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 #include "runtime/dispatch.hpp"
 #include "runtime/pool.hpp"
@@ -18,20 +19,29 @@ auto with_unsigned(Element type, Visit visit) {
   }
 }
 
-// Several sums, so that each addition need not wait for the last.
+constexpr std::size_t group = 8;
+
+// Rows differ in length, and each wrong guess at a branch costs as much as a dozen entries. So the
+// last group is read whole, and what lies beyond `n` is masked out: it must be there to read.
 template <class Real, class Index>
 Real gathered_dot(const Real* values, const Index* coordinates, const Real* dense, std::size_t n) {
   typedef Real Four __attribute__((vector_size(4 * sizeof(Real))));
-  Four sums{};
-  std::size_t i = 0;
-  for (; i + 4 <= n; i += 4) {
+  const auto products = [&](std::size_t i, Four& into) {
     const Index* at = coordinates + i;
-    sums += Four{values[i], values[i + 1], values[i + 2], values[i + 3]} *
-            Four{dense[at[0]], dense[at[1]], dense[at[2]], dense[at[3]]};
+    std::memcpy(&into, values + i, sizeof into);
+    into *= Four{dense[at[0]], dense[at[1]], dense[at[2]], dense[at[3]]};
+  };
+  Four sums[2] = {}, next[2];
+  for (std::size_t i = 0;; i += group) {
+    products(i, next[0]), products(i + 4, next[1]);
+    if (i + group >= n) {
+      const auto left = static_cast<Real>(static_cast<int>(n - i));
+      sums[0] += (Four{0, 1, 2, 3} < left ? next[0] : Four{}) + sums[1] +
+                 (Four{4, 5, 6, 7} < left ? next[1] : Four{});
+      return (sums[0][0] + sums[0][2]) + (sums[0][1] + sums[0][3]);
+    }
+    sums[0] += next[0], sums[1] += next[1];
   }
-  Real rest = 0;
-  for (; i < n; ++i) rest += values[i] * dense[coordinates[i]];
-  return (sums[0] + sums[2]) + (sums[1] + sums[3]) + rest;
 }
 
 template <class Real, class Position, class Index>
@@ -40,7 +50,8 @@ void multiply_rows(const CompressedRows& matrix, const Real* dense, Real* out, s
   constexpr std::size_t window = 4096, longest_run = 512;
   const auto* positions = static_cast<const Position*>(matrix.positions);
   const auto* coordinates = static_cast<const Index*>(matrix.coordinates);
-  alignas(64) Real decoded[window];
+  alignas(64) Real decoded[window + group] = {};
+  const std::size_t entries = positions[matrix.rows];
   std::size_t window_start = 0, window_end = 0;
   std::fill(out + first_row * columns, out + end_row * columns, Real{0});
   for (std::size_t row = first_row; row < end_row; ++row) {
@@ -56,7 +67,10 @@ void multiply_rows(const CompressedRows& matrix, const Real* dense, Real* out, s
       }
       const Real* values = decoded + (at - window_start);
       if (columns == 1) {
-        *sums += gathered_dot(values, coordinates + at, dense, n);
+        Index padded[longest_run + group];
+        const bool at_end = at + n + group > entries;
+        if (at_end) std::fill_n(std::copy_n(coordinates + at, n, padded), group, Index{0});
+        *sums += gathered_dot(values, at_end ? padded : coordinates + at, dense, n);
         continue;
       }
       for (std::size_t i = 0; i < n; ++i) {

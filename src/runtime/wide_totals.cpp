@@ -9,8 +9,7 @@
 namespace narrowfloat::runtime {
 
 WideTotals::Slot WideTotals::find(const char* address, bool create) {
-  const std::uintptr_t element =
-      reinterpret_cast<std::uintptr_t>(address) >> (codec_->format.bytes() - 1);
+  const std::uintptr_t element = reinterpret_cast<std::uintptr_t>(address) >> (codec_->bytes - 1);
   const std::uintptr_t key = element / page_length;
   if (key != last_key_ || last_page_ == nullptr) {
     auto found = pages_.find(key);
@@ -45,10 +44,9 @@ Flags WideTotals::fold_into_one(const Operation& operation, char* out, const Ope
     current_ = out;
   }
   const Flags flags = fold(operation, current_total_, terms, n);
-  const auto rounded = codec_->encode_result(std::bit_cast<std::uint64_t>(current_total_));
-  current_code_ = static_cast<std::uint32_t>(rounded.code);
-  store_code(*codec_, out, current_code_);
-  return flags | static_cast<Flags>(rounded.flags);
+  const auto rounded = codec_->from_result(current_total_);
+  store_code(*codec_, out, current_code_ = rounded.code);
+  return flags | rounded.flags;
 }
 
 Flags WideTotals::fold_into(const Operation& operation, const Operand& out, const Operand& terms,

@@ -113,14 +113,15 @@ NARROWFLOAT_INLINE Pair<V> deinterleave(Pair<V> v) {
 
 template <class V, class Combine>
 NARROWFLOAT_INLINE Lane<V> fold_lanes(V vector, Combine combine) {
-  // Halving lets the compiler keep the work in vector registers.
   if constexpr (sizeof(V) == 2 * sizeof(Lane<V>)) {
     return combine(vector[0], vector[1]);
   } else {
-    typedef Lane<V> Half __attribute__((vector_size(sizeof(V) / 2)));
-    const char* bytes = reinterpret_cast<const char*>(&vector);
-    const Half folded = combine(load<Half>(bytes), load<Half>(bytes + sizeof(Half)));
-    return fold_lanes(folded, combine);
+    constexpr std::size_t half = sizeof(V) / sizeof(Lane<V>) / 2;
+    return [=]<std::size_t... i>(std::index_sequence<i...>) {
+      return fold_lanes(combine(__builtin_shufflevector(vector, vector, i...),
+                                __builtin_shufflevector(vector, vector, (half + i)...)),
+                        combine);
+    }(std::make_index_sequence<half>{});
   }
 }
 

@@ -159,3 +159,11 @@ def test_weights_are_not_copied():
         x @ weights.T
         assert tracemalloc.get_traced_memory()[1] < 100_000
         tracemalloc.stop()
+
+
+@pytest.mark.parametrize("dtype", [nf.bf16, nf.float8_e4m3fn])
+def test_a_large_batch_of_tiny_products(dtype, rng):
+    a, b = draw(rng, (1000, 3, 5), dtype), draw(rng, (1000, 5, 2), np.float32)
+    a[300, 1, 1] = np.nan
+    assert_within_bound(a @ b, a, b)
+    assert_within_bound(a @ a.mT, a, a.mT)

@@ -1,0 +1,23 @@
+// DTypes that users never see. Each carries floats into loops that must not be confused with
+// those for NumPy's own float32 and float64.
+#pragma once
+
+#include <optional>
+
+#include "kernels/kernels.hpp"
+#include "numpy/api.hpp"
+
+namespace narrowfloat::numpy {
+
+// A Python int or float at its true value, as a double, so that the loop can decide whether the
+// format reaches it.
+DType* python_scalar_dtype();
+
+// The terms of a sum that gives float32. To NumPy it is equivalent to float32, as `cumsum` and
+// `reduceat` require.
+DType* float32_terms_dtype();
+
+// For a descriptor with no type number.
+std::optional<Element> private_element_of(const PyArray_Descr* descr);
+
+}  // namespace narrowfloat::numpy
