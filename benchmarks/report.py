@@ -46,7 +46,8 @@ def large_rows_by_group(rows: list[Row]) -> dict[str, list[Row]]:
 def print_summary(rows: list[Row]) -> None:
     print(f"\nGeometric means over rows of {LARGE} elements or more")
     print(
-        f"{'group':28}{'rows':>6}{'best peer':>11}{'worst row':>11}{'ml_dtypes':>11}{'reference':>11}"
+        f"{'group':28}{'rows':>6}{'best peer':>11}{'worst row':>11}{'ml_dtypes':>11}"
+        f"{'reference':>11}"
     )
     groups = large_rows_by_group(rows)
     groups["all"] = [row for members in groups.values() for row in members]

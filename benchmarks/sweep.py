@@ -1,4 +1,4 @@
-"""Every format through every ufunc, cast and reduction; and layouts that no kernel was tuned for."""
+"""Every format through every ufunc, cast and reduction; and layouts that suit no kernel."""
 
 import itertools
 from collections.abc import Callable, Iterator

@@ -21,5 +21,6 @@ for scheme in SCHEMES:
         size += quantized.nbytes
         squared_error += float(np.vecdot(error, error).sum())
     print(
-        f"{scheme:12}{size / 1e6:8.1f}{8 * size / count:11.2f}{(squared_error / squares) ** 0.5:9.2%}"
+        f"{scheme:12}{size / 1e6:8.1f}{8 * size / count:11.2f}"
+        f"{(squared_error / squares) ** 0.5:9.2%}"
     )

@@ -219,7 +219,7 @@ DEFINED = [
 
 
 def sticky(exact):
-    """The double that rounds to any narrow format as `exact` does: if inexact, the odd neighbour."""
+    """The double that rounds to any narrow format as `exact` does, by rounding to odd."""
     nearest = float(exact)
     if nearest == exact or np.float64(nearest).view(np.uint64) & 1:
         return nearest

@@ -47,13 +47,19 @@ def test_a_pickle_defines_its_format_in_a_new_process(python):
         "travels", 3, 3, bias=-2, signed=False, nan="none", subnormals="flushed"
     )
     data = pickle.dumps(np.array([8, 30], dtype))
-    code = "import pickle, sys; x = pickle.loads(bytes.fromhex(sys.argv[1])); print(x.dtype, (x + x).tolist())"
+    code = (
+        "import pickle, sys; x = pickle.loads(bytes.fromhex(sys.argv[1])); print(x.dtype, "
+        "(x + x).tolist())"
+    )
     assert python(code, data.hex()) == "travels [16.0, 60.0]"
 
 
 def test_a_file_of_another_definition_is_not_misread(python, tmp_path):
     np.save(tmp_path / "x.npy", np.ones(1, nf.define_format("renamed", 4, 3)))
-    code = "import sys, numpy, narrowfloat as nf; nf.define_format('renamed', 3, 4); numpy.load(sys.argv[1])"
+    code = (
+        "import sys, numpy, narrowfloat as nf; nf.define_format('renamed', 3, 4); "
+        "numpy.load(sys.argv[1])"
+    )
     assert "renamed__e4m3" in python(code, tmp_path / "x.npy", fails=True)
 
 

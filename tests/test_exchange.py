@@ -73,5 +73,8 @@ def test_native_dlpack_export_where_numpy_has_it(dtype):
 
 
 def test_heavy_libraries_are_not_imported(python):
-    code = "import sys, narrowfloat as nf; nf.asarray([1]); print({'torch', 'jax', 'scipy', 'safetensors'} & set(sys.modules))"
+    code = (
+        "import sys, narrowfloat as nf; nf.asarray([1]); "
+        "print({'torch', 'jax', 'scipy', 'safetensors'} & set(sys.modules))"
+    )
     assert python(code) == "set()"

@@ -18,14 +18,16 @@ wide = rng.integers(2**32, size=50_000, dtype=np.uint32).view(np.float32)
 ordinary = rng.standard_normal(50_000, np.float32)
 for dtype in nf.formats.values():
     a, b = rng.integers(256, size=(2, 100_000), dtype=np.uint8).view(dtype)
-    results = [wide.astype(dtype), wide.astype(float).astype(dtype), a.astype("f4"), a.astype(nf.f16)]
+    results = [wide.astype(dtype), wide.astype(float).astype(dtype)]
+    results += [a.astype("f4"), a.astype(nf.f16)]
     results += [nf.cast(ordinary, dtype, rounding="stochastic", rng=1), nf.fma(a, b, a)]
     results += [f(a, b) for f in (np.add, np.divide, np.maximum, np.less, np.power, np.fmod)]
     results += [f(a) for f in (np.sqrt, np.exp, np.log, np.sin, np.negative, nf.gelu)]
     for result in results:
         digest.update(result.tobytes())
 for scheme in ("mxfp4", "mxfp6_e2m3", "nvfp4", "mxint8"):
-    digest.update(nf.quantize(ordinary, scheme, rounding="stochastic", rng=1).dequantize().tobytes())
+    blocks = nf.quantize(ordinary, scheme, rounding="stochastic", rng=1)
+    digest.update(blocks.dequantize().tobytes())
 print(digest.hexdigest())
 """
 

@@ -52,7 +52,8 @@ def test_a_sparse_array_prints_as_one():
     "text",
     [
         "dense<[1.5,-2.]>:tensor<2xf16>",
-        "\ufeff  %cst_0 = arith.constant dense< [ 1.5 , // first\r\n\t- 2.0E+0 ] >\r\n : tensor< 2 x f16 > // end",
+        "\ufeff  %cst_0 = arith.constant dense< [ 1.5 , "
+        "// first\r\n\t- 2.0E+0 ] >\r\n : tensor< 2 x f16 > // end",
         "// golden\rstablehlo.constant\u00a0dense<[0x3E00, 0xc000]> : tensor<2xf16> loc(#loc1)\n",
         'dense<"0x003E\n  00c0"> : vector<2xf16>',
         "sparse<[1, 0, 1], [-2.0, 1.5, 7.0]> : tensor<2xf16>",

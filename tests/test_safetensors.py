@@ -10,7 +10,10 @@ import narrowfloat as nf
 import numpy as np
 from narrowfloat.safetensors import load_file, load_metadata, save_file
 
-NARROW = "bfloat16 float16 float8_e4m3fn float8_e4m3fnuz float8_e5m2 float8_e5m2fnuz float8_e8m0fnu float6_e2m3fn float6_e3m2fn float4_e2m1fn"
+NARROW = (
+    "bfloat16 float16 float8_e4m3fn float8_e4m3fnuz float8_e5m2 float8_e5m2fnuz "
+    "float8_e8m0fnu float6_e2m3fn float6_e3m2fn float4_e2m1fn"
+)
 
 
 @pytest.fixture

@@ -101,7 +101,10 @@ def test_stored_pickles_open_in_a_new_process(python):
         STORED / "objects.pickle",
         STORED / "defined.npy",
     )
-    line = "bfloat16 [1.5, -2.25] 448.0 [1.5, -2.25] stored_e3m2 [0.5, 7.0] [1.0, -6.0, 0.5] [0.0, 1.5]"
+    line = (
+        "bfloat16 [1.5, -2.25] 448.0 [1.5, -2.25] stored_e3m2 [0.5, 7.0] [1.0, -6.0, "
+        "0.5] [0.0, 1.5]"
+    )
     assert printed.splitlines() == [line, line, "[0.5, 7.0]"]
 
 

@@ -151,7 +151,10 @@ def test_environment(python, ours, openmp, expected):
 
 @pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="needs processor affinity")
 def test_the_default_is_the_usable_cores(python):
-    code = "import os; os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])\nimport narrowfloat as nf; print(nf.get_num_threads())"
+    code = (
+        "import os; os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])\nimport "
+        "narrowfloat as nf; print(nf.get_num_threads())"
+    )
     assert python(code, NARROWFLOAT_NUM_THREADS="", OMP_NUM_THREADS="") == "1"
 
 

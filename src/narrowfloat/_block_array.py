@@ -213,7 +213,10 @@ class BlockArray:
 
     def __repr__(self) -> str:
         bits = f", {8 * self.nbytes / self.size:.3g} bits an element" if self.size else ""
-        return f"<BlockArray {self.scheme}, shape {self.shape}, blocks along axis {self.axis}, {self.nbytes} bytes{bits}>"
+        return (
+            f"<BlockArray {self.scheme}, shape {self.shape}, blocks along axis {self.axis}, "
+            f"{self.nbytes} bytes{bits}>"
+        )
 
 
 BlockArray.__module__ = "narrowfloat"

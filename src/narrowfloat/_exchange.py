@@ -67,7 +67,8 @@ def kernel_input(obj: Any, order: Any = "K") -> Array:
 
 def _lacks(library: str, name: str) -> TypeError:
     return TypeError(
-        f"{library} has no {name}; convert with astype(np.float32), or pass the codes, nf.to_bits(x)"
+        f"{library} has no {name}; convert with astype(np.float32), or pass the codes, "
+        "nf.to_bits(x)"
     )
 
 

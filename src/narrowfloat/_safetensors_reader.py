@@ -1,4 +1,4 @@
-"""Maps safetensors files. The safetensors library checks them; it cannot give NumPy these dtypes."""
+"""Maps safetensors files. The library checks them, but cannot give NumPy our dtypes."""
 
 import json
 import math

@@ -95,12 +95,14 @@ def _write(arrays: dict[str, Array], path: Path, metadata: dict[str, str]) -> No
         file_dtype, shape = _FILE_DTYPES.get(data.dtype), list(data.shape)
         if file_dtype is None:
             raise TypeError(
-                f"{name!r} has dtype {data.dtype}, which safetensors lacks; convert it, or save nf.to_bits of it"
+                f"{name!r} has dtype {data.dtype}, which safetensors lacks; convert it, "
+                "or save nf.to_bits of it"
             )
         if bits := PACKED_BITS.get(file_dtype):
             if data.size * bits % 8:
                 raise ValueError(
-                    f"{name!r} has {data.size} elements of {bits} bits; safetensors needs whole bytes"
+                    f"{name!r} has {data.size} elements of {bits} bits; "
+                    "safetensors needs whole bytes"
                 )
             # The library reads these dtypes but cannot write them. They go in as bytes, under a
             # shape whose text leaves room in the header for the true one.
@@ -128,7 +130,8 @@ def save_file(
     for key, value in text.items():
         if not (isinstance(key, str) and isinstance(value, str)) or key == BLOCKS_KEY:
             raise TypeError(
-                f"metadata maps strings other than {BLOCKS_KEY!r} to strings; got {key!r}: {value!r}"
+                f"metadata maps strings other than {BLOCKS_KEY!r} to strings; "
+                f"got {key!r}: {value!r}"
             )
     if blocks:
         text[BLOCKS_KEY] = json.dumps(blocks)

@@ -181,7 +181,10 @@ class SparseArray:
         return rebuild, (self.to_coordinates(),)
 
     def __repr__(self) -> str:
-        return f"<SparseArray {self.dtype}, shape {self.shape}, levels {self.levels}, {self._values.size} stored>"
+        return (
+            f"<SparseArray {self.dtype}, shape {self.shape}, levels {self.levels}, "
+            f"{self._values.size} stored>"
+        )
 
 
 def _unravel(keys: Array, shape: Shape) -> tuple[Array, ...]:
@@ -296,7 +299,8 @@ def _combine(ufunc: np.ufunc, a: SparseArray, b: SparseArray, keep_lone: bool) -
     values = ufunc(a.values[in_a], b.values[in_b])
     if twin(values.dtype) is None:
         raise TypeError(
-            f"{ufunc.__name__} of {a.dtype} and {b.dtype} gives {values.dtype}, which is no narrow format"
+            f"{ufunc.__name__} of {a.dtype} and {b.dtype} gives {values.dtype}, "
+            "which is no narrow format"
         )
     if keep_lone:
         keys = np.concatenate([keys, np.delete(keys_a, in_a), np.delete(keys_b, in_b)])

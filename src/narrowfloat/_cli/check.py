@@ -55,7 +55,8 @@ def _compare(shared: SharedFormat, case: Case, tally: Tally) -> None:
     for i in np.flatnonzero(unexplained)[:2]:
         shown = [f"{float(x[i])!r} ({int(_bits(x)[i]):#x})" for x in (*inputs, ours, theirs)]
         tally.examples.append(
-            f"{shared.name} {case.name} of {', '.join(shown[:-2])}: ours {shown[-2]}, the peer's {shown[-1]}"
+            f"{shared.name} {case.name} of {', '.join(shown[:-2])}: ours {shown[-2]}, "
+            f"the peer's {shown[-1]}"
         )
 
 
@@ -121,6 +122,7 @@ def run(exhaustive: bool) -> int:
     if overall.examples:
         print("\nMismatches:", *overall.examples[:_MOST_EXAMPLES], sep="\n  ")
     print(
-        f"\n{'FAILED' if overall.mismatches else 'OK'}: {overall.mismatches:,} mismatches in {overall.cases:,} cases"
+        f"\n{'FAILED' if overall.mismatches else 'OK'}: "
+        f"{overall.mismatches:,} mismatches in {overall.cases:,} cases"
     )
     return int(overall.mismatches > 0)

@@ -108,7 +108,8 @@ def tensors_in(path: Path) -> list[StoredTensor]:
         members = [member for member in archive.namelist() if member.endswith(".npy")]
         if archive.namelist() and not members:
             raise ValueError(
-                f"{path} is a zip file with no .npy arrays; convert a torch checkpoint to safetensors"
+                f"{path} is a zip file with no .npy arrays; "
+                "convert a torch checkpoint to safetensors"
             )
         return [
             _npy_tensor(member.removesuffix(".npy"), functools.partial(archive.open, member))

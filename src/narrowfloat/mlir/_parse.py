@@ -63,7 +63,8 @@ def _floats(parser: Parser, tokens: list[Token], name: str) -> Array:
             exact[i] = read(text)
         else:
             raise parser.error(
-                f"expected a float with a point, such as 1.0, or its bits in hex; got {_shown(token)}",
+                "expected a float with a point, such as 1.0, or its bits in hex; "
+                f"got {_shown(token)}",
                 token.position,
             )
 
@@ -168,7 +169,8 @@ def loads(text: str, *, max_bytes: int = MAX_BYTES) -> Array:
     def check_size() -> None:
         if count * dtype.itemsize > max_bytes:
             raise parser.error(
-                f"the constant would take {count * dtype.itemsize} bytes, and max_bytes is {max_bytes}",
+                f"the constant would take {count * dtype.itemsize} bytes, "
+                f"and max_bytes is {max_bytes}",
                 kind.position,
             )
 
