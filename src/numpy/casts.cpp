@@ -152,7 +152,8 @@ std::vector<Method> casts_of(const NarrowType& type) {
   };
   for (DType* other : other_numeric_dtypes()) add_both_ways(other);
   for (const NarrowType& other : narrow_types()) {
-    if (&other != &type) add_both_ways(other.dtype);
+    // One whose registration ran out of memory is in the list too.
+    if (narrow_type_of(other.dtype)) add_both_ways(other.dtype);
   }
   add(nullptr, float32_terms_dtype(), NPY_SAFE_CASTING);
   add_text_casts(casts);

@@ -31,6 +31,14 @@ std::size_t divide_up(std::size_t n, std::size_t unit) { return (n + unit - 1) /
 bool is_better_transposed(const Product& product) {
   if (std::min(product.rows, product.columns) <= Limits::few_rows)
     return product.columns < product.rows;
+  // A long sum makes the cost of a scattered result small beside that of lanes left empty.
+  const auto padded = [](std::size_t lines, std::size_t across) {
+    return lines * divide_up(across, 32);
+  };
+  const std::size_t as_is = padded(product.rows, product.columns),
+                    turned = padded(product.columns, product.rows);
+  if (product.depth >= 512 && 8 * std::min(as_is, turned) < 7 * std::max(as_is, turned))
+    return turned < as_is;
   return std::abs(product.row_stride) < std::abs(product.column_stride);
 }
 
