@@ -11,6 +11,10 @@ namespace narrowfloat::NARROWFLOAT_TARGET::functions {
 inline constexpr double nan = std::numeric_limits<double>::quiet_NaN();
 inline constexpr double infinity = std::numeric_limits<double>::infinity();
 
+// && and || without their branches, which would stop a loop from vectorising.
+NARROWFLOAT_INLINE bool all_hold(auto... conditions) { return (conditions & ...); }
+NARROWFLOAT_INLINE bool any_holds(auto... conditions) { return (conditions | ...); }
+
 inline double sigmoid(double x) {
   const double small = std::exp(-std::abs(x));
   return (x < 0 ? small : 1) / (1 + small);
@@ -51,7 +55,7 @@ inline double hypot(double a, double b) {
   const double scale = larger > 0x1p500 ? 0x1p-600 : larger < 0x1p-500 ? 0x1p600 : 1;
   const double x = a * scale, y = b * scale;
   const double length = std::sqrt(x * x + y * y) / scale;
-  return (std::abs(a) == infinity) | (std::abs(b) == infinity) ? infinity : length;
+  return any_holds(std::abs(a) == infinity, std::abs(b) == infinity) ? infinity : length;
 }
 
 inline double logaddexp(double a, double b) {
@@ -73,7 +77,7 @@ inline double ldexp(double x, double exponent) {
 // Narrow values are never subnormal in float64, so the exponent field tells all.
 inline double frexp_exponent(double x) {
   const auto field = static_cast<int>(std::bit_cast<std::uint64_t>(x) >> 52 & 0x7ff);
-  return (field == 0) | (field == 0x7ff) ? 0 : field - 1022;
+  return any_holds(field == 0, field == 0x7ff) ? 0 : field - 1022;
 }
 
 inline double fraction(double x) {

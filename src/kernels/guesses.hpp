@@ -9,7 +9,7 @@
 
 namespace narrowfloat::NARROWFLOAT_TARGET::guesses {
 
-using functions::infinity, functions::nan;
+using functions::all_hold, functions::infinity, functions::nan;
 using Bits = Carrier<std::uint64_t>;
 
 // The sum of x^k * coefficient(first + k * stride), for k below `terms`. Splitting it into its even
@@ -56,14 +56,14 @@ NARROWFLOAT_INLINE double exp(double x) {
 }
 
 NARROWFLOAT_INLINE bool is_ordinary(double x) {
-  return (std::abs(x) > 0x1p-500) & (std::abs(x) < 0x1p500);
+  return all_hold(std::abs(x) > 0x1p-500, std::abs(x) < 0x1p500);
 }
 
 NARROWFLOAT_INLINE double power(double x, double y) {
   const double exponent = y * log(std::abs(x)), half = y / 2;
   const double sign = x > 0 ? 1 : std::rint(y) != y ? nan : std::rint(half) == half ? 1 : -1;
   // float64's own underflow, to a zero that some formats lack, is left to the definition.
-  return is_ordinary(x) & (std::abs(exponent) < 700) ? sign * exp(exponent) : nan;
+  return all_hold(is_ordinary(x), std::abs(exponent) < 700) ? sign * exp(exponent) : nan;
 }
 
 template <int base>  // 2, or 0 for e
@@ -71,7 +71,7 @@ NARROWFLOAT_INLINE double logaddexp(double a, double b) {
   constexpr double ln_base = base == 2 ? std::numbers::ln2 : 1;
   const double gap = std::abs(a - b),
                sum = lane_max(a, b) + log(1 + exp(-gap * ln_base)) * (1 / ln_base);
-  return (gap < infinity) & (std::abs(sum) > 0x1p-8) ? sum : nan;  // near zero, digits cancel
+  return all_hold(gap < infinity, std::abs(sum) > 0x1p-8) ? sum : nan;  // near zero, digits cancel
 }
 
 NARROWFLOAT_INLINE double arctan2(double y, double x) {
@@ -82,14 +82,15 @@ NARROWFLOAT_INLINE double arctan2(double y, double x) {
   const double t = (turned ? small - large : small) / (turned ? small + large : large);
   double angle = t * series<17>(-t * t, odd_reciprocal) + (turned ? pi / 4 : 0);
   angle = std::abs(y) > std::abs(x) ? pi / 2 - angle : angle;
-  return is_ordinary(x) & is_ordinary(y) ? std::copysign(x < 0 ? pi - angle : angle, y) : nan;
+  return all_hold(is_ordinary(x), is_ordinary(y)) ? std::copysign(x < 0 ? pi - angle : angle, y)
+                                                  : nan;
 }
 
 // Exact where it answers: the C library's works a bit at a time.
 NARROWFLOAT_INLINE double fmod(double a, double b) {
   const double size = std::abs(b), quotient = std::trunc(std::abs(a) / size);
   const double rest = std::fma(-quotient, size, std::abs(a));
-  return (quotient < 0x1p52) & (rest >= 0) & (rest < size) ? std::copysign(rest, a) : nan;
+  return all_hold(quotient < 0x1p52, rest >= 0, rest < size) ? std::copysign(rest, a) : nan;
 }
 
 NARROWFLOAT_INLINE double remainder(double a, double b) {

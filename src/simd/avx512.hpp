@@ -157,7 +157,12 @@ NARROWFLOAT_INLINE U16 to_bfloat16(Pair<F32> v) {
 }
 // Each lane of `sum` plus the products of two pairs of bfloat16. Flushes inputs and results.
 NARROWFLOAT_INLINE F32 dot_bfloat16(U32 a, U32 b, F32 sum) {
+#ifdef __clang__  // version 16 crashes on the intrinsic in our products
+  asm("vdpbf16ps %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
+  return sum;
+#else
   return _mm512_dpbf16_ps(sum, as<__m512bh>(a), as<__m512bh>(b));
+#endif
 }
 #endif
 
