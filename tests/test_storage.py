@@ -82,8 +82,9 @@ def test_stored_npy_and_npz():
     assert np.load(STORED / "big_endian.npy").tolist() == [1.5, -2.25]
     assert np.load(STORED / "structured.npy").tolist() == [(1.5, 448.0)]
     with np.load(STORED / "formats.npz") as archive:
-        for name, model in BUILTIN.items():
-            assert_same(model.decode(archive[name]), model.values[:16])
+        assert len(archive) == 17  # the formats there were when it was stored
+        for name, array in archive.items():
+            assert_same(BUILTIN[name].decode(array), BUILTIN[name].values[:16])
 
 
 def test_stored_pickles_open_in_a_new_process(python):

@@ -108,10 +108,13 @@ Flags for_each_of_many_blocks(std::span<const Operand> operands, std::size_t inp
   constexpr std::size_t grain = least_to_share;
   const std::size_t threads = n > grain ? threads_worth(cost_each * static_cast<double>(n)) : 1;
   if (threads == 1 || depends_on_order(operands, inputs, n)) return run(0, n);
-  // Several pieces a thread even out a late start; few keep threads off each other's pages.
-  const std::size_t piece = (n / (8 * threads) / grain + 1) * grain;
-  return parallel_for((n + piece - 1) / piece, threads, [&](std::size_t task) {
-    return run(task * piece, std::min(n, (task + 1) * piece));
+  // Several pieces a thread even out a late start. Those that run together lie far apart, since
+  // threads that fault on the same huge page each clear one.
+  constexpr std::size_t pieces_each = 8;
+  const std::size_t pieces = pieces_each * threads, piece = (n / pieces / grain + 1) * grain;
+  return parallel_for(pieces, threads, [&](std::size_t task) {
+    const std::size_t begin = (task % threads * pieces_each + task / threads) * piece;
+    return begin < n ? run(begin, std::min(n, begin + piece)) : 0;
   });
 }
 
