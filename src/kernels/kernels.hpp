@@ -92,6 +92,7 @@ using WordKernel = Flags (*)(const std::uint32_t* table, const void* codes, void
 
 // What a reduction with the operation may be turned into.
 enum class Fold { sequence, sum, product, maximum, minimum, fmax, fmin };
+constexpr bool is_extreme(Fold fold) { return fold >= Fold::maximum; }
 
 struct Operation {
   const char* name;  // of the ufunc

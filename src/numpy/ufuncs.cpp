@@ -73,10 +73,12 @@ int get_wide_loop(PyArrayMethod_Context* context, int, int, const npy_intp*,
 }
 
 struct Entries {
-  PyArrayMethod_GetLoop *plain, *wide;
+  PyArrayMethod_GetLoop *plain, *quiet, *wide;
 };
 constexpr auto entries = []<std::size_t... index>(std::index_sequence<index...>) {
-  return std::array{Entries{always<loop<index, false>>, get_wide_loop<index>}...};
+  return std::array{Entries{always<loop<index, false>>,
+                            always<loop<index, false>, NPY_METH_NO_FLOATINGPOINT_ERRORS>,
+                            get_wide_loop<index>}...};
 }(std::make_index_sequence<runtime::max_operations>{});
 
 bool keeps_wide_totals(const Operation& operation) {
@@ -98,10 +100,15 @@ std::vector<DType*> signature_for(const Operation& operation, DType* floats) {
 
 Method method_for(std::size_t index, const std::vector<DType*>& dtypes) {
   const Operation& operation = runtime::operations()[index];
-  std::vector<PyType_Slot> slots{{NPY_METH_get_loop, slot(entries[index].plain)}};
+  const bool can_reduce = dtypes.size() == 3 && std::ranges::count(dtypes, dtypes[0]) == 3 &&
+                          operation.inputs.size() == 2;
+  // NumPy's check for flags is a quarter of a short call.
+  const bool raises_nothing =
+      operation.outputs == "?" || (can_reduce && is_extreme(operation.fold));
+  std::vector<PyType_Slot> slots{
+      {NPY_METH_get_loop, slot(raises_nothing ? entries[index].quiet : entries[index].plain)}};
   int flags = 0;
-  if (dtypes.size() == 3 && std::ranges::count(dtypes, dtypes[0]) == 3 &&
-      operation.inputs.size() == 2) {
+  if (can_reduce) {
     slots.push_back({NPY_METH_get_reduction_initial, slot(get_identity)});
     if (reinterpret_cast<PyUFuncObject*>(ufuncs[index])->identity != PyUFunc_None) {
       flags |= NPY_METH_IS_REORDERABLE;

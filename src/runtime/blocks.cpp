@@ -4,6 +4,7 @@
 
 #include "runtime/dispatch.hpp"
 #include "runtime/pool.hpp"
+#include "runtime/tables.hpp"
 
 namespace narrowfloat::runtime {
 namespace {
@@ -121,6 +122,7 @@ Flags for_each_of_many_blocks(std::span<const Operand> operands, std::size_t inp
 Flags convert(const Operand& from, const Operand& to, std::size_t n, RoundingOptions options,
               std::uint64_t seed, std::uint64_t first_index) {
   const Conversion conversion{from.element, to.element, options, seed};
+  if (const auto flags = convert_by_table(conversion, from, to, n)) return *flags;
   const Operand operands[] = {from, to};
   const double cost_each = cost::streaming * static_cast<double>(from.size() + to.size()) / 4;
   return for_each_block(operands, 1, n, std::max(cost_each, cost::streaming),

@@ -115,8 +115,6 @@ Flags sum(const Operation& add, double& total, const Operand& terms, std::size_t
   return flags;
 }
 
-bool is_extreme(Fold fold) { return fold >= Fold::maximum; }
-
 }  // namespace
 
 Flags fold(const Operation& operation, double& total, const Operand& terms, std::size_t n) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <numeric>
 
 #include "runtime/dispatch.hpp"
 
@@ -133,6 +134,30 @@ std::optional<Flags> apply_table(const Operation& operation, const NarrowFormat&
   if (all.bits > 16) return std::nullopt;
   const ResultTable* table = kept_table(operation, format, operands, all, n);
   return table ? std::optional(look_up(*table, all, n)) : std::nullopt;
+}
+
+std::optional<Flags> convert_by_table(const Conversion& conversion, const Operand& from,
+                                      const Operand& to, std::size_t n) {
+  if (n < 32768 || from.size() != 1 || to.size() != 1 || to.element.kind == Element::boolean ||
+      conversion.options.rounding == Rounding::stochastic) {
+    return std::nullopt;
+  }
+  constexpr std::size_t entries = 256, group = 16;
+  std::uint8_t codes[entries];
+  std::iota(codes, codes + entries, 0);
+  ResultTable table;
+  table.bytes.resize(entries);
+  const auto fill = [&](std::size_t first, std::size_t count) {
+    return kernels<CastKernels>().convert(conversion, codes + first, &table.bytes[first], count, 0);
+  };
+  for (std::size_t first = 0; first < entries; first += group) {
+    if (fill(first, group) == 0) continue;
+    table.byte_flags.resize(entries);
+    for (std::size_t i = first; i < first + group; ++i) {
+      table.byte_flags[i] = static_cast<std::uint8_t>(fill(i, 1));
+    }
+  }
+  return look_up(table, {.operands = {from, to}, .inputs = 1, .bits = 8}, n);
 }
 
 }  // namespace narrowfloat::runtime

@@ -13,4 +13,8 @@ namespace narrowfloat::runtime {
 std::optional<Flags> apply_table(const Operation& operation, const NarrowFormat& format,
                                  std::span<const Operand> operands, std::size_t n);
 
+// Converts by a table that serves this call alone, if that pays: for many bytes to bytes.
+std::optional<Flags> convert_by_table(const Conversion& conversion, const Operand& from,
+                                      const Operand& to, std::size_t n);
+
 }  // namespace narrowfloat::runtime

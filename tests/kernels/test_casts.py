@@ -1,3 +1,5 @@
+from functools import partial
+
 import ml_dtypes
 import pytest
 from oracle import BUILTIN, assert_same, raised_flags, sticky
@@ -168,3 +170,24 @@ def test_outputs_too_large_for_the_cache(rng):
     assert np.array_equal(
         rounded[1:].astype(np.float32), rounded[1:].view(ml_dtypes.bfloat16).astype(np.float32)
     )
+
+
+@pytest.mark.parametrize(
+    "source",
+    [np.bool_, np.int8, np.uint8, *(m.type for m in BUILTIN.values() if m.bits <= 8)],
+    ids=lambda source: source.__name__,
+)
+def test_long_casts_between_bytes_match_short_ones(source):
+    codes = np.arange(256, dtype=np.uint8)
+    targets = [np.int8, np.uint8, *(m.type for m in BUILTIN.values() if m.bits <= 8)]
+    for target in targets:
+        for chosen in (codes, codes[1:3], codes[126:127], codes[127:129], codes[255:]):
+            short, long = chosen.view(source), np.tile(chosen, 40_000 // chosen.size).view(source)
+            for cast in (
+                lambda x, to=target: x.astype(to),
+                lambda x, to=target: nf.cast(x, to, rounding="up", saturate=True),
+            ):
+                flags, expected = raised_flags(partial(cast, short))
+                long_flags, actual = raised_flags(partial(cast, long))
+                assert long_flags == flags
+                assert actual.tobytes() == expected.tobytes() * (long.size // short.size)
