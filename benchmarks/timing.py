@@ -12,6 +12,7 @@ REFERENCES = ("memory", "reference")  # limits and yardsticks, not competitors
 
 _BATCH_SECONDS = 0.002
 _SECONDS_A_SIDE = 0.25
+_SECONDS_FOR_ONE_TRY = 2
 _ROUNDS = 9
 
 
@@ -50,7 +51,8 @@ def measure(row: Row) -> None:
             if side == OURS:
                 raise
             continue
-        row.seconds[side] = first if first > _SECONDS_A_SIDE else _time(call, 1)
+        # The first call may be the first to touch its memory.
+        row.seconds[side] = first if first > _SECONDS_FOR_ONE_TRY else _time(call, 1)
         repeats[side] = max(1, int(_BATCH_SECONDS / row.seconds[side]))
         spent[side] = first
     for _ in range(_ROUNDS):

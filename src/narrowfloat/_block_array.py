@@ -21,6 +21,11 @@ def _with_size(shape: tuple[int, ...], axis: int, size: int) -> tuple[int, ...]:
     return (*shape[:axis], size, *shape[axis + 1 :])
 
 
+def move_axis(array: Array, source: int, target: int) -> Array:
+    """np.moveaxis, which is slow to find that there is nothing to move."""
+    return array if (source - target) % array.ndim == 0 else np.moveaxis(array, source, target)
+
+
 def _as_bytes(what: str, array: Any, format_name: str | None) -> Array:
     bytes_or_codes = asarray(array)
     allowed = [np.dtype(np.uint8), *([as_dtype(format_name)] if format_name else [])]
@@ -85,8 +90,8 @@ class BlockArray:
         self._tensor_scale = np.float32(tensor_scale)
         self._kernel_scheme = described.for_kernel(tensor_scale)
         # Kernels want the blocks along the last axis.
-        self._rows = np.ascontiguousarray(np.moveaxis(data, axis, -1))
-        self._row_scales = np.ascontiguousarray(np.moveaxis(scales, axis, -1))
+        self._rows = np.ascontiguousarray(move_axis(data, axis, -1))
+        self._row_scales = np.ascontiguousarray(move_axis(scales, axis, -1))
 
     @property
     def scheme(self) -> str:
@@ -148,7 +153,7 @@ class BlockArray:
             raise TypeError(f"dtype must be a floating-point type; got {target}")
         values = np.empty((*self._rows.shape[:-1], self.shape[self.axis]), target.type)
         _narrowfloat.dequantize(self._kernel_scheme, self._rows, self._row_scales, values)
-        return np.moveaxis(values.astype(target, copy=False), -1, self.axis)
+        return move_axis(values.astype(target, copy=False), -1, self.axis)
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
         if copy is False:

@@ -1,5 +1,6 @@
 """From values to a BlockArray."""
 
+import functools
 import math
 from typing import Any, Literal
 
@@ -8,7 +9,7 @@ from numpy.lib.array_utils import normalize_axis_index
 import numpy as np
 
 from . import _narrowfloat
-from ._block_array import BlockArray
+from ._block_array import BlockArray, move_axis
 from ._cast import Rounding, require_choice, rounding_and_seed
 from ._exchange import asarray, kernel_input
 from ._formats import as_dtype
@@ -16,6 +17,7 @@ from ._packing import packed_bytes
 from ._schemes import Scheme, scheme_named
 
 
+@functools.cache
 def _doubling_thresholds(scheme: Scheme) -> dict[str, float]:
     """For each rule, the significand of a block's maximum above which its scale is doubled."""
     return {
@@ -61,7 +63,7 @@ def quantize(
     mode, seed = rounding_and_seed(rounding, rng)
     source = asarray(x)
     axis = normalize_axis_index(axis, source.ndim)
-    values = kernel_input(np.moveaxis(source, axis, -1), "C")
+    values = kernel_input(move_axis(source, axis, -1), "C")
     if tensor_scale is None and described.has_tensor_scale:
         tensor_scale = tensor_scale_for(described, _narrowfloat.largest_finite(values))
 
@@ -70,8 +72,8 @@ def quantize(
     scales = np.empty((*outer, -(-length // described.block)), np.uint8)
     # The result checks the arguments, and shares the memory that the kernel then fills.
     result = BlockArray(
-        np.moveaxis(data, -1, axis),
-        np.moveaxis(scales, -1, axis),
+        move_axis(data, -1, axis),
+        move_axis(scales, -1, axis),
         scheme,
         shape=source.shape,
         axis=axis,

@@ -1,6 +1,8 @@
 """The table of block-scaled schemes."""
 
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -8,30 +10,35 @@ from ._cast import require_choice
 from ._formats import as_dtype, layout_of
 
 
-class Scheme(NamedTuple):
+@dataclass(frozen=True)
+class Scheme:
     element: str
     scale: str = "float8_e8m0fnu"
     block: int = 32
 
-    @property
+    @cached_property
     def bits(self) -> int:
         return 8 if self.element == "int8" else layout_of(self.element).bits
 
-    @property
+    @cached_property
     def largest(self) -> float:
         """The largest element, before scaling."""
         return 127 / 64 if self.element == "int8" else float(np.finfo(as_dtype(self.element)).max)
 
-    @property
+    @cached_property
     def mantissa_bits(self) -> int:
         return 6 if self.element == "int8" else layout_of(self.element).mantissa_bits
 
-    @property
+    @cached_property
     def has_tensor_scale(self) -> bool:
         return self.scale != "float8_e8m0fnu"
 
+    @cached_property
+    def dtypes(self) -> tuple[np.dtype[Any], np.dtype[Any]]:
+        return as_dtype(self.element), as_dtype(self.scale)
+
     def for_kernel(self, tensor_scale: float) -> tuple[np.dtype[Any], np.dtype[Any], int, float]:
-        return as_dtype(self.element), as_dtype(self.scale), self.block, tensor_scale
+        return *self.dtypes, self.block, tensor_scale
 
 
 SCHEMES = {

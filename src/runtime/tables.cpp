@@ -116,6 +116,28 @@ const ResultTable* kept_table(const Operation& operation, const NarrowFormat& fo
   return slot.compare_exchange_strong(table, built.get()) ? built.release() : table;
 }
 
+// Programs repeat calls such as x ** 3, so each thread keeps the last table of this kind.
+const ResultTable& table_fixing_inputs(const Operation& operation, const Codec& codec,
+                                       std::span<const Operand> operands,
+                                       const Indexing& indexing) {
+  struct Key {
+    const Operation* operation;
+    const Codec* codec;
+    std::optional<Element::Kind> fixed_kinds[max_operands] = {};
+    std::uint64_t fixed_bits[max_operands] = {};
+    bool operator==(const Key&) const = default;
+  } key{&operation, &codec};
+  for (std::size_t k = 0; k + 1 < operands.size(); ++k) {
+    if (indexing.shifts[k] >= 0) continue;
+    key.fixed_kinds[k] = operands[k].element.kind;
+    std::memcpy(&key.fixed_bits[k], operands[k].data,
+                std::min(operands[k].element.size(), sizeof key.fixed_bits[k]));
+  }
+  thread_local std::optional<std::pair<Key, ResultTable>> last;
+  if (!last || last->first != key) last.emplace(key, build(operation, codec, operands, indexing));
+  return last->second;
+}
+
 }  // namespace
 
 std::optional<Flags> apply_table(const Operation& operation, const NarrowFormat& format,
@@ -127,7 +149,7 @@ std::optional<Flags> apply_table(const Operation& operation, const NarrowFormat&
   const Indexing varying = index_by(operands, true);
   const bool any_fixed = varying.inputs + 1 < operands.size();
   if (any_fixed && varying.inputs == 1 && varying.bits <= 16 && n >= payback * varying.entries()) {
-    return look_up(build(operation, format.codec, operands, varying), varying, n);
+    return look_up(table_fixing_inputs(operation, format.codec, operands, varying), varying, n);
   }
 
   const Indexing all = index_by(operands, false);

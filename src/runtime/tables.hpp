@@ -9,7 +9,7 @@
 namespace narrowfloat::runtime {
 
 // Applies the operation if a table exists or is now worth building. Tables over all the inputs
-// are kept; one that has a broadcast operand built in serves this call alone.
+// are kept; of those that have a broadcast operand built in, only the last.
 std::optional<Flags> apply_table(const Operation& operation, const NarrowFormat& format,
                                  std::span<const Operand> operands, std::size_t n);
 

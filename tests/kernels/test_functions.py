@@ -172,3 +172,24 @@ def test_our_ufuncs_promote_as_numpy_does():
     assert raised_flags(lambda: nf.rsqrt(np.float32([0, -1])))[0] == {"divide", "invalid"}
     with pytest.raises(TypeError):
         nf.erf(np.array([1j]))
+
+
+def test_a_long_call_with_a_scalar_is_not_answered_by_the_one_before():
+    calls = [
+        lambda x: x**3,
+        lambda x: x**3,
+        lambda x: x**5,
+        lambda x: 5**x,
+        lambda x: np.arctan2(5, x),
+        lambda x: x / 1e60,
+        lambda x: x / -1e60,
+        lambda x: np.ldexp(x, 2),
+        lambda x: nf.fma(x, 2, 3),
+        lambda x: nf.fma(x, 3, 2),
+    ]
+    codes = np.arange(1 << 16, dtype=np.uint16)
+    in_turn = [(call, dtype) for dtype in (nf.bf16, nf.f16) for call in calls]
+    for call, dtype in [*in_turn, (calls[-1], nf.bf16)]:
+        assert (
+            call(np.tile(codes, 3).view(dtype)).tobytes() == call(codes.view(dtype)).tobytes() * 3
+        )
