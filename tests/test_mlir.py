@@ -1,3 +1,5 @@
+from decimal import Decimal, localcontext
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -63,6 +65,49 @@ def test_text_as_people_paste_it(text):
     assert loads(text).tolist() == [1.5, -2]
 
 
+@pytest.mark.parametrize(
+    "location",
+    [
+        'loc("x"("f.py":1:2))',
+        'loc("jit(f)/mul")',
+        r'loc("a \") // b\\")',
+        'loc(callsite("f"("a.py":1:2 to :9) at fused<"(">["b.py":3:4, #loc2]))',
+        "loc ( // why :)\n unknown )",
+    ],
+)
+def test_locations_are_passed_over(location):
+    assert loads(f"dense<3> : tensor<i8> {location} // end") == 3
+
+
+def test_a_short_decimal_whose_float64_is_a_float32_tie():
+    assert loads("dense<7.038531e-26> : tensor<f32>").view(np.uint32) == 0x15AE43FD
+
+
+@pytest.mark.parametrize(
+    ("name", "dtype", "largest"),
+    [("f32", np.float32, 0x7F7FFFFF), ("bf16", nf.bf16, 0x7F7F), ("f8E5M2", nf.float8_e5m2, 0x7B)],
+)
+@pytest.mark.parametrize("sign", ["", "-"])
+def test_decimals_at_and_beside_ties_round_once(name, dtype, largest, sign, rng):
+    unsigned = f"u{np.dtype(dtype).itemsize}"
+    for code in [0, 1, largest - 1, *rng.integers(largest, size=200).tolist()]:
+        low, high = np.array([code, code + 1], unsigned).view(dtype).tolist()
+        with localcontext(prec=200):
+            tie = Decimal((low + high) / 2)
+            texts = [f"{sign}{x:.199e}" for x in (tie.next_minus(), tie, tie.next_plus())]
+        read = loads(f"dense<[{', '.join(texts)}]> : tensor<3x{name}>")
+        expected = [low, high if code % 2 else low, high]
+        assert read.tolist() == [-x if sign else x for x in expected]
+
+
+def test_zero_is_the_least_e8m0():
+    assert nf.to_bits(loads("dense<[0.0, -0.0]> : tensor<2xf8E8M0FNU>")).tolist() == [0, 0]
+
+
+def test_one_byte_stands_for_every_i1():
+    assert loads('dense<"0x01"> : tensor<8xi1>').tolist() == [True] * 8
+
+
 def test_signless_integers_take_both_ranges():
     assert loads("dense<[255, -128, 0x7F]> : tensor<3xi8>").tolist() == [-1, -128, 127]
     assert loads("dense<18446744073709551615> : tensor<ui64>") == 2**64 - 1
@@ -89,7 +134,11 @@ def test_both_kinds_of_i1_blob():
             "column 18: '500.0' is out of range",
         ),
         ("dense<7.0> : tensor<f4E2M1FN>", "out of range"),
-        ("dense<0.0> : tensor<f8E8M0FNU>", "out of range"),
+        ("dense<-1.0> : tensor<f8E8M0FNU>", "out of range"),
+        ('dense<"0x05"> : tensor<8xi1>', "column 7: the byte 0x05 is ambiguous"),
+        ('dense<1> : tensor<i8> loc("x"("f.py":1:2)', "to close the location; got the end"),
+        ('dense<1> : tensor<i8> loc("x)', "column 27: expected .* to close the location"),
+        ("dense<1> : tensor<i8> loc(unknown))", "expected the end"),
         ("dense<1.0e999> : tensor<f64>", "out of range"),
         ("dense<0x10> : tensor<f4E2M1FN>", "outside 0 to 15"),
         ('dense<"0x12"> : tensor<f4E2M1FN>', "out of range"),

@@ -58,3 +58,20 @@ def test_sparse_constants_and_booleans(count, rng):
         assert str(ir.Attribute.parse(text)) == text
         assert np.array_equal(loads(text), array)
     assert np.array_equal(loads(str(ir.Attribute.parse(dumps(x > 0)))), x > 0)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *(
+            f'dense<"0x{byte}"> : tensor<{count}xi1>'
+            for byte in ("00", "01", "FF")
+            for count in (1, 2, 8, 9)
+        ),
+        'dense<"0x0200"> : tensor<2xi1>',
+        "dense<[0.0, -0.0, 1.0e-50, 1.0e-999, 4.0e-39, 0.75, 3.0]> : tensor<7xf8E8M0FNU>",
+        "dense<[0x15AE43FD, 0x15AE43FE]> : tensor<2xf32>",
+    ],
+)
+def test_reading_as_mlir_does(text):
+    assert dumps(loads(text)) == str(ir.Attribute.parse(text))

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from .. import _narrowfloat
 from .._formats import Array
+from ._decimal import rounded_to_odd
 from ._syntax import MAX_RANK as MAX_RANK
 from ._syntax import Constant, Elements, Parser, Token
 from ._types import DTYPES, FLOATS, has_zero, width_of
@@ -53,7 +53,7 @@ def _integers(parser: Parser, tokens: list[Token], name: str) -> Array:
 
 def _floats(parser: Parser, tokens: list[Token], name: str) -> Array:
     dtype = FLOATS[name]
-    read = float if dtype == np.float64 else _narrowfloat.exact_value
+    read = float if dtype == np.float64 else rounded_to_odd
     exact, codes = np.full(len(tokens), float(np.finfo(dtype).max)), {}
     for i, token in enumerate(tokens):
         text = "".join(token.text.split())
@@ -67,6 +67,8 @@ def _floats(parser: Parser, tokens: list[Token], name: str) -> Array:
                 f"got {_shown(token)}",
                 token.position,
             )
+    if not has_zero(dtype):
+        exact[exact == 0] = float(np.finfo(dtype).smallest_normal)  # as MLIR reads it
 
     def fits(count: int) -> bool:
         try:
@@ -86,6 +88,22 @@ def _floats(parser: Parser, tokens: list[Token], name: str) -> Array:
     return values
 
 
+def _booleans(parser: Parser, token: Token, data: Array, count: int) -> Array:
+    """MLIR gives each i1 a byte, or one byte to them all. Older versions pack eight to a byte."""
+    if len(data) == count or len(data) != (count + 7) // 8:
+        return np.asarray(np.sign(data))
+    unpacked = np.unpackbits(data, count=count, bitorder="little")
+    if len(data) > 1:
+        return unpacked
+    if data[0] > 1 and not unpacked.all():
+        raise parser.error(
+            f"the byte 0x{data[0]:02X} is ambiguous for i1: MLIR reads it as all true, and older "
+            "versions as a bit for each element; write a list of true and false",
+            token.position,
+        )
+    return np.asarray(np.sign(data))
+
+
 def _blob(parser: Parser, token: Token, name: str, count: int) -> Array:
     dtype = DTYPES[name]
     digits = "".join(token.text[1:-1].split())
@@ -96,9 +114,7 @@ def _blob(parser: Parser, token: Token, name: str, count: int) -> Array:
     except ValueError:
         raise parser.error('expected "0x" and pairs of hex digits', token.position) from None
     if name == "i1":
-        # Older versions of MLIR pack eight to a byte.
-        is_packed = len(data) != count and len(data) == (count + 7) // 8
-        data = np.unpackbits(data, count=count, bitorder="little") if is_packed else np.sign(data)
+        data = _booleans(parser, token, data, count)
     if len(data) not in (dtype.itemsize, count * dtype.itemsize):
         raise parser.error(
             f"{count} elements of {name} take {count * dtype.itemsize} bytes; got {len(data)}",

@@ -5,12 +5,12 @@ from typing import Any, Literal
 
 import numpy as np
 
-from .. import _narrowfloat
 from .._bits import to_bits
 from .._cast import require_choice
 from .._exchange import kernel_input
 from .._formats import Array, twin
 from ..sparse import SparseArray
+from ._decimal import rounded_to_odd
 from ._types import DTYPES, FLOATS, has_zero, width_of
 
 _MOST_IN_A_LIST = 100
@@ -58,7 +58,7 @@ def _float_text(value: float, code: int, dtype: np.dtype[Any]) -> str:
         # Six digits always tell narrow values apart.
         if dtype == np.float64 and float(text) != size:
             text = _all_digits(size, 17)
-        elif dtype == np.float32 and float(np.float32(_narrowfloat.exact_value(text))) != size:
+        elif dtype == np.float32 and float(np.float32(rounded_to_odd(text))) != size:
             text = _all_digits(size, 9)
     if text is None:
         return f"0x{code:X}"

@@ -13,6 +13,7 @@ _WORD = re.compile(r"[A-Za-z]\w*+")
 _LITERAL = re.compile(r"(?:-\s*+)?+[\w.]++(?:(?<=[eE])[+-]\w++)?+")
 _SIZE = re.compile(r"[0-9]{1,18}+")
 _STRING = re.compile(r'"[^"]*+"')
+_LOCATION_PART = re.compile(r'"(?:[^"\\]++|\\.)*+"|[^"()/]++|[()/]')
 
 
 class Token(NamedTuple):
@@ -126,6 +127,16 @@ class Parser:
         self._expect(">")
         return tuple(shape), element
 
+    def _skip_location(self) -> None:
+        """Where the constant came from, in a dump with debug information."""
+        if not self._accept("loc"):
+            return
+        self._expect("(")
+        depth = 1
+        while depth:
+            part = self._require(_LOCATION_PART, "')' to close the location").text
+            depth += (part == "(") - (part == ")")
+
     def constant(self) -> Constant:
         if self._match(_RESULT):
             self._expect("=")
@@ -141,8 +152,7 @@ class Parser:
             self._expect(">")
         self._expect(":")
         shape, element = self._type()
-        if self._accept("loc("):  # where the constant came from, in a dump with debug information
-            self.position = max(self.position, self.text.find(")", self.position) + 1)
+        self._skip_location()
         if self._skip_space() != len(self.text):
             raise self._unexpected("the end")
         return Constant(kind, parts, shape, element)
