@@ -1,4 +1,5 @@
 import pytest
+from oracle import BUILTIN
 
 import narrowfloat as nf
 import numpy as np
@@ -31,6 +32,21 @@ def floats(*bits):
         ("onednn", np.float32([3e9]), np.int32, [2**31 - 1]),
         ("onednn", np.uint8([200]), np.int8, [127]),
         ("onednn", nf.from_bits([0], nf.float8_e8m0fnu), np.float32, [0x00400000]),
+        ("onednn", nf.from_bits([0xFF], nf.float8_e8m0fnu), np.float32, [0xFFC00000]),
+        ("onednn", floats(0x3E800001, 0x3F3FFFFF, 0x3E800003), nf.float4_e2m1fn, [0, 2, 1]),
+        ("onednn", floats(0x3E000001, 0x3E000002), nf.float4_e3m0fn, [0, 1]),
+        ("onednn", nf.from_bits([0x7FFF, 0xFC01], nf.f16), nf.float8_e5m2, [0x7F, 0xFE]),
+        ("onednn", np.uint16([0x7D00]).view(np.float16), nf.float8_e5m2, [0x7F]),
+        ("onednn", nf.from_bits([0x7D, 0xFF, 1], nf.float8_e5m2), nf.f16, [0x7D00, 0xFF00, 0x100]),
+        ("onednn", nf.from_bits([0xFF, 1], nf.float8_e4m3fn), np.float16, [0xFE00, 0x1800]),
+        ("onednn", np.array([1 + 2**-11 + 2**-30, 1e5]), np.float16, [0x3C01, 0x7C00]),
+        ("onednn", np.int32([2049, -3]), nf.f16, [0x6800, 0xC200]),
+        ("onednn", np.int32([2**24 + 1]), np.float64, [0x4170000010000000]),
+        ("onednn", np.array([-1.5], nf.float4_e2m1fn), np.float64, [0xBFF8 << 48]),
+        ("onednn", nf.from_bits([0xFF81], nf.bf16), np.float32, [0xFF810000]),
+        ("iree", nf.from_bits([1, 0xFC01], nf.f16), np.float64, [0x3E70 << 48, 0xFFF8 << 48]),
+        ("mlir", nf.from_bits([0xFC01, 1], nf.f16), np.float32, [0xFF802000, 0x33800000]),
+        ("mlir", nf.from_bits([0x7F81, 1], nf.bf16), np.float32, [0x7F810000, 0x10000]),
     ],
 )
 def test_quirks(like, x, dtype, codes):
@@ -46,6 +62,19 @@ def test_mlir_bfloat16_is_rounding_the_raw_bits(rng):
     upper, lower = np.divmod(bits, 0x10000)
     expected = (upper + ((lower > 0x8000) | ((lower == 0x8000) & (upper % 2 == 1)))) % 0x10000
     assert np.array_equal(nf.to_bits(nf.emulate(floats(*bits), nf.bf16, "mlir")), expected)
+
+
+@pytest.mark.parametrize(
+    ("name", "grid"), [("float4_e2m1fn", 2.0**-23), ("float4_e3m0fn", 2.0**-25)]
+)
+def test_onednn_rounds_to_a_fixed_grid_before_four_bits(name, grid):
+    values = BUILTIN[name].values[:8]
+    ties = np.float32((values[:-1] + values[1:]) / 2).view(np.int32)
+    x = (ties[:, None] + np.arange(-9, 10, dtype=np.int32)).ravel().view(np.float32)
+    on_grid = np.rint(x.astype(np.float64) / grid) * grid
+    codes = [min(range(8), key=lambda c: (abs(values[c] - v), c % 2)) for v in on_grid]
+    assert nf.to_bits(nf.emulate(x, name, "onednn")).tolist() == codes
+    assert (nf.to_bits(nf.emulate(-x, name, "onednn")) - 8).tolist() == codes
 
 
 def test_unknown_systems_and_pairs():

@@ -20,6 +20,8 @@ class Step(NamedTuple):
     to: str
     saturate: bool = False
     nan: NanRule | None = None
+    # The system first multiplies by this in float32, which rounds products that are subnormal.
+    scale: float | None = None
 
 
 def _signed(sign_bit: int, magnitude: int) -> NanRule:
@@ -30,32 +32,60 @@ def _rounded_as_a_number(bits: Array) -> Array:
     return np.asarray(bits + 0x7FFF + (bits >> 16 & 1) >> 16)
 
 
-_F32, _F16 = Step("float32"), Step("float16")
+def _shifted_left(places: int) -> NanRule:
+    return lambda bits: bits.astype(np.uint32) << places
+
+
+def _half_payload_kept(bits: Array) -> Array:
+    return _signed(1 << 31, 0x7F800000)(bits) | _shifted_left(13)(bits & 0x3FF)
+
+
+_F64, _F32, _F16 = Step("float64"), Step("float32"), Step("float16")
+_QUIET_F16 = Step("float16", nan=_signed(0x8000, 0x7E00))
+_QUIET_F32 = Step("float32", nan=_signed(1 << 31, 0x7FC00000))
+_FROM_BF16 = Step("float32", nan=_shifted_left(16))
 _RAW_BF16 = Step("bfloat16", nan=_rounded_as_a_number)
 _IREE_F16 = Step("float16_ftz", nan=_signed(0x8000, 0x7FFF))
-_FP8 = ("float8_e5m2", "float8_e4m3fn")
-_FP4 = ("float4_e2m1fn", "float4_e3m0fn")
-_WIDE = ("float64", "float32", "int32", "float16")
+# oneDNN's last step to each of its small formats.
+_FP8 = {
+    "float8_e5m2": Step("float8_e5m2", nan=lambda bits: bits >> 8 | 2),
+    "float8_e4m3fn": Step("float8_e4m3fn", nan=_signed(0x80, 0x7F)),
+}
+_FP4 = {
+    to: Step(to, saturate=True, nan=_signed(8, 7), scale=scale)
+    for to, scale in [("float4_e2m1fn", 2.0**-126), ("float4_e3m0fn", 2.0**-124)]
+}
+_WIDE = ("float64", "float32", "int32")
 _FLOATS = ("float64", "float32", "float16", "bfloat16", *_FP8, *_FP4)
 _BYTES = ("int8", "uint8")
+_NUMBERS = (*_FLOATS, *_BYTES, "int32")
 
-# For each system, rows of: the sources, the target, and the casts that lead to it.
+# For each system, rows of: the sources, the target, and the casts that lead to it. The first
+# row that fits is taken.
 _SYSTEMS: dict[str, list[tuple[tuple[str, ...], str, list[Step]]]] = {
     "mlir": [
-        (("float32",), "float16", [Step("float16", nan=_signed(0x8000, 0x7E00))]),
+        (("float32",), "float16", [_QUIET_F16]),
         (("float32",), "bfloat16", [_RAW_BF16]),
+        (("float16",), "float32", [Step("float32", nan=_half_payload_kept)]),
+        (("bfloat16",), "float32", [_FROM_BF16]),
     ],
     "iree": [
         (("float32", "float64"), "float16", [_F32, _IREE_F16]),
-        (("float16",), "float32", [Step("float32", nan=_signed(1 << 31, 0x7FC00000))]),
+        (("float16",), "float32", [_QUIET_F32]),
+        (("float16",), "float64", [_QUIET_F32, _F64]),
     ],
     "onednn": [
-        (_WIDE, "bfloat16", [_F32, _RAW_BF16]),
-        *((_WIDE, to, [_F32, _F16, Step(to)]) for to in _FP8),
-        *(((*_FLOATS, "int32"), to, [_F32, Step(to, True, _signed(8, 7))]) for to in _FP4),
-        *(((*_FLOATS, *_BYTES, "int32"), to, [Step(to, True)]) for to in _BYTES),
+        ((*_WIDE, "float16"), "bfloat16", [_F32, _RAW_BF16]),
+        *((("float16",), to, [step]) for to, step in _FP8.items()),
+        *((_WIDE, to, [_F32, _F16, step]) for to, step in _FP8.items()),
+        *(((*_FLOATS, "int32"), to, [_F32, step]) for to, step in _FP4.items()),
+        *((_NUMBERS, to, [Step(to, True)]) for to in _BYTES),
         (("float32",), "int32", [Step("int32", True)]),
-        ((*_FLOATS, *_BYTES, "int32", "float8_e8m0fnu"), "float32", [_F32]),
+        (("float8_e5m2",), "float16", [Step("float16", nan=_shifted_left(8))]),
+        (("float8_e4m3fn",), "float16", [_QUIET_F16]),
+        (("bfloat16",), "float32", [_FROM_BF16]),
+        (("float8_e8m0fnu",), "float32", [Step("float32", nan=_signed(0, 0xFFC00000))]),
+        *((_NUMBERS, step.to, [step]) for step in (_F16, _F32, _F64)),
     ],
 }
 
@@ -64,7 +94,9 @@ def _take(step: Step, x: Array) -> Array:
     to = as_dtype(step.to)
     if to == x.dtype:
         return x
-    result = x.astype(to) if to == np.float32 else cast(x, to, saturate=step.saturate)
+    scaled = x if step.scale is None else x * step.scale / step.scale
+    is_wide = to in (np.float32, np.float64)
+    result = scaled.astype(to) if is_wide else cast(scaled, to, saturate=step.saturate)
     if step.nan is not None:
         is_nan = np.isnan(x)
         result.view(f"u{to.itemsize}")[is_nan] = step.nan(x.view(f"u{x.itemsize}")[is_nan])

@@ -29,6 +29,7 @@ HALF = BUILTIN["float16"]
         (HALF.boundaries(np.float32), ("f32", "truncf", "f16"), np.float16),
         (HALF.boundaries(np.float64), ("f64", "truncf", "f16"), np.float16),
         (HALF.codes.view(np.float16), ("f16", "extf", "f32"), np.float32),
+        (HALF.codes.view(np.float16), ("f16", "extf", "f64"), np.float64),
     ],
 )
 def test_the_emulation_has_irees_bits(x, steps, dtype):

@@ -1,4 +1,4 @@
-"""The options that the docs give for ONNX's Cast."""
+"""The options that the docs give for ONNX's Cast, from opset 24 on."""
 
 import pytest
 from oracle import BUILTIN, assert_same
