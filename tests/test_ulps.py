@@ -10,6 +10,8 @@ def test_distance_counts_the_values_between(any_model, rng):
     expected = np.abs(
         np.searchsorted(values, any_model.decode(a)) - np.searchsorted(values, any_model.decode(b))
     )
+    has_infinity = np.isinf(any_model.decode(a)) | np.isinf(any_model.decode(b))
+    expected = np.where(has_infinity & (expected > 0), np.inf, expected)
     assert np.array_equal(nf.testing.ulp_distance(a, b), expected)
 
 
@@ -33,3 +35,51 @@ def test_a_failure_shows_the_worst_with_their_bits():
     ]
     with pytest.raises(AssertionError, match="shapes differ"):
         nf.testing.assert_max_ulp(a, a[0])
+
+
+def test_a_reference_that_the_format_cannot_hold_fails():
+    with pytest.raises(AssertionError) as failure:
+        nf.testing.assert_max_ulp(np.array([0, 6], nf.float4_e2m1fn), [np.nan, 1e6], maxulp=0)
+    assert str(failure.value).splitlines()[1:] == [
+        "  [0]: 0.0 (0x00) and nan (outside the format), inf ulp",
+        "  [1]: 6.0 (0x07) and 1000000.0 (outside the format), inf ulp",
+    ]
+    six = nf.float4_e2m1fn(6)
+    assert nf.testing.ulp_distance(six, [6.99, 7]).tolist() == [0, np.inf]
+    assert nf.testing.ulp_distance(-six, -7) == np.inf
+
+
+def test_a_negative_reference_is_outside_an_unsigned_format():
+    unsigned = nf.define_format("ulps_unsigned", 3, 2, signed=False, infinity=False, nan="none")
+    assert nf.testing.ulp_distance(unsigned(0), [-5.0, -0.0]).tolist() == [np.inf, 0]
+
+
+def test_overflow_matches_the_largest_value_only_when_saturating(any_model):
+    largest = np.finfo(any_model.type).max
+    beyond = [float(largest) * 4, np.inf]
+    for pair in [(largest, beyond), (beyond, largest)]:
+        assert nf.testing.ulp_distance(*pair).tolist() == [np.inf, np.inf]
+        nf.testing.assert_max_ulp(*pair, maxulp=0, saturate=True)
+    assert nf.testing.ulp_distance(largest, np.nan, saturate=True) == np.inf
+
+
+@pytest.mark.parametrize("dtype", [nf.bf16, np.float16, np.float32])
+def test_infinity_is_not_near_the_largest_value(dtype):
+    largest, infinity = np.finfo(dtype).max, dtype(np.inf)
+    nf.testing.assert_max_ulp(infinity, 1e300, maxulp=0)
+    nf.testing.assert_max_ulp(largest, infinity, maxulp=0, saturate=True)
+    for reference, saturate in [(largest, False), (-infinity, False), (infinity, True)]:
+        with pytest.raises(AssertionError, match="inf ulp"):
+            nf.testing.assert_max_ulp(infinity, reference, saturate=saturate)
+
+
+def test_float32_results(rng):
+    a, b = rng.standard_normal((2, 500), np.float32)
+    b = np.copysign(b, a)
+    expected = abs(a.view(np.int32).astype(np.int64) - b.view(np.int32))
+    assert np.array_equal(nf.testing.ulp_distance(a, b), expected)
+    assert nf.testing.ulp_distance(np.float32(-(2.0**-149)), 2.0**-148) == 3
+    with pytest.raises(AssertionError, match=r"\(0x3f800000\) and .* \(0x3f800002\), 2 ulp"):
+        nf.testing.assert_max_ulp(np.float32([1]), [1 + 2**-22])
+    with pytest.raises(TypeError, match="float64 and float64"):
+        nf.testing.ulp_distance([1.0], [1.0])

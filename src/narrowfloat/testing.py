@@ -1,10 +1,14 @@
 """Comparing results in units in the last place (ulps): steps between a format's values."""
 
+import math
+from typing import Any, NamedTuple
+
 from numpy.typing import ArrayLike
 
 import numpy as np
 
-from ._bits import to_bits
+from ._cast import cast
+from ._exchange import kernel_input
 from ._formats import Array, layout_of, twin
 
 __all__ = ["assert_max_ulp", "ulp_distance"]
@@ -12,59 +16,127 @@ __all__ = ["assert_max_ulp", "ulp_distance"]
 _WORST_SHOWN = 5
 
 
-def _in_one_format(a: ArrayLike, b: ArrayLike) -> tuple[Array, ...]:
-    arrays = np.asarray(a), np.asarray(b)
-    narrow = {twin(array.dtype) for array in arrays} - {None}
-    if len(narrow) != 1:
-        raise TypeError(
-            "one array must have a narrow format, and the other that format or a wider dtype; "
-            f"got {arrays[0].dtype} and {arrays[1].dtype}"
-        )
-    (dtype,) = narrow
-    with np.errstate(all="ignore"):
-        return np.broadcast_arrays(*(array.astype(dtype, copy=False) for array in arrays))
+class _Operand(NamedTuple):
+    given: Array
+    rounded: Array
+    # Counts values upward from zero, which both zeros share. It is NaN for a NaN, and infinite
+    # for what lies past the format's range.
+    position: Array
+
+    def show(self, at: tuple[int, ...]) -> str:
+        value = self.rounded[at]
+        if np.isfinite(value) and not np.isfinite(self.position[at]):
+            return f"{float(self.given[at])!r} (outside the format)"
+        return f"{float(value)!r} (0x{int(_codes(self.rounded)[at]):0{2 * value.itemsize}x})"
 
 
-def _position(x: Array) -> Array:
-    """Counts values upward from zero, which both zeros share."""
-    layout = layout_of(x.dtype)
-    negative, magnitude = np.divmod(
-        to_bits(x).astype(np.int32), 1 << layout.exponent_bits + layout.mantissa_bits
+def _array(x: ArrayLike) -> Array:
+    # Newer NumPy gives scalars a __dlpack__, which refuses some formats.
+    return kernel_input(np.asarray(x) if isinstance(x, np.generic) else x)
+
+
+def _codes(x: Array) -> Array:
+    return x.view(f"u{x.itemsize}")
+
+
+def _format_of(a: Array, b: Array) -> np.dtype[Any]:
+    narrow = {x.dtype for x in (a, b) if twin(x.dtype)}
+    if len(narrow) == 1:
+        return narrow.pop()
+    if not narrow and np.float32 in (a.dtype, b.dtype):
+        return np.dtype(np.float32)
+    raise TypeError(
+        "one array must have a narrow format or float32, and the other the same or a wider dtype; "
+        f"got {a.dtype} and {b.dtype}"
     )
-    return np.where(negative, -magnitude - (layout.subnormals == "none"), magnitude)
 
 
-def ulp_distance(a: ArrayLike, b: ArrayLike) -> Array:
+def _rounded(x: Array, dtype: np.dtype[Any], saturate: bool) -> Array:
+    if dtype != np.float32:
+        return cast(x, dtype, saturate=saturate)
+    rounded, largest = x.astype(dtype, casting="same_kind"), np.finfo(np.float32).max
+    return np.asarray(rounded.clip(-largest, largest)) if saturate else rounded
+
+
+def _steps_from_zero(x: Array) -> Array:
+    magnitude_bits, lacks_zero = 31, False
+    if x.dtype != np.float32:
+        layout = layout_of(x.dtype)
+        magnitude_bits = layout.exponent_bits + layout.mantissa_bits
+        lacks_zero = layout.subnormals == "none"
+    negative, magnitude = np.divmod(_codes(x).astype(np.int64), 1 << magnitude_bits)
+    return np.where(negative, -magnitude - lacks_zero, magnitude)
+
+
+def _overflow_threshold(dtype: np.dtype[Any]) -> float:
+    """Half a step past the largest value, in a format whose casts hide overflow; else infinity."""
+    if not np.isfinite(_rounded(np.array(np.inf), dtype, saturate=False)):
+        return math.inf
+    largest = float(np.finfo(dtype).max)
+    return largest + 2.0 ** (math.frexp(largest)[1] - layout_of(dtype).mantissa_bits - 2)
+
+
+def _operand(given: Array, dtype: np.dtype[Any], saturate: bool) -> _Operand:
+    is_ready = given.dtype == dtype and not saturate
+    rounded = given if is_ready else _rounded(given, dtype, saturate)
+    position = np.where(np.isfinite(rounded), _steps_from_zero(rounded), rounded.astype(np.float64))
+    # A format without NaN has turned what it cannot hold into numbers.
+    wide = given.astype(np.float64)
+    is_lost = np.isnan(wide)
+    if not saturate:
+        is_outside = abs(wide) >= _overflow_threshold(dtype)
+        if np.finfo(dtype).min >= 0:
+            is_outside |= wide < 0
+        is_lost |= np.isfinite(position) & is_outside
+    return _Operand(given, rounded, np.where(is_lost, wide * np.inf, position))
+
+
+def _compare(a: Array, b: Array, saturate: bool) -> tuple[_Operand, _Operand, Array]:
+    dtype = _format_of(a, b)
+    a, b = np.broadcast_arrays(a, b)
+    a_is_reference = a.dtype != dtype
+    with np.errstate(all="ignore"):
+        first = _operand(a, dtype, saturate and a_is_reference)
+        second = _operand(b, dtype, saturate and not a_is_reference)
+        steps = np.abs(first.position - second.position)
+    both_nan = np.isnan(first.position) & np.isnan(second.position)
+    are_same = both_nan | (first.position == second.position)
+    return first, second, np.where(are_same, 0, np.where(np.isnan(steps), np.inf, steps))
+
+
+def ulp_distance(a: ArrayLike, b: ArrayLike, *, saturate: bool = False) -> Array:
     """The number of steps between `a` and `b`, element-wise, as float64.
 
-    An operand of a wider dtype is first rounded to the other's format. Infinity is one step past
-    the largest value. Two NaNs are 0 apart; a NaN and a number are infinitely far apart.
+    One has a narrow format or float32. The reference is the one of a wider dtype, or else `b`; it
+    is first rounded to that format, saturating if `saturate`. A NaN, an infinity and a reference
+    that overflows are infinitely far from every number. Two NaNs are 0 apart.
     """
-    a, b = _in_one_format(a, b)
-    nan_a, nan_b = np.isnan(a), np.isnan(b)
-    steps = np.abs(_position(a) - _position(b))
-    return np.where(nan_a | nan_b, np.where(nan_a & nan_b, 0, np.inf), steps)
+    return _compare(_array(a), _array(b), saturate)[2]
 
 
-def assert_max_ulp(a: ArrayLike, b: ArrayLike, maxulp: float = 1) -> None:
-    """Raise AssertionError, showing the worst elements, if any are over `maxulp` steps apart."""
+def assert_max_ulp(
+    a: ArrayLike, b: ArrayLike, maxulp: float = 1, *, saturate: bool = False
+) -> None:
+    """Raise AssertionError, showing the worst elements, if any are over `maxulp` steps apart.
+
+    Steps are counted as in `ulp_distance`. Pass `saturate` to test a kernel that saturates.
+    """
     __tracebackhide__ = True
     if not maxulp >= 0:
         raise ValueError(f"maxulp must be zero or more; got {maxulp!r}")
-    shapes = np.shape(a), np.shape(b)
-    if shapes[0] != shapes[1] and () not in shapes:
-        raise AssertionError(f"shapes differ: {shapes[0]} and {shapes[1]}")
-    a, b = _in_one_format(a, b)
-    distance = ulp_distance(a, b)
+    a, b = _array(a), _array(b)
+    if a.shape != b.shape and a.ndim and b.ndim:
+        raise AssertionError(f"shapes differ: {a.shape} and {b.shape}")
+    first, second, distance = _compare(a, b, saturate)
     failures = np.flatnonzero(distance > maxulp)
     if failures.size == 0:
         return
 
-    def show(value: Array) -> str:
-        return f"{float(value)!r} (0x{int(to_bits(value)):0{2 * a.itemsize}x})"
-
-    lines = [f"{failures.size} of {a.size} {a.dtype} elements are more than {maxulp} ulp apart:"]
+    lines = [
+        f"{failures.size} of {distance.size} {first.rounded.dtype} elements "
+        f"are more than {maxulp} ulp apart:"
+    ]
     for flat in failures[np.argsort(-distance.flat[failures], kind="stable")[:_WORST_SHOWN]]:
-        at = tuple(map(int, np.unravel_index(flat, a.shape)))
-        lines.append(f"  {list(at)}: {show(a[at])} and {show(b[at])}, {distance[at]:g} ulp")
+        at = tuple(map(int, np.unravel_index(flat, distance.shape)))
+        lines.append(f"  {list(at)}: {first.show(at)} and {second.show(at)}, {distance[at]:g} ulp")
     raise AssertionError("\n".join(lines))
