@@ -1,6 +1,7 @@
 // Quantising to blocks and back, a cache-sized run of blocks at a time.
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "kernels/coder.hpp"
 #include "kernels/moving.hpp"
@@ -10,6 +11,11 @@ namespace narrowfloat::NARROWFLOAT_TARGET {
 namespace {
 
 constexpr std::size_t run = 1024, most_blocks = run / 16;
+
+constexpr float float32_max = std::numeric_limits<float>::max();
+constexpr std::uint8_t greatest_power = 254;  // the code of 2^127
+// No element reaches 2^16, so a smaller scale takes none past float32.
+constexpr float large_scale = 0x1p111f;
 
 template <class Real>
 constexpr Element element_for = sizeof(Real) == 4 ? Element::float32 : Element::float64;
@@ -80,7 +86,28 @@ void choose_fractions(const Quantization& how, const WordOf<Real>* maxima, std::
   }
   convert({element_for<Real>, *scheme.scale, {.saturate = true}}, factors, scales, blocks);
   convert({*scheme.scale, element_for<Real>}, scales, factors, blocks);
+  // A scale that was rounded up may take the largest element past float32; a lower code does not.
+  if (scheme.tensor_scale * static_cast<float>(scheme.scale->largest()) > large_scale) {
+    for (std::size_t b = 0; b < blocks; ++b) {
+      while (static_cast<float>(factors[b]) * scheme.tensor_scale * static_cast<float>(largest) >
+             float32_max) {
+        --scales[b];
+        convert({*scheme.scale, element_for<Real>}, scales + b, factors + b, 1);
+      }
+    }
+  }
   for (std::size_t b = 0; b < blocks; ++b) factors[b] = 1 / tensor_scale / factors[b];
+}
+
+// A value in float32's top binade may round up to 2^128. This holds the scaled values of its block
+// to the element below that.
+template <class Real, std::size_t length>
+void keep_within_float32(const BlockScheme& scheme, Real* scaled, Real factor) {
+  const Codec* element = scheme.element.codec;
+  const Real step =
+      element ? Real{1} / static_cast<Real>(1 << element->format.mantissa_bits) : int8_unit;
+  const Real limit = (2 - step) * (Real{0x1p127} * factor) / (element ? 1 : int8_unit);
+  for (std::size_t i = 0; i < length; ++i) scaled[i] = std::clamp(scaled[i], -limit, limit);
 }
 
 template <class Real, std::size_t length>
@@ -117,10 +144,20 @@ Flags quantize_run(const Quantization& how, Element from, const void* source, st
     scale_block<Real, length>(values + b * length, buffer + b * length, factors[b]);
     if (scheme.element.codec == nullptr)
       scale_block<Real, length>(buffer + b * length, buffer + b * length, 1 / int8_unit);
-    if (maxima[b] >= C::infinity) [[unlikely]] {
+    if (maxima[b] < C::power_of_two(127)) [[likely]]
+      continue;
+    if (maxima[b] > C::infinity) {
       // The scale of such a block is NaN, which makes every element NaN.
-      if (maxima[b] > C::infinity) std::fill_n(buffer + b * length, length, Real{0});
-      if (maxima[b] == C::infinity && loses_infinity) flags |= flag::overflow;
+      std::fill_n(buffer + b * length, length, Real{0});
+    } else if (maxima[b] == C::infinity) {
+      if (loses_infinity) flags |= flag::overflow;
+      if (scheme.element.codec == nullptr)
+        keep_within_float32<Real, length>(scheme, buffer + b * length, factors[b]);
+    } else if (std::bit_cast<Real>(maxima[b]) > float32_max) {
+      // No greater scale is left for such a float64.
+      if (!scheme.scales_by_powers() || scales[b] == greatest_power) flags |= flag::overflow;
+    } else if (scheme.scales_by_powers()) {
+      keep_within_float32<Real, length>(scheme, buffer + b * length, factors[b]);
     }
   }
 
@@ -149,6 +186,20 @@ Flags quantize(const Quantization& how, Element from, const void* values, std::u
   return flags;
 }
 
+// Whether scaling takes a finite element out of Real's range.
+template <class Real, std::size_t length>
+bool overflows(const BlockDecoder& decoder, const Real* elements, std::uint8_t scale) {
+  const BlockScheme& scheme = decoder.scheme;
+  // The largest float element at the greatest scale is how `quantize` writes infinity.
+  const double infinite =
+      scheme.scales_by_powers() && scheme.element.codec && scale == greatest_power
+          ? scheme.element.codec->largest()
+          : std::numeric_limits<double>::infinity();
+  return std::any_of(elements, elements + length, [&](Real element) {
+    return std::abs(element) < infinite && !std::isfinite(element * decoder.scales[scale]);
+  });
+}
+
 template <class Real, std::size_t length>
 Flags dequantize_run(const BlockDecoder& decoder, const std::uint8_t* packed,
                      const std::uint8_t* scales, Element to, void* out, std::size_t n) {
@@ -162,10 +213,15 @@ Flags dequantize_run(const BlockDecoder& decoder, const std::uint8_t* packed,
   std::fill(buffer + n, buffer + blocks * length, Real{0});
   const bool direct = to.kind == element_for<Real>.kind && n % length == 0;
   Real* const values = direct ? static_cast<Real*>(out) : buffer;
+  Flags flags = 0;
   for (std::size_t b = 0; b < blocks; ++b) {
-    scale_block<Real, length>(buffer + b * length, values + b * length, decoder.scales[scales[b]]);
+    const float scale = decoder.scales[scales[b]];
+    if (std::abs(scale) > large_scale) [[unlikely]] {
+      if (overflows<Real, length>(decoder, buffer + b * length, scales[b])) flags |= flag::overflow;
+    }
+    scale_block<Real, length>(buffer + b * length, values + b * length, scale);
   }
-  return direct ? 0 : convert({element_for<Real>, to}, values, out, n);
+  return direct ? flags : flags | convert({element_for<Real>, to}, values, out, n);
 }
 
 template <class Real>

@@ -36,13 +36,30 @@ def _as_bytes(what: str, array: Any, format_name: str | None) -> Array:
     return bytes_or_codes.view(np.uint8)
 
 
+def _checked_tensor_scale(scheme: str, tensor_scale: Any) -> np.float32:
+    needed = scheme_named(scheme).has_tensor_scale
+    if tensor_scale is None:
+        if needed:
+            raise TypeError(
+                f"{scheme} needs tensor_scale, the factor for the whole array that is stored "
+                "beside its scales; give 1 if it has none"
+            )
+        return np.float32(1)
+    value = float(np.asarray(tensor_scale).item())
+    # The upper bound is the least number that rounds to infinity in float32.
+    if not 2.0**-149 <= value < 2.0**128 - 2.0**103 or (value != 1 and not needed):
+        allowed = "a positive, finite float32" if needed else "left out"
+        raise ValueError(f"for {scheme}, tensor_scale must be {allowed}; got {value}")
+    return np.float32(value)
+
+
 class BlockArray:
     """An array in an MX scheme or NVFP4. `nf.quantize` makes one from values.
 
     The constructor takes a checkpoint's own tensors, and shares their memory where it can.
     `scales` has one code for each block along `axis`. `data` has the packed elements: either with
     `axis` counting bytes, or, for the last axis, as (..., blocks, bytes of a block). `shape` is
-    needed only if the last block is short.
+    needed only if the last block is short. NVFP4 needs its `tensor_scale`.
     """
 
     # NumPy's operators then leave `x @ q` to us, and its ufuncs refuse to dequantise unasked.
@@ -79,16 +96,9 @@ class BlockArray:
                     f"{_with_size(shape, axis, size)}; got {array.shape}"
                 )
 
-        tensor_scale = 1.0 if tensor_scale is None else float(np.asarray(tensor_scale).item())
-        if not 2.0**-149 <= tensor_scale < 2.0**128 or (
-            tensor_scale != 1 and not described.has_tensor_scale
-        ):
-            allowed = "a positive float32" if described.has_tensor_scale else "left out"
-            raise ValueError(f"for {scheme}, tensor_scale must be {allowed}; got {tensor_scale}")
-
         self._scheme, self._shape, self._axis = scheme, shape, axis
-        self._tensor_scale = np.float32(tensor_scale)
-        self._kernel_scheme = described.for_kernel(tensor_scale)
+        self._tensor_scale = _checked_tensor_scale(scheme, tensor_scale)
+        self._kernel_scheme = described.for_kernel(float(self._tensor_scale))
         # Kernels want the blocks along the last axis.
         self._rows = np.ascontiguousarray(move_axis(data, axis, -1))
         self._row_scales = np.ascontiguousarray(move_axis(scales, axis, -1))
@@ -139,7 +149,17 @@ class BlockArray:
 
     @functools.cached_property
     def T(self) -> "BlockArray":
-        return self._like(self.data.T, self.scales.T, self.shape[::-1], self.ndim - 1 - self.axis)
+        """The transpose, which shares this array's memory."""
+        # Not through the constructor, which would copy rows that are out of order.
+        view = object.__new__(BlockArray)
+        vars(view).update(vars(self))
+        view._shape, view._axis = self.shape[::-1], self.ndim - 1 - self.axis
+        order = (*reversed(range(self.ndim - 1)), -1)
+        view._rows, view._row_scales = (
+            self._rows.transpose(order),
+            self._row_scales.transpose(order),
+        )
+        return view
 
     def _like(self, data: Array, scales: Array, shape: tuple[int, ...], axis: int) -> "BlockArray":
         return BlockArray(
@@ -152,7 +172,8 @@ class BlockArray:
         if not np.issubdtype(twin(target) or target, np.floating):
             raise TypeError(f"dtype must be a floating-point type; got {target}")
         values = np.empty((*self._rows.shape[:-1], self.shape[self.axis]), target.type)
-        _narrowfloat.dequantize(self._kernel_scheme, self._rows, self._row_scales, values)
+        rows, scales = np.ascontiguousarray(self._rows), np.ascontiguousarray(self._row_scales)
+        _narrowfloat.dequantize(self._kernel_scheme, rows, scales, values)
         return move_axis(values.astype(target, copy=False), -1, self.axis)
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:

@@ -16,6 +16,9 @@ from ._formats import as_dtype
 from ._packing import packed_bytes
 from ._schemes import Scheme, scheme_named
 
+# Any less, and the reciprocal of a block's whole scale could overflow.
+_LEAST_TENSOR_SCALE = 2.0**-120
+
 
 @functools.cache
 def _doubling_thresholds(scheme: Scheme) -> dict[str, float]:
@@ -34,8 +37,7 @@ def tensor_scale_for(scheme: Scheme, largest_finite: float) -> float:
         return 1.0
     reach = np.float32(scheme.largest * float(np.finfo(as_dtype(scheme.scale)).max))
     largest = np.float32(min(largest_finite, float(np.finfo(np.float32).max)))
-    # Any less, and the reciprocal of a block's whole scale could overflow.
-    return max(float(largest) / float(reach), 2.0**-120)
+    return max(float(largest) / float(reach), _LEAST_TENSOR_SCALE)
 
 
 def quantize(
@@ -79,6 +81,11 @@ def quantize(
         axis=axis,
         tensor_scale=tensor_scale,
     )
+    if result.tensor_scale < _LEAST_TENSOR_SCALE:
+        raise ValueError(
+            f"to quantise, tensor_scale must be at least 2**-120 ({_LEAST_TENSOR_SCALE:.3g}); "
+            f"got {tensor_scale}"
+        )
     kernel_scheme = described.for_kernel(float(result.tensor_scale))
     _narrowfloat.quantize(
         kernel_scheme, values, data, scales, thresholds[scale_rounding], mode, seed

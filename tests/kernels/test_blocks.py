@@ -120,6 +120,76 @@ def test_nvfp4_over_the_whole_range(size):
     np.testing.assert_allclose(nf.quantize(x, "nvfp4").dequantize(), x, rtol=1e-6, atol=1e-41)
 
 
+FLOAT32_MAX = float(np.finfo(np.float32).max)
+# Every bfloat16 of the top two binades, and float32's largest value, each in a block of its own.
+TOP = np.append(np.arange(0x7E80, 0x7F80, dtype="u2").view(nf.bf16).astype(float), FLOAT32_MAX)
+TOP = np.concatenate([TOP, -TOP])[:, None]
+
+
+@pytest.mark.parametrize("scheme", MX)
+@pytest.mark.parametrize("rule", ["floor", "ceil", "rceil", "even"])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_mx_gives_the_nearest_value_that_is_finite(scheme, rule, dtype):
+    if scheme == "mxint8":
+        elements = np.arange(-128, 128) / 64
+    else:
+        elements = ELEMENTS[scheme].everything.astype(float)
+    blocks = nf.quantize(TOP.astype(dtype), scheme, scale_rounding=rule)
+    choices = blocks.scales.astype(float) * elements
+    errors = np.where(np.abs(choices) <= FLOAT32_MAX, np.abs(choices - TOP), np.inf)
+    assert np.array_equal(np.abs(blocks.dequantize() - TOP).ravel(), errors.min(1))
+    for rounding in [*DETERMINISTIC, "stochastic"]:
+        blocks = nf.quantize(TOP.astype(dtype), scheme, scale_rounding=rule, rounding=rounding)
+        assert np.isfinite(blocks.dequantize()).all()
+        assert np.isfinite(blocks @ np.ones(1, np.float32)).all()
+
+
+@pytest.mark.parametrize("tensor_scale", [None, 1.3e35, 1e36, 7e37, 3.4028235e38])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_nvfp4_stays_finite(tensor_scale, dtype):
+    blocks = nf.quantize(TOP.astype(dtype), "nvfp4", tensor_scale=tensor_scale)
+    np.testing.assert_allclose(blocks.dequantize(), TOP, rtol=1 / 8)
+
+
+@pytest.mark.parametrize("scheme", SCHEMES)
+@pytest.mark.parametrize("value", [3.5e38, -1e39, 1e42, 1e300])
+def test_float64_beyond_float32_raises_the_overflow_flag(scheme, value):
+    assert raised_flags(lambda: nf.quantize([value], scheme).dequantize())[0] == {"overflow"}
+
+
+def test_mxint8_saturates_either_infinity():
+    flags, blocks = raised_flags(lambda: nf.quantize([np.inf, -np.inf], "mxint8"))
+    assert (flags, (blocks.dequantize() / 2.0**121).tolist()) == ({"overflow"}, [127, -127])
+
+
+def test_stored_codes_beyond_float32_raise_the_overflow_flag():
+    blocks = nf.BlockArray(np.uint8([0x80]), np.uint8([254]), "mxint8", shape=[1])
+    flags, values = raised_flags(blocks.dequantize)
+    assert (flags, values[0], blocks.dequantize(float)[0]) == ({"overflow"}, -np.inf, -(2.0**128))
+
+
+@pytest.mark.parametrize("tensor_scale", [2.0**-149, 2.0**-123, FLOAT32_MAX])
+def test_any_stored_tensor_scale_opens(tensor_scale, tmp_path):
+    one, scale = np.uint8([2]), np.ones(1, nf.float8_e4m3fn)
+    blocks = nf.BlockArray(one, scale, "nvfp4", shape=[1], tensor_scale=tensor_scale)
+    nf.safetensors.save_file({"q": blocks}, path := tmp_path / "q.safetensors")
+    for loaded in nf.safetensors.load_file(path)["q"], pickle.loads(pickle.dumps(blocks)):
+        assert loaded.dequantize().tolist() == [tensor_scale]
+
+
+@pytest.mark.parametrize("shape", [(40,), (3, 40), (3, 40, 5), (2, 3, 4, 5)])
+def test_the_transpose_is_a_view(shape, rng):
+    for axis in range(len(shape)):
+        blocks = nf.quantize(rng.standard_normal(shape), "mxfp4", axis=axis)
+        before, transposed = blocks.dequantize(), blocks.T
+        nf.to_bits(blocks.scales)[...] += 1
+        transposed.data[...] ^= 0x88
+        assert np.array_equal(blocks.dequantize(), -2 * before)
+        for view in (transposed, blocks.T, pickle.loads(pickle.dumps(transposed))):
+            assert np.array_equal(view.dequantize(), -2 * before.T)
+        assert np.array_equal(transposed.T.dequantize(), -2 * before)
+
+
 def test_stochastic_elements_are_unbiased():
     x = np.tile(np.float32([4] + [1.2] * 31), 4000)
     values = nf.quantize(x, "mxfp4", rounding="stochastic", rng=0).dequantize()
@@ -158,6 +228,13 @@ def test_from_a_checkpoints_blocks_and_scales():
         (lambda: nf.quantize([1.0], "nvfp4", scale_rounding="ceil"), ValueError, "'floor'"),
         (lambda: nf.quantize([1.0], "mxfp4", axis=1), ValueError, "axis 1"),
         (lambda: nf.quantize([1.0], "mxfp4", tensor_scale=2), ValueError, "left out"),
+        (lambda: nf.quantize([1.0], "nvfp4", tensor_scale=1e-37), ValueError, "at least.*1e-37"),
+        (lambda: nf.quantize([1.0], "nvfp4", tensor_scale=3.4028236e38), ValueError, "finite"),
+        (
+            lambda: nf.BlockArray(np.zeros(8, "u1"), np.zeros(1, "u1"), "nvfp4"),
+            TypeError,
+            "needs tensor_scale",
+        ),
         (lambda: nf.quantize([1j], "mxfp4"), TypeError, "real numbers"),
         (
             lambda: nf.BlockArray(np.zeros(15, "u1"), np.zeros(1, "u1"), "mxfp4"),
