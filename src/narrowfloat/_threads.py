@@ -1,6 +1,5 @@
 """How many threads the pool may use."""
 
-import math
 import operator
 import os
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 import threadpoolctl
 
 from . import _narrowfloat
+from ._cpu_quota import cores_in_quota
 
 MAX_THREADS = 1024
 
@@ -26,13 +26,7 @@ def set_num_threads(count: int) -> None:
 
 def _usable_cores() -> int:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    try:
-        # A container's quota of processor time, which affinity does not show.
-        with open("/sys/fs/cgroup/cpu.max") as limit:
-            quota, period = map(int, limit.read().split())
-    except (OSError, ValueError):
-        return cores or 1
-    return min(cores or 1, math.ceil(quota / period))
+    return min(cores or 1, cores_in_quota() or MAX_THREADS)
 
 
 def _default_count() -> int:
