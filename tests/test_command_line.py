@@ -2,6 +2,7 @@ import json
 import subprocess
 import sys
 import tracemalloc
+import zipfile
 
 import pytest
 from oracle import BUILTIN
@@ -153,6 +154,60 @@ def test_inspect_refuses_a_truncated_file(command, tmp_path, suffix):
     for length in (1000, 20, 0):
         path.write_bytes(path.read_bytes()[:length])
         assert "x" in command("inspect", path, status=2)
+
+
+def assert_one_printable_line(printed):
+    assert printed.startswith("narrowfloat: ")
+    assert printed.removesuffix("\n").isprintable()
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        "'<f4', 'shape': (2,), ",
+        "'<f4', 'shape': (-1,)}",
+        "'<f4', 'shape': (-1, -2)}",
+        "'<f4', 'shape': (True,)}",
+        f"'<f4', 'shape': (0, {10**400})}}",
+        "'<U9', 'shape': (2,)}",
+        "(), 'shape': (2,)}",
+        "'<f4', 'shape': (2,), []: 1}",
+        "'<f4', 'shape': (2,)}" + " " * 20_000,
+    ],
+    ids=lambda rest: rest[:30],
+)
+def test_inspect_refuses_a_damaged_header(command, tmp_path, rest):
+    header = ("{'fortran_order': False, 'descr': " + rest).encode()
+    contents = b"\x93NUMPY\1\0" + len(header).to_bytes(2, "little") + header + bytes(8)
+    (tmp_path / "x.npy").write_bytes(contents)
+    with zipfile.ZipFile(tmp_path / "x.npz", "w") as archive:
+        archive.writestr("\x1b[2J\n.npy", contents)
+    for name in ("x.npy", "x.npz"):
+        assert_one_printable_line(command("inspect", tmp_path / name, status=2))
+
+
+@pytest.mark.parametrize("save", [np.savez, np.savez_compressed])
+def test_inspect_refuses_a_damaged_archive_or_reads_it_right(command, capsys, tmp_path, save):
+    save(path := tmp_path / "x.npz", x=np.arange(3.0))
+    whole, expected = path.read_bytes(), command("inspect", path)
+    for at, byte in enumerate(whole):
+        path.write_bytes(whole[:at] + bytes([byte ^ 0x41]) + whole[at + 1 :])
+        status, printed = main(["inspect", str(path)]), capsys.readouterr()
+        if (status, printed.out) != (0, expected):
+            assert (status, printed.out) == (2, "")
+            assert_one_printable_line(printed.err)
+
+
+@pytest.mark.parametrize("dtype", ["f4", "c8"])
+def test_inspect_reads_a_member_to_its_checksum(command, tmp_path, dtype):
+    np.savez(path := tmp_path / "x.npz", x=np.ones(9000, dtype))
+    path.write_bytes(path.read_bytes().replace(b"(9000,)", b"(1000,)"))
+    assert "x is damaged" in command("inspect", path, status=2)
+
+
+def test_inspect_takes_a_models_folder(inspect, tmp_path):
+    nf.safetensors.save_file({"w": np.arange(3.0)}, tmp_path / "model.safetensors")
+    assert inspect(tmp_path)["w"]["max"] == 2
 
 
 @pytest.mark.parametrize("target", ["float8_e4m3fn", "mxfp4"])

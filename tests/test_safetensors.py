@@ -162,3 +162,35 @@ def test_shards(tmp_path):
     index.write_text("{}")
     with pytest.raises(ValueError, match="weight_map"):
         load_file(index)
+
+
+def test_metadata_of_shards_and_a_models_folder(tmp_path):
+    index = tmp_path / "model.safetensors.index.json"
+    shard_of = {"a": "1.safetensors", "q.blocks": "2.safetensors", "q.scales": "2.safetensors"}
+    index.write_text(json.dumps({"metadata": {"total_size": 25}, "weight_map": shard_of}))
+    save_file({"a": np.ones(1)}, tmp_path / "1.safetensors", {"format": "pt", "step": "7"})
+    save_file({"q": nf.quantize([1.0], "mxfp4")}, tmp_path / "2.safetensors", {"format": "pt"})
+    for path in (index, tmp_path):
+        assert load_metadata(path) == {"total_size": "25", "format": "pt", "step": "7"}
+        assert list(load_file(path)) == ["a", "q"]
+    save_file({"q": nf.quantize([1.0], "mxfp4")}, tmp_path / "2.safetensors", {"step": "8"})
+    with pytest.raises(ValueError, match="differ in their metadata 'step'"):
+        load_metadata(index)
+
+
+@pytest.mark.parametrize("names", [["model", "adapter"], ["unet", "._unet"], ["m-00001-of-00001"]])
+def test_a_folder_gives_its_model(tmp_path, names):
+    for name in names:
+        save_file({name: np.ones(1)}, tmp_path / f"{name}.safetensors")
+    assert list(load_file(tmp_path)) == names[:1]
+
+
+@pytest.mark.parametrize(
+    ("names", "message"),
+    [([], "no .safetensors"), (["a", "b"], "one of a.*, b"), (["m-00001-of-00002"], "their index")],
+)
+def test_a_folder_without_one_whole_model(tmp_path, names, message):
+    for name in names:
+        save_file({name: np.ones(1)}, tmp_path / f"{name}.safetensors")
+    with pytest.raises((ValueError, FileNotFoundError), match=message):
+        load_file(tmp_path)

@@ -4,6 +4,7 @@ import json
 import math
 import mmap
 import os
+import re
 import sys
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
@@ -71,6 +72,11 @@ class File(NamedTuple):
     metadata: dict[str, str]
 
 
+class Checkpoint(NamedTuple):
+    shards: list[File]
+    index_metadata: dict[str, str]
+
+
 def open_file(path: StrPath) -> File:
     with open(path, "rb") as file:
         try:
@@ -99,7 +105,8 @@ def open_file(path: StrPath) -> File:
     return File(Path(path), dict(sorted(tensors.items())), metadata)
 
 
-def _read_index(path: Path) -> dict[str, str]:
+def _read_index(path: Path) -> tuple[dict[str, str], dict[str, str]]:
+    """Each tensor's shard, and the index's own metadata as text."""
     try:
         index = json.loads(path.read_bytes())
     except (ValueError, RecursionError) as error:
@@ -112,15 +119,38 @@ def _read_index(path: Path) -> dict[str, str]:
             raise ValueError(
                 f"{path} puts {name!r} in {shard!r}, which is not a file in its folder"
             )
-    return shard_of
+    metadata = index.get("metadata")
+    entries = metadata.items() if isinstance(metadata, dict) else ()
+    return shard_of, {
+        key: value if isinstance(value, str) else json.dumps(value) for key, value in entries
+    }
 
 
-def open_checkpoint(path: StrPath) -> list[File]:
-    """One file, or all those of an index, which must agree with them."""
-    path = Path(path)
+def _checkpoint_in(folder: Path) -> Path:
+    """A model's file or index: the one with the usual name, or else the only one."""
+    for name in ("model.safetensors", "model.safetensors.index.json"):
+        if os.path.lexists(folder / name):
+            return folder / name
+    # Hidden files include the "._" companions that macOS leaves on other file systems.
+    found = sorted(folder.glob("[!.]*.safetensors.index*.json")) or sorted(
+        folder.glob("[!.]*.safetensors")
+    )
+    if not found:
+        raise FileNotFoundError(f"{folder} holds no .safetensors file and no index of shards")
+    if len(found) > 1 or re.search(r"-\d+-of-(?!0*1\.)\d+\.", found[0].name):
+        raise ValueError(
+            f"{folder} holds several checkpoints, or shards without their index; "
+            f"name one of {', '.join(file.name for file in found)}"
+        )
+    return found[0]
+
+
+def open_checkpoint(path: StrPath) -> Checkpoint:
+    """One file, or all those of an index, which must agree with them; or a folder with either."""
+    path = _checkpoint_in(Path(path)) if os.path.isdir(path) else Path(path)
     if path.suffix.lower() != ".json":
-        return [open_file(path)]
-    shard_of = _read_index(path)
+        return Checkpoint([open_file(path)], {})
+    shard_of, metadata = _read_index(path)
     shards = {shard: open_file(path.parent / shard) for shard in sorted(set(shard_of.values()))}
     for name, shard in shard_of.items():
         if name not in shards[shard].tensors:
@@ -129,4 +159,4 @@ def open_checkpoint(path: StrPath) -> list[File]:
         for name in file.tensors:
             if shard_of.get(name) != shard:
                 raise ValueError(f"{shard} holds {name!r}, which {path} does not put there")
-    return list(shards.values())
+    return Checkpoint(list(shards.values()), metadata)

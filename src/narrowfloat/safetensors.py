@@ -19,7 +19,6 @@ from ._safetensors_reader import (
     PACKED_BITS,
     StrPath,
     open_checkpoint,
-    open_file,
 )
 
 __all__ = ["load_file", "load_metadata", "save_file"]
@@ -28,13 +27,13 @@ _FILE_DTYPES = {dtype: name for name, dtype in DTYPES.items()}
 
 
 def load_file(path: StrPath) -> dict[str, Any]:
-    """The tensors of a .safetensors file, or of the shards that a .json index names.
+    """The tensors of a .safetensors file, of a .json index's shards, or of a model's folder.
 
     The arrays map the file privately: they are read as they are used, and writing to them never
     changes it. 4- and 6-bit tensors are unpacked into memory. A saved BlockArray comes back as one.
     """
     loaded: dict[str, Any] = {}
-    for shard in open_checkpoint(path):
+    for shard in open_checkpoint(path).shards:
         arrays: dict[str, Any] = {name: tensor.array() for name, tensor in shard.tensors.items()}
         try:
             for name, options in json.loads(shard.metadata.get(BLOCKS_KEY, "{}")).items():
@@ -50,8 +49,20 @@ def load_file(path: StrPath) -> dict[str, Any]:
 
 
 def load_metadata(path: StrPath) -> dict[str, str]:
-    """The text that `save_file` was given as `metadata`."""
-    return {key: text for key, text in open_file(path).metadata.items() if key != BLOCKS_KEY}
+    """The text that `save_file` was given as `metadata`; `path` is as for `load_file`.
+
+    An index gives the entries of all its shards, and those of its own "metadata" as text.
+    """
+    checkpoint = open_checkpoint(path)
+    merged: dict[str, str] = {}
+    for shard in checkpoint.shards:
+        for key, text in shard.metadata.items():
+            if key != BLOCKS_KEY and merged.setdefault(key, text) != text:
+                raise ValueError(
+                    f"the shards of {path} differ in their metadata {key!r}; "
+                    f"name one of them, such as {shard.path}"
+                )
+    return checkpoint.index_metadata | merged
 
 
 def _flatten(tensors: Mapping[str, Any]) -> tuple[dict[str, Array], dict[str, Any]]:

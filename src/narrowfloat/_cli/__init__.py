@@ -8,6 +8,7 @@ import sys
 from collections.abc import Sequence
 
 from .. import _narrowfloat
+from .text import printable
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -29,7 +30,9 @@ def _parser() -> argparse.ArgumentParser:
     )
 
     inspect = commands.add_parser("inspect", help="statistics of each tensor in a file")
-    inspect.add_argument("file", help=".safetensors, an index of shards (.json), .npy or .npz")
+    inspect.add_argument(
+        "file", help=".safetensors, an index of shards (.json), a model's folder, .npy or .npz"
+    )
     inspect.add_argument(
         "--as",
         dest="target",
@@ -58,7 +61,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     except (OSError, ValueError, ImportError) as error:
-        print(f"narrowfloat: {error}", file=sys.stderr)
+        print(f"narrowfloat: {printable(str(error))}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         return 130

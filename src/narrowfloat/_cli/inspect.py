@@ -30,6 +30,8 @@ def _measure(
     summary, loss = Summary(), Loss()
     is_float = twin(tensor.dtype) is not None or tensor.dtype.kind == "f"
     if not is_float and tensor.dtype.kind not in "biu":
+        with tensor.open():  # which checks the data, though there are no figures to give
+            pass
         return record, summary
     for values, counts in counted_values(tensor):
         finite = summary.add(values, counts, with_binades and is_float)

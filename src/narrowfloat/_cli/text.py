@@ -5,12 +5,14 @@ from collections.abc import Collection, Sequence
 from .._formats import ALIASES, ScalarType, formats
 
 
+def printable(text: str) -> str:
+    """One line that cannot steer the terminal, though it may quote a file."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
 def print_table(rows: Sequence[Sequence[object]], left: int = 1) -> None:
     """The first `left` columns are aligned left, and the rest right."""
-    # A tensor's name comes from a file, and must not steer the terminal.
-    cells = [
-        [text if (text := str(cell)).isprintable() else ascii(text) for cell in row] for row in rows
-    ]
+    cells = [[printable(str(cell)) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     for row in cells:
         padded = (
