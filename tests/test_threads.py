@@ -176,3 +176,45 @@ def test_bad_counts(python):
     assert "NARROWFLOAT_NUM_THREADS must be" in python(
         "import narrowfloat", fails=True, NARROWFLOAT_NUM_THREADS="many"
     )
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+@pytest.mark.parametrize(
+    "product",
+    [
+        "ones(100, 2**40) @ ones(2**40, 100)",
+        "ones(2, 2**42) @ ones(2**42, 70)",
+        "ones(2**38) @ ones(2**38)",
+        "ones(2**16, 1, 3, 2000) @ ones(2**9, 2000, 3)",
+        "ones(2**22, 2**16) @ nf.quantize(np.ones((2**16, 256), nf.bf16), 'mxfp4')",
+    ],
+)
+def test_ctrl_c_stops_a_product(python, product, threads):
+    """Left alone, these would run for minutes or for days."""
+    printed = python(f"""
+        import signal, numpy as np, narrowfloat as nf
+        nf.set_num_threads({threads})
+        def ones(*shape):
+            return np.broadcast_to(nf.bf16(1), shape)
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        signal.setitimer(signal.ITIMER_REAL, 0.3)
+        try:
+            {product}
+        except KeyboardInterrupt:
+            print((ones(300, 200) @ ones(200, 300)).min())
+    """)
+    assert printed == "200.0"
+
+
+def test_a_signal_handler_may_multiply_during_a_product(python):
+    python("""
+        import signal, numpy as np, narrowfloat as nf
+        small, results = np.full((50, 50), 3, nf.bf16), []
+        signal.signal(signal.SIGALRM, lambda *_: results.append((small @ small)[0, 0]))
+        signal.setitimer(signal.ITIMER_REAL, 0.01, 0.01)
+        long = np.broadcast_to(nf.bf16(1), (40, 2**21))
+        while len(results) < 5:
+            assert (long @ long.T == 2**21).all()
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        assert set(results) == {nf.bf16(450)}
+    """)

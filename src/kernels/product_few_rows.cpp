@@ -253,6 +253,7 @@ void accumulate(const Source& source, bool staged, const Product& product, Tile 
       (product.depth * std::max<std::size_t>(tile.rows, 2) + 2 * most_depth - 1) / (2 * most_depth);
   const std::size_t depth_step = round_up((product.depth + passes - 1) / passes, 64);
   for (std::size_t depth = 0; depth < product.depth; depth += depth_step) {
+    if (depth != 0) product.checkpoint();
     const std::size_t length = std::min(depth_step, product.depth - depth),
                       padded = round_up(length, chunk<Source>);
     for (std::size_t m = 0; m < tile.rows; ++m) {

@@ -34,6 +34,8 @@ struct Product {
   std::ptrdiff_t row_stride, column_stride;
   Element result;
   std::size_t rows, columns, depth;
+  // Kernels call this between the passes of a long sum. It throws if the work should stop.
+  void (*checkpoint)() = [] {};
 };
 
 struct Tile {

@@ -195,6 +195,7 @@ Flags multiply_packed(const Product& product, Tile tile, void* workspace) {
   const bool one_pass = product.depth <= depth_step;
   Flags flags = 0;
   for (std::size_t depth = 0; depth == 0 || depth < product.depth; depth += depth_step) {
+    if (depth != 0) product.checkpoint();
     const std::size_t length = std::min(depth_step, product.depth - depth);
     const std::size_t words = (length + plan.per_word - 1) / plan.per_word;
     pack({product.right, tile.column, tile.columns, depth, length}, plan, false, space,

@@ -1,6 +1,8 @@
 #include "numpy/arrays.hpp"
 
 #include "numpy/registry.hpp"
+#include "numpy/signals.hpp"
+#include "runtime/pool.hpp"
 
 namespace narrowfloat::numpy {
 
@@ -41,6 +43,7 @@ void run_kernel(const char* name, runtime::FunctionRef<Flags()> kernel) {
   {
     const ReleaseGil released(true);
     const runtime::FpScope modes;
+    const runtime::Interruptible interruptible(check_signals);
     flags = kernel();
   }
   report(name, flags);

@@ -25,7 +25,7 @@ ArrayView contiguous_view_of(PyObject* array, std::size_t bytes = SIZE_MAX);
 // What kernels call a dtype.
 Element element_of_dtype(PyObject* dtype);
 
-// Runs a kernel without the GIL, and reports its flags as np.errstate says.
+// Runs a kernel without the GIL, lets Ctrl-C stop it, and reports its flags as np.errstate says.
 void run_kernel(const char* name, runtime::FunctionRef<Flags()> kernel);
 
 }  // namespace narrowfloat::numpy

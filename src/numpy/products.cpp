@@ -4,6 +4,8 @@
 
 #include "numpy/method.hpp"
 #include "numpy/promotion.hpp"
+#include "numpy/signals.hpp"
+#include "runtime/pool.hpp"
 #include "runtime/product.hpp"
 
 namespace narrowfloat::numpy {
@@ -19,6 +21,8 @@ int product_loop(PyArrayMethod_Context* context, char* const* data, const npy_in
     };
     const auto stride = [&](bool present = true) { return present ? *strides++ : 0; };
     const auto element = [&](int k) { return *element_of(context->descriptors[k]->type_num); };
+    check_signals();  // NumPy may make very many short calls for one product
+    const runtime::Interruptible interruptible(check_signals);
     // Braces evaluate in order.
     const runtime::Batch batch{size(true), stride(), stride(), stride()};
     const std::size_t rows = size(has_rows), depth = size(true), columns = size(has_columns);

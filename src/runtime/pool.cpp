@@ -11,6 +11,7 @@
 #include <mutex>
 #include <system_error>
 #include <thread>
+#include <utility>
 
 #include "runtime/fp_state.hpp"
 
@@ -23,6 +24,9 @@ constexpr double least_nanoseconds_a_thread = 25'000;
 // Calls tend to come in runs, so a thread stays awake this long before it sleeps.
 constexpr std::chrono::microseconds patience{60};
 
+// How often a caller that waits for its workers looks for an interruption.
+constexpr std::chrono::milliseconds checkpoint_interval{20};
+
 std::atomic<std::size_t> configured_threads{1};
 
 template <class Condition>
@@ -31,20 +35,38 @@ void spin_briefly_until(Condition condition) {
   while (!condition() && std::chrono::steady_clock::now() < deadline) std::this_thread::yield();
 }
 
+class Job;
+
+thread_local void (*interruption_check)() = nullptr;
+thread_local const Job* job_being_helped = nullptr;
+
+// Ends a worker's task once another task of the job has thrown.
+struct Abandoned {};
+
 class Job {
  public:
   Job(std::size_t count, FunctionRef<Flags(std::size_t)> task) : count_(count), task_(task) {}
 
-  void take_tasks() noexcept {
+  // If `work` throws, the job is over, and `result` throws the first such exception.
+  template <class Work>
+  void attempt(Work work) noexcept {
     try {
-      for (std::size_t i; (i = next_++) < count_;) {
-        if (const Flags flags = task_(i)) flags_ |= flags;
-      }
+      work();
     } catch (...) {
       next_ = count_;
       if (!failed_.exchange(true)) error_ = std::current_exception();
     }
   }
+
+  void take_tasks() noexcept {
+    attempt([&] {
+      for (std::size_t i; (i = next_++) < count_; checkpoint()) {
+        if (const Flags flags = task_(i)) flags_ |= flags;
+      }
+    });
+  }
+
+  bool has_failed() const { return failed_; }
 
   Flags result() const {
     if (error_) std::rethrow_exception(error_);
@@ -79,7 +101,11 @@ class Pool {
     lock.unlock();
     spin_briefly_until([&] { return working_ == 0; });
     lock.lock();
-    job_left_.wait(lock, [&] { return working_ == 0; });
+    while (!job_left_.wait_for(lock, checkpoint_interval, [&] { return working_ == 0; })) {
+      lock.unlock();
+      if (!job.has_failed()) job.attempt(checkpoint);
+      lock.lock();
+    }
     in_use_ = false;
   }
 
@@ -108,6 +134,7 @@ class Pool {
       --vacancies_;
       ++working_;
       Job& job = *job_;
+      job_being_helped = &job;
       lock.unlock();
       job.take_tasks();
       lock.lock();
@@ -143,11 +170,27 @@ std::size_t threads_worth(double nanoseconds) {
   return static_cast<std::size_t>(std::clamp(nanoseconds / least_nanoseconds_a_thread, 1.0, most));
 }
 
+Interruptible::Interruptible(void (*check)())
+    : outer_check_(std::exchange(interruption_check, check)) {}
+
+Interruptible::~Interruptible() { interruption_check = outer_check_; }
+
+void checkpoint() {
+  if (job_being_helped != nullptr && job_being_helped->has_failed()) throw Abandoned{};
+  if (const auto check = interruption_check) {
+    const Interruptible not_while_checking(nullptr);  // a signal's handler may call us
+    check();
+  }
+}
+
 Flags parallel_for(std::size_t count, std::size_t threads, FunctionRef<Flags(std::size_t)> task) {
   threads = std::min(threads, count);
   if (threads <= 1) {
     Flags flags = 0;
-    for (std::size_t i = 0; i < count; ++i) flags |= task(i);
+    for (std::size_t i = 0; i < count; ++i) {
+      if (i != 0) checkpoint();
+      flags |= task(i);
+    }
     return flags;
   }
   Job job(count, task);

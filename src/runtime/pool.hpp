@@ -20,4 +20,19 @@ std::size_t threads_worth(double nanoseconds);
 // from a task is thrown here.
 Flags parallel_for(std::size_t count, std::size_t threads, FunctionRef<Flags(std::size_t)> task);
 
+// While one lives, this thread's work can be stopped: `checkpoint` and `parallel_for` call `check`
+// often, on this thread alone, and it stops them by throwing.
+class Interruptible {
+ public:
+  explicit Interruptible(void (*check)());
+  Interruptible(const Interruptible&) = delete;
+  ~Interruptible();
+
+ private:
+  void (*outer_check_)();
+};
+
+// For a long task to call now and then, on any thread. Throws if its work should stop.
+void checkpoint();
+
 }  // namespace narrowfloat::runtime

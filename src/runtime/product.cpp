@@ -16,14 +16,27 @@ namespace {
 
 using Limits = ProductKernels;
 
-// Each thread keeps one, since fresh pages cost more than a small product does.
-void* workspace() {
+// Each thread keeps one, since fresh pages cost more than a small product does. It is taken away
+// while in use, because a signal's handler may start another product in the middle of this one.
+class Workspace {
+ public:
+  Workspace() : memory_(spare() ? std::move(spare()) : std::make_unique_for_overwrite<Memory>()) {}
+  ~Workspace() { spare() = std::move(memory_); }
+
+  void* bytes() const { return memory_->bytes; }
+
+ private:
   struct alignas(64) Memory {
     char bytes[Limits::workspace_bytes];
   };
-  thread_local const auto memory = std::make_unique_for_overwrite<Memory>();
-  return memory->bytes;
-}
+
+  static std::unique_ptr<Memory>& spare() {
+    thread_local std::unique_ptr<Memory> memory;
+    return memory;
+  }
+
+  std::unique_ptr<Memory> memory_;
+};
 
 std::size_t divide_up(std::size_t n, std::size_t unit) { return (n + unit - 1) / unit; }
 
@@ -118,8 +131,9 @@ Flags multiply_one(const Product& product, std::size_t threads) {
       return std::min(product.columns, j * column_units / across * Limits::column_grain);
     };
     const std::size_t i = task / across, j = task % across;
-    return run.multiply(
-        product, {row(i), row(i + 1) - row(i), column(j), column(j + 1) - column(j)}, workspace());
+    return run.multiply(product,
+                        {row(i), row(i + 1) - row(i), column(j), column(j + 1) - column(j)},
+                        Workspace().bytes());
   });
 }
 
@@ -142,7 +156,8 @@ std::optional<Flags> multiply_abreast(const Product& first, const Batch& batch, 
       convert({const_cast<char*>(at), stride, factor.element}, wide(to[i]), count);
     }
   };
-  auto* const left = static_cast<Lanes*>(workspace());
+  const Workspace workspace;
+  auto* const left = static_cast<Lanes*>(workspace.bytes());
   Lanes* const right = left + first.rows * first.depth;
   read(first.left, first.rows, batch.left_stride, left);
   read(first.right, first.columns, batch.right_stride, right);
@@ -168,6 +183,7 @@ std::optional<Flags> multiply_abreast(const Product& first, const Batch& batch, 
 
 Flags multiply(Product product, Batch batch) {
   if (batch.count == 0 || product.rows == 0 || product.columns == 0) return 0;
+  product.checkpoint = checkpoint;
   // A batch of single rows against one matrix is a single product.
   for (int side = 0; side < 2; ++side, transpose(product, batch)) {
     if (product.rows == 1 && batch.count > 1 && batch.right_stride == 0) {
@@ -211,8 +227,10 @@ Flags multiply(Product product, Batch batch) {
   };
   return parallel_for(tasks, threads, [&](std::size_t task) {
     Flags flags = 0;
-    for (std::size_t i = task * groups / tasks; i < (task + 1) * groups / tasks; ++i)
+    for (std::size_t i = task * groups / tasks; i < (task + 1) * groups / tasks; ++i) {
+      if (i != 0) checkpoint();
       flags |= multiply_group(i * group);
+    }
     return flags;
   });
 }

@@ -60,6 +60,7 @@ void multiply_rows(const CompressedRows& matrix, const Real* dense, Real* out, s
     for (std::size_t at = positions[row], end = positions[row + 1]; at < end; at += longest_run) {
       const std::size_t n = std::min(longest_run, end - at);
       if (at + n > window_end) {
+        checkpoint();
         window_start = at, window_end = std::min<std::size_t>(at + window, positions[end_row]);
         kernels<CastKernels>().convert(
             {matrix.value_type, sizeof(Real) == 4 ? Element::float32 : Element::float64},
