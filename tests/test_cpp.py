@@ -77,6 +77,24 @@ def test_a_users_pybind11_module(build, python):
     assert python(code, build("user_module")) == "bfloat16 [7.0, 0.5] [1.0, 14.0]"
 
 
+def test_any_exception_becomes_pythons(build, python):
+    code = """
+        import sys
+        sys.path.insert(0, sys.argv[1])
+        import throwing_module
+        for kind in range(3):
+            try:
+                throwing_module.throw_kind(kind)
+            except Exception as error:
+                print(repr(error))
+    """
+    assert python(code, build("throwing_module")).splitlines() == [
+        "MemoryError()",
+        "RuntimeError('too long')",
+        "RuntimeError('an unknown C++ exception')",
+    ]
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="exits by a Linux system call")
 @pytest.mark.parametrize("optimisation", ["-O0", "-O2"])
 def test_half_routines_without_any_library(optimisation, tmp_path):

@@ -16,10 +16,9 @@
 #include <numpy/ufuncobject.h>
 
 #include <memory>
-#include <new>
 #include <type_traits>
 
-#include "numpy/python_error.hpp"
+#include "numpy/guarded.hpp"
 #include "runtime/fp_state.hpp"
 
 namespace narrowfloat::numpy {
@@ -79,45 +78,6 @@ template <class... Arguments>
 [[noreturn]] void fail(PyObject* type, const char* format, Arguments... arguments) {
   PyErr_Format(type, format, arguments...);
   throw PythonError{};
-}
-
-class HoldGil {
- public:
-  HoldGil() : state_(PyGILState_Ensure()) {}
-  HoldGil(const HoldGil&) = delete;
-  ~HoldGil() { PyGILState_Release(state_); }
-
- private:
-  PyGILState_STATE state_;
-};
-
-class ReleaseGil {
- public:
-  explicit ReleaseGil(bool worthwhile) : state_(worthwhile ? PyEval_SaveThread() : nullptr) {}
-  ReleaseGil(const ReleaseGil&) = delete;
-  ~ReleaseGil() {
-    if (state_ != nullptr) PyEval_RestoreThread(state_);
-  }
-
- private:
-  PyThreadState* state_;
-};
-
-// Runs the body of a callback, with or without the GIL: an exception becomes null or -1.
-template <class Body>
-auto guarded(Body body) -> decltype(body()) {
-  try {
-    return body();
-  } catch (const std::bad_alloc&) {
-    const HoldGil gil;
-    PyErr_NoMemory();
-  } catch (const PythonError&) {
-  }
-  if constexpr (std::is_pointer_v<decltype(body())>) {
-    return nullptr;
-  } else {
-    return static_cast<decltype(body())>(-1);
-  }
 }
 
 // Runs the body of an inner loop, and leaves the flags that it returns for NumPy to find.

@@ -6,6 +6,7 @@
 #include "numpy/array_functions.hpp"
 #include "numpy/casts.hpp"
 #include "numpy/hybrid.hpp"
+#include "numpy/private_dtype.hpp"
 #include "numpy/promotion.hpp"
 
 namespace narrowfloat::numpy {
@@ -127,19 +128,6 @@ void publish_stored_names(const NarrowType& type) {
 }
 
 }  // namespace
-
-DType* abstract_dtype() {
-  static DType* const base = [] {
-    DType* dtype = allocate_dtype("narrowfloat.NarrowDType",
-                                  reinterpret_cast<PyTypeObject*>(&PyArray_FloatAbstractDType),
-                                  sizeof(PyArray_Descr));
-    dtype->flags = NPY_DT_ABSTRACT;
-    reinterpret_cast<PyTypeObject*>(dtype)->tp_flags |= Py_TPFLAGS_BASETYPE;
-    checked(PyType_Ready(reinterpret_cast<PyTypeObject*>(dtype)));
-    return dtype;
-  }();
-  return base;
-}
 
 void create_dtype(NarrowType& type) {
   static PyGetSetDef attributes[] = {{"str", get_stored_name, nullptr, nullptr, nullptr}, {}};

@@ -1,5 +1,4 @@
-// DTypes that users never see. Each carries floats into loops that must not be confused with
-// those for NumPy's own float32 and float64.
+// DTypes that are not for users: they steer NumPy's choice of loop.
 #pragma once
 
 #include <optional>
@@ -8,6 +7,11 @@
 #include "numpy/api.hpp"
 
 namespace narrowfloat::numpy {
+
+void create_private_dtypes();
+
+// The base of all our DTypes, on which promoters are registered. No array can have it.
+DType* abstract_dtype();
 
 // A Python int or float at its true value, as a double, so that the loop can decide whether the
 // format reaches it.

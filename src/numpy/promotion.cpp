@@ -4,7 +4,7 @@
 #include <cmath>
 #include <set>
 
-#include "numpy/dtype.hpp"
+#include "numpy/private_dtype.hpp"
 
 namespace narrowfloat::numpy {
 namespace {

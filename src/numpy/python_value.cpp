@@ -1,5 +1,6 @@
 #include "numpy/python_value.hpp"
 
+#include <atomic>
 #include <cmath>
 
 namespace narrowfloat::numpy {
@@ -19,11 +20,19 @@ double sticky_by_comparison(PyObject* exact, PyObject* approximation, double nea
   return sticky_double(nearest, holds(exact, Py_LT, approximation) ? -1 : 1);
 }
 
+// Not imported in a static's initialiser: an import releases the GIL, and a second thread that
+// then waited for the initialiser while holding the GIL would never let it finish.
+PyObject* decimal_type() {
+  static std::atomic<PyObject*> type{nullptr};
+  if (type == nullptr) type = import_from("decimal", "Decimal").release();
+  return type;
+}
+
 double value_of_text(PyObject* text) {
   const double nearest = PyFloat_AS_DOUBLE(own(PyFloat_FromString(text)).get());
   if (!may_be_boundary(nearest)) return nearest;
 
-  static PyObject* const decimal = import_from("decimal", "Decimal").release();
+  PyObject* const decimal = decimal_type();
   const Owned unicode = own(
       PyBytes_Check(text) ? PyUnicode_FromEncodedObject(text, "ascii", nullptr) : Py_NewRef(text));
   const Owned exact(PyObject_CallOneArg(decimal, unicode.get()));

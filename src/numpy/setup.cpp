@@ -8,6 +8,7 @@
 #include "numpy/private_dtype.hpp"
 #include "numpy/products.hpp"
 #include "numpy/scalar.hpp"
+#include "numpy/signals.hpp"
 #include "numpy/sort.hpp"
 #include "numpy/ufuncs.hpp"
 
@@ -23,23 +24,24 @@ void remember_ml_dtypes() {
   }
 }
 
+std::pair<int, int> numpy_release;
+
+// The C API's version need not change with each release, so ask for the release itself.
+void read_numpy_release() {
+  std::sscanf(checked(PyUnicode_AsUTF8(import_from("numpy", "__version__").get())), "%d.%d",
+              &numpy_release.first, &numpy_release.second);
+}
+
 }  // namespace
 
-bool running_numpy_2_6() {
-  // The C API's version need not change with each release, so ask for the release itself.
-  static const bool answer = [] {
-    int major = 0, minor = 0;
-    std::sscanf(checked(PyUnicode_AsUTF8(import_from("numpy", "__version__").get())), "%d.%d",
-                &major, &minor);
-    return std::pair(major, minor) >= std::pair(2, 6);
-  }();
-  return answer;
-}
+bool running_numpy_2_6() { return numpy_release >= std::pair(2, 6); }
 
 void initialize(PyObject* own_ufuncs) {
   checked(_import_array());
   checked(_import_umath());
-  python_scalar_dtype();  // loops ask for it without the GIL
+  read_numpy_release();
+  note_main_thread();
+  create_private_dtypes();
   remember_ml_dtypes();
   prepare_ufuncs(own_ufuncs);
   prepare_products();

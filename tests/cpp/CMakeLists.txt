@@ -11,3 +11,6 @@ target_link_libraries(values PRIVATE narrowfloat::narrowfloat)
 
 Python_add_library(user_module MODULE WITH_SOABI user_module.cpp)
 target_link_libraries(user_module PRIVATE narrowfloat::narrowfloat pybind11::headers)
+
+Python_add_library(throwing_module MODULE WITH_SOABI throwing_module.cpp)
+target_include_directories(throwing_module PRIVATE ../../src)

@@ -1,0 +1,23 @@
+// Callbacks that throw, behind the guard that all of the extension's callbacks have.
+#include <stdexcept>
+
+#include "numpy/guarded.hpp"
+
+namespace {
+
+PyObject* throw_kind(PyObject*, PyObject* kind) {
+  return narrowfloat::numpy::guarded([&]() -> PyObject* {
+    const long number = PyLong_AsLong(kind);
+    const narrowfloat::numpy::ReleaseGil as_loops_do(true);
+    if (number == 0) throw std::bad_alloc();
+    if (number == 1) throw std::length_error("too long");
+    throw number;
+  });
+}
+
+PyMethodDef methods[] = {{"throw_kind", throw_kind, METH_O, nullptr}, {}};
+PyModuleDef definition{PyModuleDef_HEAD_INIT, "throwing_module", nullptr, -1, methods};
+
+}  // namespace
+
+PyMODINIT_FUNC PyInit_throwing_module() { return PyModule_Create(&definition); }
