@@ -102,3 +102,12 @@ def test_same_value_casting():
     ]:
         with pytest.raises(ValueError, match="same_value"):
             np.array(values).astype(dtype, casting="same_value")
+
+
+@pytest.mark.parametrize("name", ["int2", "int4", "uint1", "uint4", "complex32", "bcomplex32"])
+def test_numbers_of_other_libraries_compare_by_value(model, name):
+    x, other = np.array([1, 2], model.type), np.ones(2, getattr(ml_dtypes, name))
+    assert (x == other).tolist() == (other == x).tolist() == [True, False]
+    assert (x != other).tolist() == [False, True]
+    assert x[0] == other[0]
+    assert (x * other).tolist() == [1, 2]

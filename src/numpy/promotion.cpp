@@ -38,13 +38,28 @@ ValueSet values_of(Element element, bool as_target) {
           format.has_nan()};
 }
 
+// Whether another library defined it.
+bool is_foreign(const DType* dtype) {
+  return dtype->type_num < 0 ? (dtype->flags & NPY_DT_NUMERIC) != 0
+                             : dtype->type_num >= NPY_USERDEF && dtype->type_num < NPY_VSTRING;
+}
+
+// float32 holds every value of ours, so it can stand in for them before a DType that we do not
+// know.
+DType* common_with_float32(DType* other) {
+  DType* common = PyArray_CommonDType(&PyArray_FloatDType, other);
+  if (common == nullptr) PyErr_Clear();
+  Py_XDECREF(object(common));  // DTypes of numbers live for ever
+  return common;
+}
+
 // Borrowed; null if `other` is no number.
 DType* promote(const NarrowType& ours, DType* other) {
   if (is_python_scalar(other) || other == ours.dtype) return ours.dtype;
   if (other == &PyArray_PyComplexDType) return &PyArray_CFloatDType;
   const std::optional<Element> theirs =
       other->singleton ? element_of(other->type_num) : std::nullopt;
-  if (!theirs) return nullptr;
+  if (!theirs) return is_foreign(other) ? common_with_float32(other) : nullptr;
   if (theirs->kind >= Element::float32) return other;
 
   const Element mine = ours.codec;

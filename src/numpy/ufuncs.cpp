@@ -146,6 +146,9 @@ void refuse_to_compare(PyObject* ufunc, const Operation& operation, DType* const
   if (operation.outputs != "?" || operation.inputs.size() != 2 ||
       std::count(dtypes, dtypes + 2, &PyArray_ObjectDType) != 0)
     return;
+  if (dtypes[0] && dtypes[0]->flags & dtypes[1]->flags & NPY_DT_NUMERIC) {
+    fail(PyExc_TypeError, "cannot compare %R with %R: no dtype holds both", dtypes[0], dtypes[1]);
+  }
   const Owned no_loop = import_from("numpy._core._exceptions", "_UFuncNoLoopError");
   PyErr_SetObject(no_loop.get(),
                   own(Py_BuildValue("O(OOO)", ufunc, dtypes[0], dtypes[1], Py_None)).get());
