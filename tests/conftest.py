@@ -69,6 +69,24 @@ def python():
     return run
 
 
+@pytest.fixture
+def peak_heap(tmp_path, set_threads):
+    """The most bytes that a call holds at once, those of C++ included; files it maps aside."""
+    memray = pytest.importorskip("memray")
+    set_threads(1)  # each thread has a workspace
+
+    def measure(call):
+        trace = tmp_path / "allocations.bin"
+        # Records are merged by their stack, and only the native one tells a map from the heap.
+        destination = memray.FileDestination(trace, overwrite=True)
+        with memray.Tracker(destination=destination, native_traces=True):
+            call()
+        held = memray.FileReader(trace).get_high_watermark_allocation_records()
+        return sum(each.size for each in held if each.allocator != memray.AllocatorType.MMAP)
+
+    return measure
+
+
 @pytest.fixture(scope="session")
 def smollm2():
     """The path of a real checkpoint: 272 bfloat16 tensors."""

@@ -1,7 +1,6 @@
 import json
 import subprocess
 import sys
-import tracemalloc
 import zipfile
 
 import pytest
@@ -211,13 +210,9 @@ def test_inspect_takes_a_models_folder(inspect, tmp_path):
 
 
 @pytest.mark.parametrize("target", ["float8_e4m3fn", "mxfp4"])
-def test_inspect_streams(inspect, tmp_path, target):
+def test_inspect_streams(inspect, tmp_path, target, peak_heap):
     def peak(rows):
         np.savez_compressed(tmp_path / "x.npz", np.ones((rows, 1000), nf.bf16))
-        tracemalloc.start()
-        inspect(tmp_path / "x.npz", "--as", target)
-        most = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
-        return most
+        return peak_heap(lambda: inspect(tmp_path / "x.npz", "--as", target))
 
     assert peak(10_000) < 1.1 * peak(1000)

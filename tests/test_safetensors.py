@@ -1,6 +1,5 @@
 import json
 import os
-import tracemalloc
 
 import pytest
 import safetensors.numpy
@@ -54,12 +53,10 @@ def test_the_library_reads_ours_and_we_read_its(path):
     assert np.array_equal(safetensors.numpy.load_file(path)["x"], x)
 
 
-def test_loading_maps_and_writing_leaves_the_file_alone(path):
+def test_loading_maps_and_writing_leaves_the_file_alone(path, peak_heap):
     save_file({"w": np.ones(5_000_000, nf.bf16)}, path)
-    tracemalloc.start()
     w = load_file(path)["w"]
-    assert tracemalloc.get_traced_memory()[1] < 100_000
-    tracemalloc.stop()
+    assert peak_heap(lambda: load_file(path)) < 100_000
     w[:] = 2
     assert (load_file(path)["w"] == 1).all()
 

@@ -51,32 +51,50 @@ void add_loop(const ProductUfunc& product, DType* left, DType* right, DType* res
   add_loop_once(product.ufunc, method.spec());
 }
 
-// A sum of products would overflow eight bits at once.
-DType* result_dtype(DType* common) {
-  const NarrowType* type = narrow_type_of(common);
-  return type && type->codec.bytes == 1 ? &PyArray_FloatDType : common;
+const Codec* codec_of(const DType* dtype) {
+  const auto element = element_of(dtype->type_num);
+  return element ? element->codec : nullptr;
 }
 
-bool kernels_take(DType* dtype) { return narrow_type_of(dtype) || dtype == &PyArray_FloatDType; }
+// A sum of products would overflow eight bits at once.
+DType* result_dtype(DType* common) {
+  const Codec* codec = codec_of(common);
+  return codec && codec->bytes == 1 ? &PyArray_FloatDType : common;
+}
+
+bool kernels_take(DType* dtype) { return codec_of(dtype) || dtype == &PyArray_FloatDType; }
+
+// NumPy gives up on a promoter that answers with what it was given, even if that has added the
+// loop. So we then answer with a stand-in for the result, and are asked again.
+DType* float32_stand_in() { return &PyArray_PyFloatDType; }
+
+void choose_dtypes(const ProductUfunc& product, DType* const* given, DType** dtypes) {
+  DType* const common = common_numeric_dtype({given, 2});
+  if (common == nullptr) return;
+  DType* const result = given[2] ? given[2] : result_dtype(common);
+  // Inputs stay as they lie, to be decoded in the kernel, unless `dtype=` asks to narrow them.
+  const bool as_they_lie = kernels_take(result) && kernels_take(common) &&
+                           (result == result_dtype(common) || result == &PyArray_FloatDType);
+  for (int k = 0; k < 2; ++k) {
+    if (!as_they_lie || !kernels_take(given[k])) dtypes[k] = as_they_lie ? common : result;
+  }
+  dtypes[2] = result;
+  if (!narrow_type_of(dtypes[0]) && !narrow_type_of(dtypes[1])) return;
+  // A lone loop would be chosen without asking us, so a pair of inputs gets all its loops at once.
+  DType* const usual = result_dtype(common_numeric_dtype({dtypes, 2}));
+  add_loop(product, dtypes[0], dtypes[1], usual);
+  add_loop(product, dtypes[0], dtypes[1], &PyArray_FloatDType);
+  if (std::equal(given, given + 3, dtypes))
+    dtypes[2] = result == &PyArray_FloatDType ? float32_stand_in() : nullptr;
+}
 
 int promote(PyObject* ufunc, DType* const* given, DType* const*, DType** promoted) {
   return guarded([&] {
-    const ProductUfunc& product = *std::ranges::find(ufuncs, ufunc, &ProductUfunc::ufunc);
     DType* dtypes[] = {given[0], given[1], given[2]};
-    if (DType* common = common_numeric_dtype({given, 2})) {
-      DType* const result = given[2] ? given[2] : result_dtype(common);
-      // Inputs stay as they lie, to be decoded in the kernel, unless `dtype=` asks to narrow them.
-      const bool as_they_lie = kernels_take(result) && kernels_take(common) &&
-                               (result == result_dtype(common) || result == &PyArray_FloatDType);
-      for (int k = 0; k < 2; ++k) {
-        if (!as_they_lie || !kernels_take(given[k])) dtypes[k] = as_they_lie ? common : result;
-      }
-      dtypes[2] = result;
-      if (narrow_type_of(dtypes[0]) || narrow_type_of(dtypes[1])) {
-        // A lone loop would be chosen without asking us, so the usual one must exist too.
-        add_loop(product, dtypes[0], dtypes[1], result_dtype(common_numeric_dtype({dtypes, 2})));
-        add_loop(product, dtypes[0], dtypes[1], result);
-      }
+    if (given[2] == float32_stand_in()) {
+      dtypes[2] = &PyArray_FloatDType;
+    } else {
+      choose_dtypes(*std::ranges::find(ufuncs, ufunc, &ProductUfunc::ufunc), given, dtypes);
     }
     std::ranges::transform(dtypes, promoted, new_reference<DType>);
     return 0;

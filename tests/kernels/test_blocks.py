@@ -1,6 +1,5 @@
 import math
 import pickle
-import tracemalloc
 
 import gfloat
 import gfloat.formats
@@ -276,9 +275,7 @@ def test_products(scheme, axis, shape, rng):
     np.testing.assert_allclose((half @ blocks.T).astype(float), half @ w.T, rtol=2**-8, atol=2e-4)
 
 
-def test_a_product_never_makes_the_matrix():
+def test_a_product_never_makes_the_matrix(peak_heap):
     blocks, x = nf.quantize(np.ones((2000, 2048), nf.bf16), "mxfp4"), np.ones(2048, np.float32)
-    tracemalloc.start()
     assert (blocks @ x)[0] == (x @ blocks.T)[0] == 2048
-    assert tracemalloc.get_traced_memory()[1] < 100_000
-    tracemalloc.stop()
+    assert peak_heap(lambda: (blocks @ x, x @ blocks.T)) < 100_000

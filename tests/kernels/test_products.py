@@ -1,5 +1,4 @@
-import tracemalloc
-
+import ml_dtypes
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -151,14 +150,41 @@ def test_dot_accumulates_wide():
     assert np.dot(ones, ones) == np.inner(ones, ones) == ones @ ones == 4096
 
 
-def test_weights_are_not_copied():
-    weights = np.ones((2000, 2000), nf.float8_e4m3fn)
-    for dtype in (np.float32, nf.bf16):
-        x = np.ones((2, 2000), dtype)
-        tracemalloc.start()
-        x @ weights.T
-        assert tracemalloc.get_traced_memory()[1] < 100_000
-        tracemalloc.stop()
+@pytest.mark.parametrize("rows", [np.float32, nf.bf16, np.float16, ml_dtypes.bfloat16])
+@pytest.mark.parametrize("weights", [nf.float8_e4m3fn, nf.bf16, nf.f16])
+@pytest.mark.parametrize("dtype", [None, np.float32])
+def test_weights_are_not_copied(peak_heap, rows, weights, dtype):
+    x, w = np.ones((2, 2000), rows), np.ones((2000, 2000), weights)
+    x[:, :20] @ w[:20, :20]  # the workspace is kept from here on
+    assert peak_heap(lambda: np.matmul(x, w.T, dtype=dtype)) < 100_000
+    if rows is not np.float32:
+        assert peak_heap(lambda: nf.to_ml_dtypes(w) @ nf.asarray(x).T) < 100_000
+
+
+def test_no_call_depends_on_those_before_it(python):
+    code = """
+        import itertools, random, sys, ml_dtypes, numpy as np, narrowfloat as nf
+        types = [nf.bf16, nf.f16, nf.float8_e4m3fn, nf.float8_e5m2, np.float16, np.float32, np.int8,
+                 ml_dtypes.bfloat16]
+        ufuncs = [np.matmul, np.vecdot, np.add]
+        calls = list(itertools.product(ufuncs, types, types, [None, *types]))
+        order = list(range(len(calls)))
+        random.Random(sys.argv[1]).shuffle(order)
+        for i in order:
+            ufunc, a, b, dtype = calls[i]
+            try:
+                result = ufunc(np.full((2, 2), 1.5).astype(a), np.full((2, 2), 3, b), dtype=dtype)
+                calls[i] = type(result.dtype), result.tolist()
+            except TypeError:
+                calls[i] = None
+        print(calls)
+    """
+    assert len({python(code, seed) for seed in range(3)}) == 1
+    first_call = """
+        import numpy as np, narrowfloat as nf
+        print(np.matmul(np.ones(3, nf.bf16), np.ones(3, nf.float8_e4m3fn), dtype=nf.bf16))
+    """
+    assert python(first_call) == "3.0"
 
 
 @pytest.mark.parametrize("dtype", [nf.bf16, nf.float8_e4m3fn])
