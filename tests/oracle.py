@@ -213,6 +213,7 @@ DEFINED = [
     *P3109,
     Model("wide_mantissa", 2, 13, 1, True, "ieee"),
     Model("unsigned_sixteen", 5, 11, 15, signed=False),
+    Model("flushed_one_zero", 4, 3, 7, True, "negative_zero", subnormals="flushed"),
     Model("short_bfloat", 8, 3, 127, True, "ieee"),
     *map(_random_model, range(16)),
 ]

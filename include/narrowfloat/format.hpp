@@ -81,6 +81,13 @@ struct Format {
     return static_cast<int>(max_code() >> mantissa_bits) - bias;
   }
 
+  // The same format, but with results below the smallest normal kept.
+  constexpr Format unflushed() const {
+    Format other = *this;
+    if (subnormals == Subnormals::flushed) other.subnormals = Subnormals::gradual;
+    return other;
+  }
+
   // Whether the same codes stand for the same values; rounding rules may still differ.
   constexpr bool reads_like(const Format& other) const {
     return exponent_bits == other.exponent_bits && mantissa_bits == other.mantissa_bits &&

@@ -94,6 +94,13 @@ using WordKernel = Flags (*)(const std::uint32_t* table, const void* codes, void
 enum class Fold { sequence, sum, product, maximum, minimum, fmax, fmin };
 constexpr bool is_extreme(Fold fold) { return fold >= Fold::maximum; }
 
+// What an operation does with its inputs, which decides how it takes a Python scalar.
+enum class Role {
+  computes,  // makes a new value
+  selects,   // gives one of them, or changes a sign: nothing is rounded or flushed
+  compares,  // asks only for their order
+};
+
 struct Operation {
   const char* name;  // of the ufunc
   // A letter an operand: 'x' is the format, '?' bool, 'i' int32, 'l' int64.
@@ -103,6 +110,7 @@ struct Operation {
   // A kernel that works on the codes and gives the same result, or null, for this format.
   CodeKernel (*shortcut)(const Codec&) = nullptr;
   Fold fold = Fold::sequence;
+  Role role = Role::computes;
   // `evaluate` is one IEEE operation, and so follows the rounding mode.
   bool is_basic = false;
   // NumPy lacks the ufunc, so we make it, with this docstring.

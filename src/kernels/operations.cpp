@@ -71,6 +71,11 @@ constexpr Operation unary(const char* name, Function, const char* doc = nullptr)
       .name = name, .inputs = "x", .outputs = "x", .evaluate = evaluate<1, Function>, .doc = doc};
 }
 
+constexpr Operation with_role(Role role, Operation operation) {
+  operation.role = role;
+  return operation;
+}
+
 template <class Approximation>
 constexpr Operation hastened(Operation operation) {
   operation.approximation = approximation_for<Approximation>;
@@ -103,8 +108,8 @@ constexpr Operation arithmetic(const char* name, Function, Fold fold = Fold::seq
 
 template <std::size_t inputs, bool keeps_positives = true, class Function, class Rule>
 constexpr Operation sign_change(const char* name, Function, Rule) {
-  return {name, narrow_operands(inputs), "x", evaluate<inputs, Function>,
-          sign_shortcut<Rule, inputs, keeps_positives>};
+  return with_role(Role::selects, {name, narrow_operands(inputs), "x", evaluate<inputs, Function>,
+                                   sign_shortcut<Rule, inputs, keeps_positives>});
 }
 
 template <class Function, class Rule>
@@ -120,7 +125,8 @@ constexpr Operation comparison(const char* name, Compare) {
     result = codes.is_nan(a) ? unordered : result;
     return codes.is_nan(b) ? unordered : result;
   };
-  return {name, "xx", "?", evaluate<2, Compare>, rule_shortcut<decltype(rule), 2, true>};
+  return with_role(Role::compares,
+                   {name, "xx", "?", evaluate<2, Compare>, rule_shortcut<decltype(rule), 2, true>});
 }
 
 // Lets the rules that choose an operand serve as their own float64 definition.
@@ -152,7 +158,8 @@ constexpr Operation choice(const char* name, Rule, Fold fold = Fold::sequence) {
           "x",
           evaluate<inputs, decltype(function)>,
           rule_shortcut<Rule, inputs>,
-          fold};
+          fold,
+          Role::selects};
 }
 
 template <Fold fold>
@@ -283,7 +290,7 @@ constexpr Operation operations[] = {
     binary("remainder", modulo),
     binary("floor_divide", floor_divide),
     binary("heaviside", OF_X_Y(x > 0 ? 1 : x < 0 ? 0 : x == 0 ? y : x)),
-    binary("nextafter", Call<functions::nextafter>{}),
+    with_role(Role::compares, binary("nextafter", Call<functions::nextafter>{})),
 
     mixed<2>("divmod", "xx", "xx", floor_divide, modulo),
     mixed<1>("modf", "x", "xx", Call<functions::fraction>{}, FROM_CMATH(trunc)),

@@ -121,13 +121,22 @@ CodeKernel rule_shortcut(const Codec& codec) {
   });
 }
 
-// For rules that change the sign bit alone: every magnitude must have both signs, or else never
-// need the negative one.
+// Where the code of negative zero is the NaN, neither that code nor zero has another sign.
+template <class Rule>
+struct SparingZeroAndNan {
+  template <class V, class... Others>
+  NARROWFLOAT_INLINE V operator()(const Codes<V>& codes, V x, Others... others) const {
+    return (x & codes.magnitude_mask) == 0 ? x : Rule{}(codes, x, others...);
+  }
+};
+
+// For rules that change the sign bit alone. An unsigned format is served only by those that never
+// need the negative sign.
 template <class Rule, std::size_t inputs, bool keeps_positives>
 CodeKernel sign_shortcut(const Codec& codec) {
-  const bool serves =
-      codec.format.has_negative_zero() || (keeps_positives && !codec.format.is_signed());
-  return serves ? rule_shortcut<Rule, inputs>(codec) : nullptr;
+  if (codec.format.nan == Nan::negative_zero)
+    return rule_shortcut<SparingZeroAndNan<Rule>, inputs>(codec);
+  return codec.format.is_signed() || keeps_positives ? rule_shortcut<Rule, inputs>(codec) : nullptr;
 }
 
 }  // namespace narrowfloat::NARROWFLOAT_TARGET

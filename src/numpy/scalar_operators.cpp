@@ -10,10 +10,10 @@ namespace {
 struct Operands {
   const NarrowType* type;
   double values[2];
-  bool has_true_value = false;  // a Python scalar that the format cannot reach
+  bool has_true_value = false;  // a Python scalar that has not been rounded to the format
 };
 
-std::optional<Operands> read_operands(PyObject* a, PyObject* b) {
+std::optional<Operands> read_operands(const Operation& operation, PyObject* a, PyObject* b) {
   const NarrowType* type = narrow_type_of_scalar(a);
   Operands operands{type ? type : narrow_type_of_scalar(b), {}};
   const Codec& codec = operands.type->codec;
@@ -23,7 +23,7 @@ std::optional<Operands> read_operands(PyObject* a, PyObject* b) {
       *value++ = value_of(*operands.type, operand);
     } else if (PyFloat_CheckExact(operand) || PyLong_CheckExact(operand)) {
       const double exact = exact_value(operand);
-      const auto code = runtime::reach(codec, exact);
+      const auto code = runtime::code_for_scalar(operation, codec, exact);
       operands.has_true_value |= !code;
       *value++ = code ? codec.to_double(*code) : exact;
     } else {
@@ -37,7 +37,7 @@ template <const char* name, binaryfunc PyNumberMethods::* generic>
 PyObject* binary(PyObject* a, PyObject* b) {
   return guarded([&] {
     static const Operation& operation = runtime::operation_named(name);
-    const auto operands = read_operands(a, b);
+    const auto operands = read_operands(operation, a, b);
     if (!operands) return (PyGenericArrType_Type.tp_as_number->*generic)(a, b);
 
     const Codec& codec = operands->type->codec;
@@ -68,7 +68,8 @@ PyObject* unary(PyObject* self) {
 
 PyObject* compare(PyObject* a, PyObject* b, int relation) {
   return guarded([&]() -> PyObject* {
-    const auto operands = read_operands(a, b);
+    static const Operation& operation = runtime::operation_named("less");
+    const auto operands = read_operands(operation, a, b);
     if (!operands) return PyGenericArrType_Type.tp_richcompare(a, b, relation);
     const auto [x, y] = operands->values;
     const bool by_relation[] = {x<y, x <= y, x == y, x != y, x> y, x >= y};  // Py_LT to Py_GE

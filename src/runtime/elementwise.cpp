@@ -41,13 +41,19 @@ std::optional<Flags> apply_fixing_one(const Operation& operation, const Codec& c
 
 }  // namespace
 
-std::optional<std::uint32_t> reach(const Codec& codec, double scalar) {
+std::optional<std::uint32_t> code_for_scalar(const Operation& operation, const Codec& codec,
+                                             double scalar) {
   const auto [code, flags] = codec.from_double(scalar);
   const bool is_zero = std::bit_cast<std::uint64_t>(scalar) << 1 == 0;
   const bool vanishes = codec.format.has_zero()
                             ? !is_zero && !std::isnan(scalar) && (code & codec.magnitude_mask) == 0
                             : std::abs(scalar) < codec.smallest() * 0.75;
-  return flags != 0 || vanishes ? std::nullopt : std::optional(code);
+  if (flags != 0 || vanishes) return std::nullopt;
+  // With so few bits, or among the subnormals, rounding the scalar first could double the result.
+  const bool is_coarse = codec.bytes == 1 || std::abs(scalar) < codec.smallest_normal();
+  const bool is_exact = codec.to_double(code) == scalar || std::isnan(scalar);
+  if (operation.role == Role::computes && is_coarse && !is_exact) return std::nullopt;
+  return code;
 }
 
 Encoded<std::uint32_t> apply_to_values(const Operation& operation, const Codec& codec,
@@ -71,7 +77,7 @@ Flags apply(const Operation& operation, const NarrowFormat& format, std::span<Op
         Operand remaining[] = {operands[0], operands[2]};
         return apply(*simpler, format, remaining, n);
       }
-      if (const auto code = reach(codec, scalar_in(operands[k]))) {
+      if (const auto code = code_for_scalar(operation, codec, scalar_in(operands[k]))) {
         store_code(codec, &scalar_codes[k], *code);
         operands[k] = {reinterpret_cast<char*>(&scalar_codes[k]), 0, codec};
       }
@@ -85,6 +91,12 @@ Flags apply(const Operation& operation, const NarrowFormat& format, std::span<Op
     const auto [code, flags] = apply_to_values(operation, codec, values, false);
     store_code(codec, operands[2].data, code);
     return flags;
+  }
+
+  if (operation.role == Role::selects && !all_narrow &&
+      codec.format.subnormals == Subnormals::flushed) {
+    operands.back().element = format.unflushed;
+    return apply_definition(operation, format.unflushed, operands, n);
   }
 
   const CodeKernel shortcut =

@@ -8,9 +8,9 @@
 
 namespace narrowfloat::runtime {
 
-// The code that a Python scalar rounds to, unless it would overflow or vanish, or has no encoding.
-// Such a scalar is used at its true value.
-std::optional<std::uint32_t> reach(const Codec& codec, double scalar);
+// The code that stands for a Python scalar in this operation; none if it counts at its true value.
+std::optional<std::uint32_t> code_for_scalar(const Operation& operation, const Codec& codec,
+                                             double scalar);
 
 // One result of an operation with two inputs; `sticky` is as for `evaluate`.
 Encoded<std::uint32_t> apply_to_values(const Operation& operation, const Codec& codec,

@@ -34,6 +34,7 @@ class NarrowFormat {
   explicit NarrowFormat(const Format& format) : name_(format.name), codec(renamed(format, name_)) {}
 
   const Codec codec;
+  const Codec unflushed{codec.format.unflushed()};
 
   struct LazyTable {
     std::atomic<const ResultTable*> table{nullptr};

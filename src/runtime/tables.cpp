@@ -145,7 +145,9 @@ std::optional<Flags> apply_table(const Operation& operation, const NarrowFormat&
   if (operation.outputs != "x") return std::nullopt;
 
   // Building costs far more an entry than a shortcut does an element.
-  const std::size_t payback = operation.shortcut && operands[0].size() == 1 ? 128 : 3;
+  const bool has_shortcut =
+      operation.shortcut && std::ranges::all_of(operands, [](auto& x) { return x.size() == 1; });
+  const std::size_t payback = has_shortcut ? 128 : 3;
   const Indexing varying = index_by(operands, true);
   const bool any_fixed = varying.inputs + 1 < operands.size();
   if (any_fixed && varying.inputs == 1 && varying.bits <= 16 && n >= payback * varying.entries()) {

@@ -150,29 +150,60 @@ def test_fma_sees_an_addend_that_only_breaks_a_tie(tiny):
     "ufunc", [*ARITHMETIC, np.less, np.equal, np.power, np.hypot], ids=lambda f: f.__name__
 )
 @pytest.mark.parametrize(
-    "scalar", [1.3, 3, 0, 1e3, -1e-3, 1e-30, 10**40, float("inf"), float("nan")]
+    "scalar", [1.3, 3, 0, 1e3, -1e-3, 3e-7, 1e-30, 3e-40, 10**40, float("inf"), float("nan")]
 )
 def test_python_scalars(model, ufunc, scalar):
-    """A scalar is rounded to the format if the format reaches it, and is otherwise exact."""
+    """A scalar is exact, unless the format reaches it and either compares it or is fine there."""
     rounded = model.round(float(scalar)).item()
     overflows = np.isfinite(float(scalar)) and abs(scalar) >= (model.max + model.ladder[-1]) / 2
     reached = not overflows and np.isclose(
         rounded, float(scalar), rtol=0.99, atol=0, equal_nan=True
     )
-    value = rounded if reached else float(scalar)
+    is_coarse = model.bits <= 8 or abs(scalar) < 2.0 ** (1 - model.bias)
+    value = rounded if reached and (ufunc in COMPARISONS or not is_coarse) else float(scalar)
     x = np.tile(model.everything, max(1, 40_000 >> model.bits))  # enough for a table to pay
     for order in (1, -1):
         expected = ufunc(*[model.decode(x), np.full(len(x), value)][::order])
-        if ufunc in (np.add, np.subtract) and np.isfinite(value):
-            # A term too small for float64 still decides whether a result is flushed.
-            for i in np.flatnonzero(np.abs(expected) == 2.0**-14):
-                expected[i] = sticky(ufunc(*[Fraction(float(x[i])), Fraction(value)][::order]))
+        if ufunc in ARITHMETIC and np.isfinite(value):
+            # What float64 drops still decides a tie, and whether a result is flushed.
+            beside = [model.round(np.nextafter(expected, end)) for end in (-np.inf, np.inf)]
+            is_open = (beside[0] != beside[1]) & np.isfinite(expected) & (expected != 0)
+            is_open &= (value != rounded) | (np.abs(expected) == 2.0**-14)
+            for each in np.unique(model.decode(x)[is_open & np.isfinite(model.decode(x))]):
+                exact = ufunc(*[Fraction(each), Fraction(value)][::order])
+                expected[model.decode(x) == each] = sticky(exact)
         for part in (slice(None), slice(3, 70)):
             result = ufunc(*[x[part], scalar][::order])
             if result.dtype == bool:
                 assert np.array_equal(result, expected[part])
             else:
                 assert_same(model.decode(result), model.round_result(expected[part]), [x[part]])
+
+
+def test_a_scale_is_not_rounded_first():
+    e4m3 = nf.float8_e4m3fn
+    assert (np.array([448], e4m3) * 0.001)[0] == e4m3(448) * 0.001 == 0.4375
+    assert np.array([2], nf.float4_e2m1fn) ** 2.4 == 6
+    assert nf.f16(60000) * 1e-7 == nf.f16(0.006)
+    assert (np.array([0.3], e4m3) == 0.3)[0] and e4m3(0.3) == 0.3
+    assert np.nextafter(e4m3(0.3), 0.3) == e4m3(0.3)
+
+
+def test_signs_and_choices_flush_nothing(any_model):
+    x, values = any_model.everything, any_model.values
+    if any_model.signed:
+        has_one_zero = any_model.nan == "negative_zero"
+        for result, expected in [
+            (-x, -values),
+            (abs(x), abs(values)),
+            (np.copysign(x, -1), -abs(values)),
+            (np.copysign(x, -1e300), -abs(values)),
+            (np.array([-each for each in x[:99]]), -values[:99]),
+        ]:
+            assert_same(any_model.decode(result), expected + 0.0 if has_one_zero else expected)
+    for result in (np.maximum(x, -1e300), np.fmin(np.inf, x), np.clip(x, -1e300, 1e300)):
+        finite = np.isfinite(values)
+        assert_same(any_model.decode(result)[finite], values[finite])
 
 
 def test_a_true_value_is_rounded_once():

@@ -1,6 +1,7 @@
 """What `narrowfloat check` compares, and which differences are documented."""
 
 from collections.abc import Callable, Iterator
+from fractions import Fraction
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from .._formats import Array, formats, layout_of, peers
 
-ARITHMETIC = (np.add, np.subtract, np.multiply, np.divide)
+ARITHMETIC = _BY_SCALAR = (np.add, np.subtract, np.multiply, np.divide)
 _PAIRED = (
     np.maximum,
     np.minimum,
@@ -33,10 +34,24 @@ class Case(NamedTuple):
     takes_codes: bool
     # The result before rounding, from the inputs as long double or float64.
     exact: Callable[..., Array]
+    has_true_scalar: bool = False
 
 
 def _of_ufunc(ufunc: np.ufunc, *codes: Array) -> Case:
     return Case(ufunc.__name__, lambda _, *inputs: ufunc(*inputs), codes, True, ufunc)
+
+
+def _with_scalar(ufunc: np.ufunc, scalar: float, codes: Array) -> Case:
+    def exact(x: Array) -> Array:
+        result: Array = ufunc(x, scalar)
+        # A float64 result of few bits may be a tie where the true one lies just beside it.
+        for i in np.flatnonzero(np.isfinite(result) & (result.view(np.uint64) << 32 == 0)):
+            error = ufunc(Fraction(x[i]), Fraction(scalar)) - Fraction(result[i])
+            result[i] = np.nextafter(result[i], np.inf * np.sign(error)) if error else result[i]
+        return result
+
+    name = f"{ufunc.__name__} by {scalar}"
+    return Case(name, lambda _, x: ufunc(x, scalar), (codes,), True, exact, has_true_scalar=True)
 
 
 def _cast_from(values: Array) -> Case:
@@ -91,6 +106,10 @@ class SharedFormat:
         yield from (_of_ufunc(ufunc, a, b) for ufunc in ARITHMETIC + _PAIRED)
         yield from (_of_ufunc(ufunc, self.codes) for ufunc in _SINGLE)
         yield from (_of_ufunc(ufunc, self.codes) for ufunc in _FUNCTIONS)
+        # Formats of 16 bits take only a scalar below the smallest normal at its true value.
+        tiny = float(np.finfo(formats[self.name]).smallest_normal) * 0.3
+        for scalar in (tiny, 0.3, 1.7) if self.layout.bits <= 8 else (tiny,):
+            yield from (_with_scalar(ufunc, scalar, self.codes) for ufunc in _BY_SCALAR)
 
     def exhaustive_count(self) -> int:
         return (1 << 32) * (1 + len(ARITHMETIC) * (self.name == "bfloat16"))
@@ -128,6 +147,11 @@ class SharedFormat:
         if ours.dtype.type is not formats[self.name]:
             return {}
         ours, theirs = ours.astype(np.float64), theirs.astype(np.float64)
+        if case.has_true_scalar:
+            cast = exact.astype(self.peer).astype(np.float64)
+            is_cast = (ours == cast) | (np.isnan(ours) & np.isnan(cast))
+            is_right = is_cast | self._is_nearest(ours, exact)
+            return {"a Python scalar counts at its true value": is_right}
         both_zero = (ours == 0) & (theirs == 0)
         return {
             "the peer rounds twice, through float32": self._is_nearest(ours, exact),
