@@ -91,6 +91,9 @@ def test_repr_is_the_shortest_that_reads_back(model):
     x = model.everything[np.isfinite(model.values) & (model.round(model.values) == model.values)]
     texts = [repr(value) for value in x]
     assert np.array(texts, model.type).tobytes() == x.tobytes()
+    if model.bits <= 8:  # these read back as float32 too
+        assert [float(text) for text in texts] == [float(str(y)) for y in x.astype(np.float32)]
+        return
     for value, text in list(zip(model.decode(x), texts, strict=True))[:: max(1, len(x) // 500)]:
         digits = len(Decimal(text).normalize().as_tuple().digits)
         if value == int(value) and abs(value) < 1e6:
@@ -101,6 +104,68 @@ def test_repr_is_the_shortest_that_reads_back(model):
             shorter = np.array([float(nearest + step * unit) for step in (-1, 0, 1)])
             in_range = np.abs(shorter) < (model.max + model.ladder[-1]) / 2
             assert value not in model.round(shorter[in_range]), text
+
+
+def test_a_byte_format_prints_its_exact_float32(any_model):
+    x = any_model.everything[:256]
+    for texts in ([f"{value}" for value in x], x.astype(str)):
+        read = np.array(texts, np.float32)
+        assert any_model.bits > 8 or np.array_equal(read, any_model.values, equal_nan=True)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"precision": 2},
+        {"precision": 7, "floatmode": "fixed"},
+        {"floatmode": "unique", "sign": "+"},
+        {"suppress": True, "precision": 3},
+        {"formatter": {"float_kind": "<{:.3f}>".format}},
+        {"formatter": {"all": lambda value: "x"}},
+        {"nanstr": "missing"},
+    ],
+)
+def test_arrays_print_as_float_arrays_do(options):
+    with np.printoptions(**options):
+        for values in ([0.25, -1.125, 20, np.nan], [2.0**-9, 448]):
+            for dtype in (nf.float8_e4m3fn, nf.float8_e4m3fnuz)[: 1 + (448 not in values)]:
+                assert str(np.array(values, dtype)) == str(np.float32(values))
+        halves = np.float16([[0.1, 1 / 3], [-7.126, np.inf]])
+        assert str(halves.view(nf.f16)) == str(halves)
+    assert repr(np.array([0.1, 300], nf.bf16)) == "array([1.e-01, 3.e+02], dtype=bfloat16)"
+
+
+def test_threads_read_their_first_text_together(python):
+    python("""
+        import sys, threading, narrowfloat as nf
+        assert "decimal" not in sys.modules
+        sys.setswitchinterval(1e-6)
+        start, results = threading.Barrier(4), []
+        def read():
+            start.wait()
+            results.append(nf.bf16("1.5"))
+        threads = [threading.Thread(target=read) for _ in range(4)]
+        [thread.start() for thread in threads], [thread.join() for thread in threads]
+        assert results == [1.5] * 4
+    """)
+
+
+def test_private_dtypes_crash_nothing(python):
+    python("""
+        import contextlib, numpy as np, narrowfloat as nf, pytest
+        x = np.ones(2, nf.bf16)
+        base = type(x.dtype).__base__
+        for call in [base, lambda: np.zeros(2, base), lambda: np.array([1.0], base),
+                     lambda: np.ones(2).astype(base), lambda: np.add(x, x, dtype=base),
+                     lambda: np.empty_like(x, base), lambda: x.sum(dtype=base)]:
+            with pytest.raises(TypeError):
+                call()
+        carrier = np.zeros(2, np.add.resolve_dtypes((x.dtype, float, None))[1])
+        for call in [repr, list, np.nonzero, np.sort, np.argmax, np.ndarray.byteswap, x.__add__]:
+            with contextlib.suppress(TypeError):
+                call(carrier)
+    """)
 
 
 def test_an_array_names_its_dtype(model):

@@ -6,7 +6,7 @@ from typing import Any as _Any
 
 from numpy import finfo
 
-from . import _dlpack, _formats, _narrowfloat
+from . import _dlpack, _formats, _narrowfloat, _printing
 from ._bits import from_bits, to_bits
 from ._cast import cast
 from ._config import get_cmake_dir, get_include, show_config
@@ -36,6 +36,7 @@ _from_tables = {
 }
 globals().update(_from_tables)
 _dlpack.enable_export()
+_printing.install()
 
 # Imported on first use, to keep `import narrowfloat` quick.
 _SUBMODULES = ("mlir", "safetensors", "sparse", "testing")

@@ -18,10 +18,7 @@ double parse_double(const std::string& text) {
 double shortest_decimal(const Codec& codec, double value) {
   const double size = std::abs(value);
   // A flushed subnormal reads back from no text at all; print it as if it were not flushed.
-  Format unflushed = codec.format;
-  if (unflushed.has_zero() && size < codec.smallest_normal())
-    unflushed.subnormals = Subnormals::gradual;
-  const Codec reader(unflushed);
+  const Codec reader(size < codec.smallest_normal() ? codec.format.unflushed() : codec.format);
   const auto reads_back = [&](double candidate) {
     const auto [code, flags] = reader.from_double(candidate);
     return flags == 0 && reader.to_double(code) == size;
@@ -43,6 +40,15 @@ double shortest_decimal(const Codec& codec, double value) {
     if (reads_back(other)) return std::copysign(other, value);
   }
   return value;
+}
+
+// The double that prints as the shortest decimal for this value as a float32.
+double shortest_float32_decimal(double value) {
+  const runtime::FpScope keeps_subnormals;
+  char text[32];
+  return parse_double({text, std::to_chars(text, std::end(text), static_cast<float>(value),
+                                           std::chars_format::scientific)
+                                 .ptr});
 }
 
 Owned text_at(PyArray_Descr* descr, const char* data) {
@@ -141,7 +147,9 @@ Owned shortest_text(const Codec& codec, std::uint32_t code) {
   double value = codec.to_double(code);
   if (!std::isfinite(value)) return own(PyObject_Repr(own(PyFloat_FromDouble(value)).get()));
   const bool is_large = std::abs(value) >= 1e6;
-  if (is_large || value != std::trunc(value)) value = shortest_decimal(codec, value);
+  if (is_large || value != std::trunc(value)) {
+    value = codec.bytes == 1 ? shortest_float32_decimal(value) : shortest_decimal(codec, value);
+  }
   if (!is_large) return own(PyObject_Repr(own(PyFloat_FromDouble(value)).get()));
   char text[32];
   const char* end = std::to_chars(text, std::end(text), value, std::chars_format::scientific).ptr;
