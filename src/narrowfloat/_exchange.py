@@ -51,7 +51,7 @@ def asarray(obj: Any) -> Array:
     if _is_instance(obj, "jax", "Array"):
         if elsewhere := [device for device in obj.devices() if device.platform != "cpu"]:
             raise ValueError(f"the array is on {elsewhere[0]}; fetch it with jax.device_get first")
-    elif not isinstance(obj, np.ndarray) and hasattr(obj, "__dlpack__"):
+    elif not isinstance(obj, np.ndarray | np.generic) and hasattr(obj, "__dlpack__"):
         return from_dlpack(obj)
     array = np.asarray(obj)
     ours = twin(array.dtype)

@@ -30,11 +30,6 @@ class _Operand(NamedTuple):
         return f"{float(value)!r} (0x{int(_codes(self.rounded)[at]):0{2 * value.itemsize}x})"
 
 
-def _array(x: ArrayLike) -> Array:
-    # Newer NumPy gives scalars a __dlpack__, which refuses some formats.
-    return kernel_input(np.asarray(x) if isinstance(x, np.generic) else x)
-
-
 def _codes(x: Array) -> Array:
     return x.view(f"u{x.itemsize}")
 
@@ -111,7 +106,7 @@ def ulp_distance(a: ArrayLike, b: ArrayLike, *, saturate: bool = False) -> Array
     is first rounded to that format, saturating if `saturate`. A NaN, an infinity and a reference
     that overflows are infinitely far from every number. Two NaNs are 0 apart.
     """
-    return _compare(_array(a), _array(b), saturate)[2]
+    return _compare(kernel_input(a), kernel_input(b), saturate)[2]
 
 
 def assert_max_ulp(
@@ -124,7 +119,7 @@ def assert_max_ulp(
     __tracebackhide__ = True
     if not maxulp >= 0:
         raise ValueError(f"maxulp must be zero or more; got {maxulp!r}")
-    a, b = _array(a), _array(b)
+    a, b = kernel_input(a), kernel_input(b)
     if a.shape != b.shape and a.ndim and b.ndim:
         raise AssertionError(f"shapes differ: {a.shape} and {b.shape}")
     first, second, distance = _compare(a, b, saturate)
