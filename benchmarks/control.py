@@ -32,17 +32,16 @@ def _in_gfloat(info: gfloat.FormatInfo, x: np.ndarray, rounding: str, saturate: 
 
 def rounding(size: int) -> Iterator[Row]:
     x = Operand.normal(size, "float32").ours
-    # The plain cast to bfloat16 has a route of its own; float16_ahp's is the general one.
-    for dtype, general, info in [
-        (nf.bf16, nf.float16_ahp, gfloat.formats.format_info_bfloat16),
-        (nf.float8_e4m3fn, nf.float8_e4m3fn, gfloat.formats.format_info_ocp_e4m3),
+    for dtype, info in [
+        (nf.bf16, gfloat.formats.format_info_bfloat16),
+        (nf.float8_e4m3fn, gfloat.formats.format_info_ocp_e4m3),
     ]:
         for mode in [*_GFLOAT_MODES, "odd", "stochastic"]:
             saturate = mode == "nearest_even"
             calls = {
                 "ours": partial(nf.cast, x, dtype, rounding=mode, saturate=saturate),
                 "gfloat": partial(_in_gfloat, info, x, mode, saturate),
-                "reference": partial(nf.cast, x, general),
+                "reference": partial(nf.cast, x, dtype),
             }
             group = "stochastic rounding" if mode == "stochastic" else "rounding mode"
             yield Row(group, f"{mode}{', saturating' * saturate} to {dtype.__name__}", size, calls)
