@@ -20,8 +20,8 @@ add_compile_options(-Wall -Wextra -fno-math-errno -fno-trapping-math -ffp-contra
                     $<$<BOOL:${NARROWFLOAT_WERROR}>:-Werror>)
 include_directories(include src)
 
-file(GLOB kernel_sources CONFIGURE_DEPENDS src/kernels/*.cpp)
-file(GLOB common_sources CONFIGURE_DEPENDS src/module/*.cpp src/runtime/*.cpp src/numpy/*.cpp)
+file(GLOB_RECURSE kernel_sources CONFIGURE_DEPENDS src/kernels/*.cpp)
+file(GLOB_RECURSE common_sources CONFIGURE_DEPENDS src/module/*.cpp src/runtime/*.cpp src/numpy/*.cpp)
 
 Python_add_library(_narrowfloat MODULE WITH_SOABI ${common_sources})
 target_link_libraries(_narrowfloat PRIVATE pybind11::headers Python::NumPy Threads::Threads)

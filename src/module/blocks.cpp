@@ -1,7 +1,7 @@
 #include "module/bindings.hpp"
 #include "numpy/arrays.hpp"
 #include "runtime/dispatch.hpp"
-#include "runtime/product.hpp"
+#include "runtime/matmul.hpp"
 #include "runtime/quantize.hpp"
 
 namespace narrowfloat {

@@ -1,7 +1,7 @@
 #include "numpy/arrays.hpp"
 
-#include "numpy/registry.hpp"
 #include "numpy/signals.hpp"
+#include "numpy/types/registry.hpp"
 #include "runtime/pool.hpp"
 
 namespace narrowfloat::numpy {

@@ -4,13 +4,13 @@
 #include <narrowfloat/formats.hpp>
 
 #include "numpy/bindings.hpp"
-#include "numpy/dtype.hpp"
-#include "numpy/private_dtype.hpp"
-#include "numpy/products.hpp"
-#include "numpy/scalar.hpp"
+#include "numpy/loops/matmul.hpp"
+#include "numpy/loops/sort.hpp"
+#include "numpy/loops/ufuncs.hpp"
 #include "numpy/signals.hpp"
-#include "numpy/sort.hpp"
-#include "numpy/ufuncs.hpp"
+#include "numpy/types/dtype.hpp"
+#include "numpy/types/private_dtype.hpp"
+#include "numpy/types/scalar.hpp"
 
 namespace narrowfloat::numpy {
 namespace {

@@ -6,7 +6,7 @@
 #include <stdexcept>
 #include <string>
 
-#include "kernels/result_flags.hpp"
+#include "kernels/codec/result_flags.hpp"
 #include "runtime/dispatch.hpp"
 
 namespace narrowfloat::runtime {

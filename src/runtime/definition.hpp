@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "runtime/blocks.hpp"
+#include "runtime/strided.hpp"
 
 namespace narrowfloat::runtime {
 

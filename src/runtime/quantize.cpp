@@ -4,9 +4,9 @@
 #include <utility>
 #include <vector>
 
-#include "runtime/blocks.hpp"
 #include "runtime/dispatch.hpp"
 #include "runtime/pool.hpp"
+#include "runtime/strided.hpp"
 
 narrowfloat::BlockDecoder::BlockDecoder(const BlockScheme& described)
     : scheme(described), nibbles{} {

@@ -1,7 +1,7 @@
 // Whole block-scaled arrays: contiguous rows, each cut into blocks from its start.
 #pragma once
 
-#include "kernels/block_kernels.hpp"
+#include "kernels/scaled/interface.hpp"
 
 namespace narrowfloat::runtime {
 

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <vector>
 
-#include "kernels/order.hpp"
+#include "kernels/codec/order.hpp"
 #include "runtime/dispatch.hpp"
 #include "runtime/narrow_format.hpp"
 #include "runtime/pool.hpp"

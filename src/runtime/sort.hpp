@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <limits>
 
-#include "kernels/order.hpp"
+#include "kernels/codec/order.hpp"
 
 namespace narrowfloat::runtime {
 

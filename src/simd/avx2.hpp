@@ -132,4 +132,4 @@ class ByteTable {
 
 }  // namespace narrowfloat::NARROWFLOAT_TARGET
 
-#include "simd/doubt.hpp"
+#include "simd/needs_fallback.hpp"

@@ -90,4 +90,4 @@ NARROWFLOAT_INLINE void finish_streaming() {}
 
 }  // namespace narrowfloat::NARROWFLOAT_TARGET
 
-#include "simd/doubt.hpp"
+#include "simd/needs_fallback.hpp"

@@ -1,0 +1,211 @@
+#include "kernels/cast/carrier_cast.hpp"
+
+#include "kernels/codec/fast_codec.hpp"
+
+namespace narrowfloat::NARROWFLOAT_TARGET {
+namespace {
+
+NARROWFLOAT_INLINE void store_values(float* to, Floats values) { store(to, values); }
+NARROWFLOAT_INLINE void store_values(double* to, Floats values) {
+  store(to, widen(values.low));
+  store(to + lanes<float>, widen(values.high));
+}
+
+template <class Real>
+void decode_all(const Codec& codec, const void* codes, Real* to, std::size_t n) {
+  with_coder_type(codec, [&]<class Coder>(std::type_identity<Coder>) {
+    using Code = typename Coder::Code;
+    const Coder coder(codec);
+    const auto fast = [coder](Doubt& doubt, std::size_t, Real* out, const Code* in)
+                          NARROWFLOAT_BODY {
+                            const Floats values = coder.decode(in, doubt);
+                            if constexpr (std::is_same_v<Coder, HalfCoder> && sizeof(Real) == 4) {
+                              // A cast to float32 keeps a NaN's bits, as np.float16's does.
+                              doubt.if_greater(load<U16>(in) << 1, splat<U16>(0x7c00 << 1));
+                            }
+                            return [=]() NARROWFLOAT_BODY { store_values(out, values); };
+                          };
+    const auto slow = [&](std::size_t, Real* out, const Code* in) {
+      store_values(out, decode_fully(codec, load_codes(in)));
+    };
+    stream<step, steps_together<Coder>>(n, fast, slow, to, static_cast<const Code*>(codes));
+  });
+}
+
+// `step` values as float32 that round to the format as the originals do.
+NARROWFLOAT_INLINE Floats load_floats(const float* from, Doubt&) { return load_pair<F32>(from); }
+
+NARROWFLOAT_INLINE Floats load_floats(const double* from, Doubt& doubt) {
+  // Folding the bits that float32 drops into its lowest one makes the conversion exact, for zero
+  // and between float32's smallest normal and its largest value.
+  constexpr std::uint64_t dropped = (std::uint64_t{1} << 29) - 1;
+  U32 largest{}, smallest = ~U32{};
+  const auto folded = [&](std::size_t quarter) NARROWFLOAT_BODY {
+    const U64 bits = load<U64>(from + quarter * lanes<double>), size = bits + bits;
+    // The upper words decide: 32-bit minimum and maximum exist on every target.
+    largest = lane_max(largest, as<U32>(size));
+    smallest = lane_min(smallest, as<U32>(size - 1));
+    return as<F64>((bits | ((bits & dropped) + dropped)) & ~dropped);
+  };
+  const Floats values{narrow(folded(0), folded(1)), narrow(folded(2), folded(3))};
+  doubt.if_greater(largest, as<U32>(splat<U64>((Float64::power_of_two(128) << 1) - 1)));
+  doubt.if_greater(as<U32>(splat<U64>(Float64::power_of_two(-126) << 1)), smallest);
+  return values;
+}
+
+constexpr auto from_carrier = [](const auto* from, Doubt& doubt)
+                                  NARROWFLOAT_BODY { return load_floats(from, doubt); };
+
+// The full codec on `step` doubles. `encode` takes their bits and their random bits.
+template <class Encode>
+NARROWFLOAT_INLINE U16 encode_doubles(const double* from, Pair<U32> random, Flags& flags,
+                                      Encode encode) {
+  std::uint32_t codes[step];
+  U64 raised{};
+  for (std::size_t i = 0; i < step; i += lanes<std::uint32_t>) {
+    const Pair<U64> bits = load_pair<U64>(from + i), noise = widen(i ? random.high : random.low);
+    const Encoded<U64> low = encode(bits.low, noise.low << 32);
+    const Encoded<U64> high = encode(bits.high, noise.high << 32);
+    raised |= low.flags | high.flags;
+    store(codes + i, narrow(low.code, high.code));
+  }
+  flags |= static_cast<Flags>(or_lanes(raised));
+  const Pair<U32> both = load_pair<U32>(codes);
+  return narrow(both.low, both.high);
+}
+
+[[gnu::noinline]] U16 encode_step_fully(const Codec& codec, const double* from,
+                                        RoundingOptions options, const Pair<U32>& random,
+                                        Flags& flags) {
+  return encode_doubles(from, random, flags,
+                        [&](U64 bits, U64 noise) { return codec.encode(bits, options, noise); });
+}
+
+U16 encode_step_fully(const Codec& codec, const float* from, RoundingOptions options,
+                      const Pair<U32>& random, Flags& flags) {
+  return encode_fully(codec, load_pair<F32>(from), options, random, flags);
+}
+
+[[gnu::noinline]] U16 encode_results_fully(const Codec& codec, const double* from, Flags& flags,
+                                           bool& saw_nonfinite) {
+  return encode_doubles(from, {U32{}, U32{}}, flags, [&](U64 bits, U64) {
+    saw_nonfinite |= any_greater(bits & Float64::magnitude, splat<U64>(Float64::infinity - 1));
+    return codec.encode_result(bits);
+  });
+}
+
+// Rounding to nearest with no options. `otherwise` handles the vectors that the coder declines.
+template <class Real, class Load, class Otherwise>
+void encode_plainly(const Codec& codec, const Real* from, void* codes, std::size_t n, Load load,
+                    Otherwise otherwise) {
+  with_coder_type(codec, [&]<class Coder>(std::type_identity<Coder>) {
+    using Code = typename Coder::Code;
+    const auto fast = [coder = Coder(codec), load](Doubt& doubt, std::size_t, Code* out,
+                                                   const Real* in) NARROWFLOAT_BODY {
+      const U16 rounded = coder.encode(load(in, doubt), doubt);
+      return storing_codes(out, rounded);
+    };
+    const auto slow = [&](std::size_t, Code* out, const Real* in) {
+      store_codes(out, otherwise(in));
+    };
+    stream<step, steps_together<Coder>>(n, fast, slow, static_cast<Code*>(codes), from);
+  });
+}
+
+template <Rounding rounding, class Coder, class Real>
+Flags encode_with_options(const Codec& codec, const Real* from, void* codes, std::size_t n,
+                          RoundingOptions options, RandomBits random) {
+  using Code = typename Coder::Code;
+  constexpr bool stochastic = rounding == Rounding::stochastic;
+  const auto noise = [random](std::size_t index) NARROWFLOAT_BODY {
+    return stochastic ? random.pair_at(index) : Pair<U32>{U32{}, U32{}};
+  };
+  const Coder coder(codec, options);
+  const auto fast = [coder, noise](Doubt& doubt, std::size_t index, Code* out,
+                                   const Real* in) NARROWFLOAT_BODY {
+    // Folding a double's low bits would change the odds that they stand for.
+    if (stochastic && sizeof(Real) == 8) doubt.if_greater(splat<U32>(1), U32{});
+    const U16 rounded =
+        coder.template encode<rounding, true>(load_floats(in, doubt), doubt, noise(index));
+    return storing_codes(out, rounded);
+  };
+  Flags flags = 0;
+  const auto slow = [&](std::size_t index, Code* out, const Real* in) {
+    store_codes(out, encode_step_fully(codec, in, options, noise(index), flags));
+  };
+  stream<step, steps_together<Coder>>(n, fast, slow, static_cast<Code*>(codes), from);
+  return flags;
+}
+
+template <class Real>
+Flags encode_all(const Codec& codec, const Real* from, void* codes, std::size_t n,
+                 RoundingOptions options, const RandomBits& random) {
+  Flags flags = 0;
+  if (options == RoundingOptions{}) {
+    encode_plainly(codec, from, codes, n, from_carrier, [&](const Real* in) {
+      return encode_step_fully(codec, in, {}, {U32{}, U32{}}, flags);
+    });
+    return flags;
+  }
+  return with_general_coder_type(codec, [&]<class Coder>(std::type_identity<Coder>) {
+    using enum Rounding;
+    // The odds of stochastic rounding need every bit.
+    using FullCoder = GeneralCoder<typename Coder::Code>;
+    constexpr decltype(&encode_with_options<up, Coder, Real>) by_rounding[] = {
+        encode_with_options<nearest_even, Coder>,  encode_with_options<nearest_away, Coder>,
+        encode_with_options<toward_zero, Coder>,   encode_with_options<up, Coder>,
+        encode_with_options<down, Coder>,          encode_with_options<odd, Coder>,
+        encode_with_options<stochastic, FullCoder>};
+    return by_rounding[static_cast<int>(options.rounding)](codec, from, codes, n, options, random);
+  });
+}
+
+}  // namespace
+
+void decode_to(const Codec& codec, const void* codes, float* to, std::size_t n) {
+  decode_all(codec, codes, to, n);
+}
+
+void decode_to(const Codec& codec, const void* codes, double* to, std::size_t n) {
+  decode_all(codec, codes, to, n);
+}
+
+Flags encode_from(const Codec& codec, const float* from, void* codes, std::size_t n,
+                  RoundingOptions options, const RandomBits& random) {
+  return encode_all(codec, from, codes, n, options, random);
+}
+
+Flags encode_from(const Codec& codec, const double* from, void* codes, std::size_t n,
+                  RoundingOptions options, const RandomBits& random) {
+  return encode_all(codec, from, codes, n, options, random);
+}
+
+std::optional<Flags> recode(const Codec& from, const void* in, const Codec& to, void* out,
+                            std::size_t n) {
+  return with_coder_type(
+      from, [&]<class Decoder>(std::type_identity<Decoder>) -> std::optional<Flags> {
+        if constexpr (std::is_empty_v<Decoder>) {
+          Flags flags = 0;
+          const auto load = [decoder = Decoder(from)](const std::uint16_t* codes, Doubt& doubt)
+                                NARROWFLOAT_BODY { return decoder.decode(codes, doubt); };
+          encode_plainly(to, static_cast<const std::uint16_t*>(in), out, n, load,
+                         [&](const std::uint16_t* codes) {
+                           return encode_fully(to, decode_fully(from, load_codes(codes)), {},
+                                               {U32{}, U32{}}, flags);
+                         });
+          return flags;
+        }
+        return std::nullopt;
+      });
+}
+
+Flags round_results(const Codec& codec, const double* from, void* codes, std::size_t n,
+                    bool& saw_nonfinite) {
+  Flags flags = 0;
+  encode_plainly(codec, from, codes, n, from_carrier, [&](const double* in) {
+    return encode_results_fully(codec, in, flags, saw_nonfinite);
+  });
+  return flags;
+}
+
+}  // namespace narrowfloat::NARROWFLOAT_TARGET

@@ -1,0 +1,226 @@
+// Any element type to any other, a block at a time, through a carrier that holds the source
+// exactly or with sticky low bits.
+#include <cmath>
+#include <limits>
+
+#include "kernels/cast/carrier_cast.hpp"
+#include "kernels/cast/convert_and_copy.hpp"
+#include "kernels/codec/fast_codec.hpp"
+
+namespace narrowfloat::NARROWFLOAT_TARGET {
+namespace {
+
+constexpr std::size_t block = 1024;
+
+// Holds every 64-bit integer, signed or not.
+__extension__ using Int128 = __int128;
+
+template <class Visit>
+NARROWFLOAT_INLINE auto with_integer_type(Element::Kind kind, Visit visit) {
+  switch (kind) {
+    case Element::int8: return visit(std::int8_t{});
+    case Element::uint8: return visit(std::uint8_t{});
+    case Element::int16: return visit(std::int16_t{});
+    case Element::uint16: return visit(std::uint16_t{});
+    case Element::int32: return visit(std::int32_t{});
+    case Element::uint32: return visit(std::uint32_t{});
+    case Element::int64: return visit(std::int64_t{});
+    default: return visit(std::uint64_t{});
+  }
+}
+
+template <class From, class To, class Function>
+NARROWFLOAT_INLINE void map_each(const void* from, void* to, std::size_t n, Function function) {
+  const auto* in = static_cast<const Unaligned<From>*>(from);
+  auto* out = static_cast<Unaligned<To>*>(to);
+  for (std::size_t i = 0; i < n; ++i) out[i].value = static_cast<To>(function(in[i].value));
+}
+
+template <class Value>
+void read(Element from, const void* in, Value* values, std::size_t n) {
+  const auto read_as = [&]<class From>(From) {
+    map_each<From, Value>(in, values, n, [](From value) {
+      constexpr bool too_wide = sizeof(From) >= 8 && !std::is_same_v<From, double>;
+      if constexpr (std::is_same_v<Value, double> && too_wide) {
+        return sticky_double(value);
+      } else {
+        return value;
+      }
+    });
+  };
+  switch (from.kind) {
+    case Element::narrow:
+      if constexpr (std::is_same_v<Value, float> || std::is_same_v<Value, double>) {
+        decode_to(*from.codec, in, values, n);
+      }
+      return;
+    case Element::boolean:
+      return map_each<std::uint8_t, Value>(in, values, n, [](auto byte) { return int{byte != 0}; });
+    case Element::float32: return read_as(float{});
+    case Element::float64: return read_as(double{});
+    case Element::long_double: return read_as(0.0L);
+    default: return with_integer_type(from.kind, read_as);
+  }
+}
+
+template <class Real>
+void round_to_integral(const Real* from, Real* to, std::size_t n, Rounding rounding,
+                       const RandomBits& random) {
+  const auto each = [&](auto function) { map_each<Real, Real>(from, to, n, function); };
+  switch (rounding) {
+    case Rounding::nearest_even: return each([](Real x) { return std::rint(x); });
+    case Rounding::toward_zero: return each([](Real x) { return std::trunc(x); });
+    case Rounding::up: return each([](Real x) { return std::ceil(x); });
+    case Rounding::down: return each([](Real x) { return std::floor(x); });
+    case Rounding::nearest_away:
+      return each([](Real x) {
+        const Real whole = std::trunc(x);
+        return std::abs(x - whole) >= Real{0.5} ? whole + std::copysign(Real{1}, x) : whole;
+      });
+    case Rounding::odd:
+      return each([](Real x) {
+        const Real odd = std::copysign(2 * std::floor(std::abs(x) / 2) + 1, x);
+        return std::trunc(x) == x ? x : odd;
+      });
+    case Rounding::stochastic:
+      for (std::uint32_t i = 0; i < n; ++i) {
+        const Real x = reinterpret_cast<const Unaligned<Real>*>(from)[i].value;
+        const Real whole = std::trunc(x);
+        const double chance = (static_cast<double>(random.hash(i) >> 1) + 0.5) * 0x1p-31;
+        to[i] = chance < std::abs(x - whole) ? whole + std::copysign(Real{1}, x) : whole;
+      }
+  }
+}
+
+// NaN gives zero; a value out of range gives zero, or the nearest limit if saturating.
+template <class Integer, class Value>
+Flags write_integers(const Value* whole, void* to, std::size_t n, bool saturate) {
+  using Limits = std::numeric_limits<Integer>;
+  // Both bounds are powers of two, or zero, and so exact in any carrier.
+  constexpr auto first = static_cast<Value>(Limits::min());
+  constexpr auto end = static_cast<Value>(Limits::max() / 2 + 1) * 2;
+  const Integer below = saturate ? Limits::min() : 0, above = saturate ? Limits::max() : 0;
+  auto* out = static_cast<Unaligned<Integer>*>(to);
+  unsigned lost = 0;
+  for (std::size_t i = 0; i < n; ++i) {
+    const Value value = whole[i];
+    const bool fits = (value >= first) & (value < end);
+    const auto inside = static_cast<Integer>(fits ? value : Value{0});
+    out[i].value = value < first ? below : value >= end ? above : inside;
+    lost |= !fits;
+  }
+  return lost && !saturate ? flag::invalid : 0;
+}
+
+template <class Value>
+Flags write(const Conversion& conversion, const Value* values, void* out, std::size_t n,
+            std::uint64_t index) {
+  const RandomBits random(conversion.seed, index);
+  if (conversion.to.is_integer()) {
+    alignas(vector_bytes) Value whole[block];
+    if constexpr (std::is_floating_point_v<Value>) {
+      round_to_integral(values, whole, n, conversion.options.rounding, random);
+      values = whole;
+    }
+    return with_integer_type(conversion.to.kind, [&]<class Integer>(Integer) {
+      return write_integers<Integer>(values, out, n, conversion.options.saturate);
+    });
+  }
+  if constexpr (std::is_same_v<Value, float> || std::is_same_v<Value, double>) {
+    switch (conversion.to.kind) {
+      case Element::narrow:
+        return encode_from(*conversion.to.codec, values, out, n, conversion.options, random);
+      case Element::boolean:
+        map_each<Value, std::uint8_t>(values, out, n, [](Value x) { return x != 0; });
+        break;
+      case Element::float32:
+        map_each<Value, float>(values, out, n, [](Value x) { return x; });
+        break;
+      case Element::float64:
+        map_each<Value, double>(values, out, n, [](Value x) { return x; });
+        break;
+      default: map_each<Value, long double>(values, out, n, [](Value x) { return x; });
+    }
+  }
+  return 0;
+}
+
+template <class Value>
+Flags convert_through(const Conversion& conversion, const void* from, void* to, std::size_t n,
+                      std::uint64_t index) {
+  constexpr Element::Kind own = std::is_same_v<Value, float>    ? Element::float32
+                                : std::is_same_v<Value, double> ? Element::float64
+                                                                : Element::long_double;
+  if (conversion.to.kind == own) {
+    read(conversion.from, from, static_cast<Value*>(to), n);
+    return 0;
+  }
+  const bool in_place = conversion.from.kind == own;
+  const bool needs_blocks = !in_place || conversion.to.is_integer();
+  const std::size_t from_size = conversion.from.size(), to_size = conversion.to.size();
+  alignas(vector_bytes) Value buffer[block];
+  Flags flags = 0;
+  for (std::size_t done = 0, count; done < n; done += count) {
+    const std::uint64_t until_reseed = 1 + std::uint64_t{~static_cast<std::uint32_t>(index + done)};
+    count = lane_min<std::uint64_t>(n - done, until_reseed);
+    if (needs_blocks) count = lane_min(count, block);
+    const void* in = static_cast<const char*>(from) + done * from_size;
+    if (!in_place) read(conversion.from, in, buffer, count);
+    flags |= write(conversion, in_place ? static_cast<const Value*>(in) : buffer,
+                   static_cast<char*>(to) + done * to_size, count, index + done);
+  }
+  return flags;
+}
+
+// Casts from a format that need no decoding. Returns whether this is one.
+bool convert_codes(const Conversion& conversion, const void* from, void* to, std::size_t n) {
+  const Codec& codec = *conversion.from.codec;
+  const Format& format = codec.format;
+  const bool tests_zero = conversion.to.kind == Element::boolean;
+  const bool copies = conversion.to.kind == Element::narrow && !conversion.options.saturate &&
+                      !conversion.options.flush_subnormals &&
+                      conversion.to.codec->format.subnormals != Subnormals::flushed &&
+                      conversion.to.codec->format.reads_like(format);
+  with_code_type(codec, [&]<class Code>(Code) {
+    const bool sign_counts = copies || !format.has_negative_zero();
+    const auto mask = static_cast<Code>(codec.magnitude_mask | (sign_counts ? codec.sign_mask : 0));
+    const Code lacks_zero = !format.has_zero();
+    if (copies) map_each<Code, Code>(from, to, n, [=](Code code) { return code & mask; });
+    if (tests_zero) {
+      map_each<Code, std::uint8_t>(
+          from, to, n, [=](Code code) { return Code((code & mask) | lacks_zero) != 0; });
+    }
+  });
+  return copies || tests_zero;
+}
+
+}  // namespace
+
+Flags convert(const Conversion& conversion, const void* from, void* to, std::size_t n,
+              std::uint64_t index) {
+  const Element source = conversion.from, target = conversion.to;
+  if (source.kind == Element::narrow && convert_codes(conversion, from, to, n)) return 0;
+  if (source.kind == Element::narrow && target.kind == Element::narrow &&
+      conversion.options == RoundingOptions{}) {
+    if (const auto flags = recode(*source.codec, from, *target.codec, to, n)) return *flags;
+  }
+  if (target.is_integer() && source.kind == Element::long_double) {
+    return convert_through<long double>(conversion, from, to, n, index);
+  }
+  if (target.is_integer() && source.is_integer() && source.size() == 8) {
+    return convert_through<Int128>(conversion, from, to, n, index);
+  }
+  const bool fits_float32 = source.size() <= 2 || source.kind == Element::float32;
+  if (fits_float32 && target.kind != Element::float64) {
+    return convert_through<float>(conversion, from, to, n, index);
+  }
+  return convert_through<double>(conversion, from, to, n, index);
+}
+
+constexpr CastKernels cast_kernels{convert, round_results};
+
+}  // namespace narrowfloat::NARROWFLOAT_TARGET
+
+namespace narrowfloat {
+NARROWFLOAT_EXPORT_KERNELS(CastKernels, NARROWFLOAT_TARGET::cast_kernels);
+}

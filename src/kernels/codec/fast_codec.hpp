@@ -1,0 +1,190 @@
+// Coders turn a vector's worth of codes into float32 and back, by a short route.
+//
+// They serve ordinary values only, and cast doubt on a vector that holds anything else (NaN,
+// overflow, ...). That must go through the full codec, which alone decides what such values give.
+#pragma once
+
+#include <narrowfloat/codec.hpp>
+#include <narrowfloat/formats.hpp>
+
+#include "kernels/codec/fast_decoders.hpp"
+
+namespace narrowfloat::NARROWFLOAT_TARGET {
+
+// The elements that a coder handles at a time: a code in each 16-bit lane.
+inline constexpr std::size_t step = lanes<std::uint16_t>;
+
+NARROWFLOAT_INLINE U16 load_codes(const std::uint8_t* from) { return load_bytes(from); }
+NARROWFLOAT_INLINE U16 load_codes(const std::uint16_t* from) { return load<U16>(from); }
+NARROWFLOAT_INLINE void store_codes(std::uint8_t* to, U16 codes) { store_bytes(to, codes); }
+NARROWFLOAT_INLINE void store_codes(std::uint16_t* to, U16 codes) { store(to, codes); }
+
+template <class Function, class... Operands>
+NARROWFLOAT_INLINE Floats on_both(Function function, Operands... operands) {
+  return {function(operands.low...), function(operands.high...)};
+}
+
+// The full codec, out of line.
+Floats decode_fully(const Codec& codec, U16 codes);
+U16 encode_fully(const Codec& codec, const Floats& values, RoundingOptions options,
+                 const Pair<U32>& random, Flags& flags);
+// For `result`, which an operation made of `a` and `b`.
+U16 encode_result_fully(const Codec& codec, const Floats& result, const Floats& a, const Floats& b,
+                        Flags& flags);
+
+struct Bfloat16Coder {
+  using Code = std::uint16_t;
+  explicit Bfloat16Coder(const Codec&) {}
+
+  NARROWFLOAT_INLINE Floats decode(const Code* from, Doubt&) const {
+    const Pair<U32> bits = widen_upper(load<U16>(from));
+    return {as<F32>(bits.low), as<F32>(bits.high)};
+  }
+
+  NARROWFLOAT_INLINE U16 encode(Floats values, Doubt& doubt) const {
+#ifdef NARROWFLOAT_HAS_BFLOAT16_INSTRUCTIONS
+    const U16 codes = to_bfloat16(values);
+    doubt.if_subnormal(values);
+    doubt.if_greater(codes + codes, splat<U16>(0x7f7f << 1));
+    return codes;
+#else
+    const U32 low = as<U32>(values.low), high = as<U32>(values.high);
+    doubt.if_greater(lane_max(low << 1, high << 1), splat<U32>(0x7f7f0000u << 1));
+    return narrow_upper(low + 0x7fff + (low >> 16 & 1), high + 0x7fff + (high >> 16 & 1));
+#endif
+  }
+};
+
+// Decoding quiets a signalling NaN, which only a cast would show.
+struct HalfCoder {
+  using Code = std::uint16_t;
+  explicit HalfCoder(const Codec&) {}
+
+  NARROWFLOAT_INLINE Floats decode(const Code* from, Doubt&) const { return load_half(from); }
+
+  NARROWFLOAT_INLINE U16 encode(Floats values, Doubt& doubt) const {
+    const U16 codes = to_half(values);
+    doubt.if_greater(codes + codes, splat<U16>(0x7bff << 1));
+    return codes;
+  }
+};
+
+// Any format, from its description at run time. With a 16-bit `Word` it rounds from a bfloat16 with
+// a sticky last bit, of which a vector holds twice as many; see `rounds_in_words`.
+template <class CodeType, class Word = std::uint32_t, class Decoder = FieldDecoder>
+class GeneralCoder {
+ public:
+  using Code = CodeType;
+
+  NARROWFLOAT_INLINE explicit GeneralCoder(const Codec& codec, RoundingOptions options = {})
+      : decoder_(codec),
+        rounder_(codec.format, options.flush_subnormals),
+        max_code_(static_cast<Word>(codec.max_code)) {
+    using C = Carrier<Word>;
+    const Format& format = codec.format;
+    // Below 2^-127 the short route cannot serve even normal floats: leave it an empty range.
+    if (codec.min_exponent < -127 || format.max_exponent() < -126) return;
+    const auto largest = static_cast<Word>(C::power_of_two(format.max_exponent()) |
+                                           (codec.max_code & format.mantissa_mask())
+                                               << (C::mantissa_bits - format.mantissa_bits));
+    range_mask_ = format.is_signed() ? C::magnitude : C::magnitude | C::sign;
+    range_start_ = format.has_zero() && codec.float32_carries ? 0 : C::power_of_two(-126);
+    range_size_ = (options.saturate ? C::infinity : largest) - range_start_;
+  }
+
+  NARROWFLOAT_INLINE Floats decode(const Code* from, Doubt& doubt) const {
+    return decoder_.decode(load_codes(from), doubt);
+  }
+
+  template <Rounding rounding = Rounding::nearest_even, bool may_saturate = false>
+  NARROWFLOAT_INLINE U16 encode(Floats values, Doubt& doubt,
+                                Pair<U32> random = {U32{}, U32{}}) const {
+    using Bits = Vector<Word>;
+    const auto round = [&](Bits bits, Bits noise) NARROWFLOAT_BODY {
+      const Bits code = rounder_.magnitude(bits, rounding, noise);
+      return rounder_.with_sign(may_saturate ? lane_min(code, splat<Bits>(max_code_)) : code, bits);
+    };
+    const auto place = [&](Bits bits)
+                           NARROWFLOAT_BODY { return (bits & range_mask_) - range_start_; };
+    const U32 low = as<U32>(values.low), high = as<U32>(values.high);
+    if constexpr (sizeof(Word) == 2) {
+      const U16 bits = narrow_upper(low, high) | lane_min(narrow_lower(low, high), splat<U16>(1));
+      doubt.if_greater(place(bits), splat<U16>(range_size_));
+      return round(bits, U16{});
+    } else {
+      doubt.if_greater(lane_max(place(low), place(high)), splat<U32>(range_size_));
+      return narrow(round(low, random.low), round(high, random.high));
+    }
+  }
+
+ private:
+  Decoder decoder_;
+  Rounder<Word> rounder_;
+  Word max_code_;
+  Word range_mask_ = 0, range_start_ = 1, range_size_ = 0;
+};
+
+// The general coder is one long chain of instructions: several side by side keep the processor
+// busy, where it has the registers.
+template <class Coder>
+inline constexpr std::size_t steps_together = vector_bytes == 64 && !std::is_empty_v<Coder> ? 4 : 1;
+
+// Rounding twice is harmless if the first leaves two bits to spare and is sticky.
+inline bool rounds_in_words(const Codec& codec) {
+  return codec.bytes == 1 && codec.format.mantissa_bits <= 5;
+}
+
+// For loops that have nothing to gain from leaving the slow route out.
+template <class Coder>
+NARROWFLOAT_INLINE Floats decode(const Coder& coder, const Codec& codec,
+                                 const typename Coder::Code* from) {
+  Doubt doubt;
+  const Floats values = coder.decode(from, doubt);
+  if (!doubt) [[likely]]
+    return values;
+  return decode_fully(codec, load_codes(from));
+}
+
+// Calls `visit` with the type that holds one of the format's codes.
+template <class Visit>
+NARROWFLOAT_INLINE auto with_code_type(const Codec& codec, Visit visit) {
+  return codec.bytes == 1 ? visit(std::uint8_t{}) : visit(std::uint16_t{});
+}
+
+// These call `visit` with the std::type_identity of a coder: the best that takes rounding options,
+// and the best of all.
+template <class Visit>
+NARROWFLOAT_INLINE auto with_general_coder_type(const Codec& codec, Visit visit) {
+  if constexpr (has_word_shifts) {
+    if (rounds_in_words(codec))
+      return visit(std::type_identity<GeneralCoder<std::uint8_t, std::uint16_t>>{});
+  }
+  if (codec.bytes == 1) return visit(std::type_identity<GeneralCoder<std::uint8_t>>{});
+  return visit(std::type_identity<GeneralCoder<std::uint16_t>>{});
+}
+
+template <class Visit>
+NARROWFLOAT_INLINE auto with_coder_type(const Codec& codec, Visit visit) {
+  if (codec.format.behaves_like(format_named("bfloat16"))) {
+    return visit(std::type_identity<Bfloat16Coder>{});
+  }
+  if constexpr (has_half_conversion) {
+    if (codec.format.behaves_like(format_named("float16"))) {
+      return visit(std::type_identity<HalfCoder>{});
+    }
+  }
+  if constexpr (has_half_conversion) {
+    using Word = std::conditional_t<has_word_shifts, std::uint16_t, std::uint32_t>;
+    if (rounds_in_words(codec) && HalfDecoder::serves(codec)) {
+      return visit(std::type_identity<GeneralCoder<std::uint8_t, Word, HalfDecoder>>{});
+    }
+  }
+  return with_general_coder_type(codec, visit);
+}
+
+template <class Code>
+NARROWFLOAT_INLINE auto storing_codes(Code* to, U16 codes) {
+  return [=]() NARROWFLOAT_BODY { store_codes(to, codes); };
+}
+
+}  // namespace narrowfloat::NARROWFLOAT_TARGET

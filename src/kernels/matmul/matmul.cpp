@@ -1,0 +1,163 @@
+// The entry to the product kernels, and what they share.
+#include "kernels/cast/convert_and_copy.hpp"
+#include "kernels/matmul/sources.hpp"
+#include "kernels/scaled/packing.hpp"
+
+namespace narrowfloat::NARROWFLOAT_TARGET {
+namespace {
+
+constexpr std::size_t piece = 1024;
+
+bool same_codes(Element a, Element b) {
+  return a.kind == b.kind &&
+         (a.kind != Element::narrow || a.codec->format.reads_like(b.codec->format));
+}
+
+void decode_run(const Factor& factor, const char* from, Element to, void* out, std::size_t n) {
+#ifdef NARROWFLOAT_HAS_FAST_BYTE_TABLE
+  if (factor.element.size() == 1 && to.size() == 2) {
+    const auto body = [source = ByteSource(*factor.element.codec)](
+                          Doubt&, std::size_t, std::uint16_t* words, const char* codes)
+                          NARROWFLOAT_BODY {
+                            const auto [first, second] = source.pairs({codes}, 0);
+                            return storing(words, Pair<U32>{first, second});
+                          };
+    return stream<vector_bytes>(n, body, never, static_cast<std::uint16_t*>(out), from);
+  }
+#endif
+  convert({factor.element, to}, from, out, n);
+}
+
+// Along the packed dimension, a run must start at a block.
+void dequantize_run(const Factor& factor, std::size_t line, std::size_t depth, bool along_depth,
+                    std::size_t n, float* to) {
+  const BlockScheme& scheme = factor.blocks->scheme;
+  const bool packs_depth = factor.runs_along_depth();
+  const auto read = [&](std::size_t row, std::size_t first, float* out, std::size_t count) {
+    const auto offset = static_cast<std::ptrdiff_t>(row);
+    const auto* packed = reinterpret_cast<const std::uint8_t*>(factor.data) +
+                         offset * (factor.line_stride + factor.depth_stride);
+    dequantize(*factor.blocks, packed + packed_bytes(first, scheme.bits()),
+               factor.scales + offset * factor.scales_stride + first / scheme.length,
+               Element::float32, out, count);
+  };
+  const std::size_t row = packs_depth ? line : depth, first = packs_depth ? depth : line;
+  if (along_depth == packs_depth) return read(row, first, to, n);
+  for (std::size_t i = 0; i < n; ++i) {
+    float block[32];
+    const std::size_t place = first % scheme.length;
+    read(row + i, first - place, block, place + 1);
+    to[i] = block[place];
+  }
+}
+
+// 0 if the line is all finite, else the bits of its largest magnitude: infinity, or a NaN.
+std::uint32_t worst_in(const Factor& factor, std::size_t line, std::size_t depth) {
+  std::uint32_t worst = 0;
+  for (std::size_t first = 0; first < depth && worst <= Float32::infinity; first += piece) {
+    float buffer[piece];
+    const std::size_t n = std::min(piece, depth - first);
+    const auto* bits = static_cast<const Unaligned<std::uint32_t>*>(
+        view_run(factor, line, first, true, n, Element::float32, buffer));
+    for (std::size_t i = 0; i < n; ++i) worst = lane_max(worst, bits[i].value & Float32::magnitude);
+  }
+  return worst >= Float32::infinity ? worst : 0;
+}
+
+// A sum that is not finite raises a flag unless it only passes on what its factors held.
+Flags judge(const Product& product, Tile tile, const float* sums, std::size_t pitch) {
+  constexpr std::uint32_t unknown = 1;
+  std::uint32_t worst_columns[ProductKernels::most_streamed_columns];
+  std::fill_n(worst_columns, tile.columns, unknown);
+  Flags flags = 0;
+  for (std::size_t i = 0; i < tile.rows; ++i) {
+    std::uint32_t worst_row = unknown;
+    for (std::size_t j = 0; j < tile.columns && worst_row <= Float32::infinity; ++j) {
+      const std::uint32_t size =
+          std::bit_cast<std::uint32_t>(sums[i * pitch + j]) & Float32::magnitude;
+      if (size < Float32::infinity) continue;
+      if (worst_row == unknown) worst_row = worst_in(product.left, tile.row + i, product.depth);
+      if (worst_columns[j] == unknown)
+        worst_columns[j] = worst_in(product.right, tile.column + j, product.depth);
+      const std::uint32_t worst = lane_max(worst_row, worst_columns[j]);
+      if (worst == 0) flags |= flag::overflow;
+      if (size > Float32::infinity && worst <= Float32::infinity) flags |= flag::invalid;
+    }
+  }
+  return flags;
+}
+
+std::size_t most_columns(const Product& product) {
+  return product.rows <= ProductKernels::few_rows ? ProductKernels::most_streamed_columns
+                                                  : most_packed_columns(product);
+}
+
+Flags multiply(const Product& product, Tile tile, void* workspace) {
+  return (product.rows <= ProductKernels::few_rows ? multiply_few_rows : multiply_packed)(
+      product, tile, workspace);
+}
+
+constexpr ProductKernels product_kernels{most_columns, multiply, dot};
+
+}  // namespace
+
+const void* view_run(const Factor& factor, std::size_t line, std::size_t depth, bool along_depth,
+                     std::size_t n, Element to, void* buffer) {
+  if (factor.blocks != nullptr) {
+    dequantize_run(factor, line, depth, along_depth, n, static_cast<float*>(buffer));
+    return buffer;
+  }
+  const char* from = address_of(factor, line, depth);
+  const std::ptrdiff_t stride = along_depth ? factor.depth_stride : factor.line_stride;
+  const std::size_t size = factor.element.size();
+  const bool contiguous = n == 1 || stride == static_cast<std::ptrdiff_t>(size);
+  if (same_codes(factor.element, to)) {
+    if (contiguous) return from;
+    gather(from, stride, static_cast<char*>(buffer), n, size);
+  } else if (contiguous) {
+    decode_run(factor, from, to, buffer, n);
+  } else {
+    for (std::size_t first = 0; first < n; first += piece) {
+      char gathered[2 * piece];
+      const std::size_t count = std::min(piece, n - first);
+      gather(from + static_cast<std::ptrdiff_t>(first) * stride, stride, gathered, count, size);
+      decode_run(factor, gathered, to, static_cast<char*>(buffer) + first * to.size(), count);
+    }
+  }
+  return buffer;
+}
+
+void read_run(const Factor& factor, std::size_t line, std::size_t depth, bool along_depth,
+              std::size_t n, Element to, void* buffer, std::size_t padded) {
+  const void* run = view_run(factor, line, depth, along_depth, n, to, buffer);
+  if (run != buffer) std::memcpy(buffer, run, n * to.size());
+  if (padded > n)
+    std::memset(static_cast<char*>(buffer) + n * to.size(), 0, (padded - n) * to.size());
+}
+
+Flags write_sums(const Product& product, Tile tile, const float* sums, std::size_t pitch) {
+  const std::size_t size = product.result.size();
+  const bool contiguous =
+      tile.columns == 1 || product.column_stride == static_cast<std::ptrdiff_t>(size);
+  Flags flags = 0;
+  std::uint32_t worst = 0;
+  for (std::size_t i = 0; i < tile.rows; ++i) {
+    const float* row = sums + i * pitch;
+    for (std::size_t j = 0; j < tile.columns; ++j) {
+      worst = lane_max(worst, std::bit_cast<std::uint32_t>(row[j]) & Float32::magnitude);
+    }
+    char* out = product.out + static_cast<std::ptrdiff_t>(tile.row + i) * product.row_stride +
+                static_cast<std::ptrdiff_t>(tile.column) * product.column_stride;
+    char rounded[sizeof(float) * ProductKernels::most_streamed_columns];
+    flags |=
+        convert({Element::float32, product.result}, row, contiguous ? out : rounded, tile.columns);
+    if (!contiguous) scatter(rounded, out, product.column_stride, tile.columns, size);
+  }
+  return worst < Float32::infinity ? flags : flags | judge(product, tile, sums, pitch);
+}
+
+}  // namespace narrowfloat::NARROWFLOAT_TARGET
+
+namespace narrowfloat {
+NARROWFLOAT_EXPORT_KERNELS(ProductKernels, NARROWFLOAT_TARGET::product_kernels);
+}

@@ -1,0 +1,163 @@
+// Sources decode weights straight into registers, for products that read each weight once.
+//
+// `load(row, i)` gives `vectors` float32 vectors for the elements from i on. Where `splits` is set,
+// each two of them hold the even and the odd elements, which saves the shuffles.
+#pragma once
+
+#include <array>
+
+#include "kernels/matmul/multiply_add.hpp"
+
+namespace narrowfloat::NARROWFLOAT_TARGET {
+
+struct Row {
+  const char* codes;
+  const std::uint8_t* scales = nullptr;
+};
+
+struct Float32Source {
+  static constexpr int bits = 32, vectors = 2;
+  static constexpr bool splits = false;
+  NARROWFLOAT_INLINE std::array<F32, 2> load(Row row, std::size_t i) const {
+    const Floats values = load_pair<F32>(row.codes + 4 * i);
+    return {values.low, values.high};
+  }
+};
+
+// For sources that first make bfloat16, two to a lane, with `pairs(row, i)`.
+template <class Self>
+struct FromPairs {
+  static constexpr bool splits = true;
+  NARROWFLOAT_INLINE auto load(Row row, std::size_t i) const {
+    const auto pairs = static_cast<const Self*>(this)->pairs(row, i);
+    std::array<F32, Self::vectors> values;
+    NARROWFLOAT_UNROLL
+    for (std::size_t v = 0; v < pairs.size(); ++v) {
+      const Floats both = split_bfloat16(pairs[v]);
+      values[2 * v] = both.low, values[2 * v + 1] = both.high;
+    }
+    return values;
+  }
+};
+
+struct Bfloat16Source : FromPairs<Bfloat16Source> {
+  static constexpr int bits = 16, vectors = 2;
+  NARROWFLOAT_INLINE std::array<U32, 1> pairs(Row row, std::size_t i) const {
+    return {NARROWFLOAT_TARGET::load<U32>(row.codes + 2 * i)};
+  }
+};
+
+struct HalfSource {
+  static constexpr int bits = 16, vectors = 2;
+  static constexpr bool splits = false;
+  NARROWFLOAT_INLINE std::array<F32, 2> load(Row row, std::size_t i) const {
+    const Floats values = load_half(reinterpret_cast<const std::uint16_t*>(row.codes) + i);
+    return {values.low, values.high};
+  }
+};
+
+// Any format of one byte whose values are bfloat16 values: a table for each byte of those.
+class ByteSource : public FromPairs<ByteSource> {
+ public:
+  static constexpr int bits = 8, vectors = 4;
+
+  explicit ByteSource(const Codec& codec) : ByteSource(tables_for(codec)) {}
+
+  NARROWFLOAT_INLINE std::array<U32, 2> pairs(Row row, std::size_t i) const {
+    const U8 codes = NARROWFLOAT_TARGET::load<U8>(row.codes + i);
+    const Pair<U8> words = interleave(low_(codes), high_(codes));
+    return {as<U32>(words.low), as<U32>(words.high)};
+  }
+
+ private:
+  struct Tables {
+    const Codec* codec;  // lives as long as the process
+    std::uint8_t low[256], high[256];
+  };
+
+  static const Tables& tables_for(const Codec& codec) {
+    thread_local Tables recent[2];  // one for each factor
+    if (recent[0].codec == &codec) return recent[0];
+    if (recent[1].codec == &codec) return recent[1];
+    Tables& tables = recent[0];
+    recent[1] = tables;
+    tables.codec = &codec;
+    for (std::size_t first = 0; first < 256; first += step) {
+      const Floats values = decode_fully(codec, lane_indices<U16>() + splat<U16>(first));
+      const U16 words = narrow_upper(as<U32>(values.low), as<U32>(values.high));
+      store_bytes(tables.low + first, words & 0xff);
+      store_bytes(tables.high + first, words >> 8);
+    }
+    return tables;
+  }
+
+  explicit ByteSource(const Tables& tables) : low_(tables.low), high_(tables.high) {}
+
+  ByteTable low_, high_;  // fast tables copy their entries into registers
+};
+
+// Blocks of 4-bit codes.
+template <std::size_t block_length>
+struct NibbleSource {
+  static constexpr int bits = 4, vectors = 2;
+  static constexpr bool splits = true;
+  const BlockDecoder* decoder;
+
+  NARROWFLOAT_INLINE std::array<F32, 2> load(Row row, std::size_t i) const {
+    const U32 bytes = load_bytes_wide(row.codes + i / 2);
+    const std::uint8_t* scale = row.scales + i / block_length;
+    if constexpr (step <= block_length) {
+      const FloatTable table(decoder->nibbles, decoder->scales[*scale]);
+      return {table(bytes), table(bytes >> 4)};
+    } else {
+      const FloatTable table(decoder->nibbles, 1);
+      const F32 factors = lane_indices<I32>() < int{block_length / 2}
+                              ? splat<F32>(decoder->scales[scale[0]])
+                              : splat<F32>(decoder->scales[scale[1]]);
+      return {table(bytes) * factors, table(bytes >> 4) * factors};
+    }
+  }
+};
+
+// Blocks of 32 one-byte codes.
+struct ScaledByteSource {
+  static constexpr int bits = 8, vectors = 4;
+  static constexpr bool splits = true;
+  ByteSource elements;
+  const BlockDecoder* decoder;
+
+  NARROWFLOAT_INLINE std::array<F32, 4> load(Row row, std::size_t i) const {
+    const auto values = elements.load(row, i);
+    const float first = decoder->scales[row.scales[i / 32]],
+                second = decoder->scales[row.scales[(i + step) / 32]];
+    return {values[0] * first, values[1] * first, values[2] * second, values[3] * second};
+  }
+};
+
+// Calls `visit` with the source for weights that lie contiguously, and says whether there is one.
+template <class Visit>
+bool with_source(const Factor& weights, Visit visit) {
+  if (weights.blocks != nullptr) {
+    const BlockScheme& scheme = weights.blocks->scheme;
+#ifdef NARROWFLOAT_HAS_FAST_BYTE_TABLE
+    if (scheme.bits() == 8 && scheme.element.codec)
+      return visit(ScaledByteSource{ByteSource(*scheme.element.codec), weights.blocks}), true;
+#endif
+    if (scheme.bits() != 4) return false;
+    if (scheme.length == 16) visit(NibbleSource<16>{weights.blocks});
+    if (scheme.length == 32) visit(NibbleSource<32>{weights.blocks});
+    return true;
+  }
+  const Codec* codec = weights.element.codec;
+  if (codec == nullptr) return visit(Float32Source{}), true;
+  if (codec->format.reads_like(format_named("bfloat16"))) return visit(Bfloat16Source{}), true;
+  if constexpr (has_half_conversion) {
+    if (codec->format.reads_like(format_named("float16"))) return visit(HalfSource{}), true;
+  }
+#ifdef NARROWFLOAT_HAS_FAST_BYTE_TABLE
+  if (codec->bytes == 1 && fits_bfloat16(weights)) return visit(ByteSource(*codec)), true;
+#endif
+  return false;
+}
+
+}  // namespace narrowfloat::NARROWFLOAT_TARGET

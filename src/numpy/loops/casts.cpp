@@ -1,0 +1,163 @@
+#include "numpy/loops/casts.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "numpy/loops/reductions.hpp"
+#include "numpy/types/float/text.hpp"
+#include "numpy/types/private_dtype.hpp"
+#include "numpy/types/promotion.hpp"
+#include "runtime/definition.hpp"
+#include "runtime/dispatch.hpp"
+
+namespace narrowfloat::numpy {
+namespace {
+
+using runtime::Operand;
+
+Operand imaginary_part(Operand real) {
+  real.data += real.size();
+  return real;
+}
+
+// For casting="same_value". A null `b` stands for zeros.
+void require_same_values(const Operand& a, const Operand* b, std::size_t n) {
+  double x[runtime::double_block], y[runtime::double_block] = {};
+  for (std::size_t first = 0; first < n; first += runtime::double_block) {
+    const std::size_t count = std::min(runtime::double_block, n - first);
+    runtime::read_doubles(a.from(first), x, count);
+    if (b != nullptr) runtime::read_doubles(b->from(first), y, count);
+    for (std::size_t i = 0; i < count; ++i) {
+      if (x[i] == y[i] || (std::isnan(x[i]) && std::isnan(y[i]))) continue;
+      const HoldGil gil;
+      fail(PyExc_ValueError, "could not cast 'same_value': %R would become %R",
+           own(PyFloat_FromDouble(x[i])).get(), own(PyFloat_FromDouble(y[i])).get());
+    }
+  }
+}
+
+int cast_loop(PyArrayMethod_Context* context, char* const* data, const npy_intp* dimensions,
+              const npy_intp* strides, NpyAuxData*) {
+  return run_loop([&] {
+    PyArray_Descr* const* descrs = context->descriptors;
+    const Operand from = operand_of(descrs[0], data[0], strides[0]);
+    const Operand to = operand_of(descrs[1], data[1], strides[1]);
+    const auto n = static_cast<std::size_t>(dimensions[0]);
+    const Rounding rounding =
+        to.element.is_integer() ? Rounding::toward_zero : Rounding::nearest_even;
+    const Flags flags = PyDataType_ISCOMPLEX(descrs[1]) ? runtime::convert_to_complex(from, to, n)
+                                                        : runtime::convert(from, to, n, {rounding});
+    if (context->flags & NPY_SAME_VALUE_CONTEXT_FLAG) {
+      require_same_values(from, &to, n);
+      if (PyDataType_ISCOMPLEX(descrs[0])) require_same_values(imaginary_part(from), nullptr, n);
+    }
+    return flags;
+  });
+}
+
+int get_cast_loop(PyArrayMethod_Context* context, int aligned, int move, const npy_intp* strides,
+                  PyArrayMethod_StridedLoop** loop, NpyAuxData** auxdata,
+                  NPY_ARRAYMETHOD_FLAGS* flags) {
+  return guarded([&] {
+    if (PyDataType_ISCOMPLEX(context->descriptors[0])) {
+      checked(PyErr_WarnEx(import_from("numpy.exceptions", "ComplexWarning").get(),
+                           "Casting complex values to real discards the imaginary part", 1));
+    }
+    // Widening raises nothing, and NumPy's check for flags takes longer than a short cast.
+    const bool widens = element_of(context->descriptors[1])->kind >= Element::float32;
+    const auto choose =
+        widens ? always<cast_loop, NPY_METH_NO_FLOATINGPOINT_ERRORS> : always<cast_loop>;
+    return choose(context, aligned, move, strides, loop, auxdata, flags);
+  });
+}
+
+template <class Code, bool swaps>
+int copy_loop(PyArrayMethod_Context* context, char* const* data, const npy_intp* dimensions,
+              const npy_intp* strides, NpyAuxData*) {
+  return guarded([&] {
+    const Codec& codec = narrow_type_of(context->descriptors[0]).codec;
+    const Operand operands[] = {{data[0], strides[0], codec}, {data[1], strides[1], codec}};
+    auto n = static_cast<std::size_t>(dimensions[0]);
+    note_copy_during_reduction(operands[0], operands[1], n);
+    // Short runs come in great numbers, and a scattered target gains nothing from a buffer.
+    if (!swaps && (n < 32 || strides[1] != sizeof(Code))) {
+      const char* from = data[0];
+      char* to = data[1];
+      for (const std::ptrdiff_t a = strides[0], b = strides[1]; n-- > 0; from += a, to += b)
+        std::memmove(to, from, sizeof(Code));
+      return 0;
+    }
+    runtime::for_each_block(operands, 1, n, runtime::cost::streaming,
+                            [&](char* const* block, std::size_t count, std::size_t) {
+                              if (swaps)
+                                runtime::kernels<CopyKernels>().swap_bytes(block[0], block[1],
+                                                                           count);
+                              else
+                                std::memmove(block[1], block[0], count * sizeof(Code));
+                              return Flags{0};
+                            });
+    return 0;
+  });
+}
+
+int get_copy_loop(PyArrayMethod_Context* context, int, int, const npy_intp*,
+                  PyArrayMethod_StridedLoop** loop, NpyAuxData** auxdata,
+                  NPY_ARRAYMETHOD_FLAGS* flags) {
+  PyArray_Descr* const* descrs = context->descriptors;
+  const bool swaps = PyDataType_ISNOTSWAPPED(descrs[0]) != PyDataType_ISNOTSWAPPED(descrs[1]);
+  *loop = PyDataType_ELSIZE(descrs[0]) == 1 ? copy_loop<std::uint8_t, false>
+          : swaps                           ? copy_loop<std::uint16_t, true>
+                                            : copy_loop<std::uint16_t, false>;
+  *auxdata = nullptr;
+  *flags = NPY_METH_NO_FLOATINGPOINT_ERRORS;
+  return 0;
+}
+
+NPY_CASTING resolve_copy(PyArrayMethodObject_tag*, DType* const*, PyArray_Descr* const* given,
+                         PyArray_Descr** chosen, npy_intp* view_offset) {
+  if ((chosen[1] = given[1] ? new_reference(given[1]) : native(given[0])) == nullptr) {
+    return static_cast<NPY_CASTING>(-1);
+  }
+  chosen[0] = new_reference(given[0]);
+  const bool swaps = PyDataType_ISNOTSWAPPED(chosen[0]) != PyDataType_ISNOTSWAPPED(chosen[1]);
+  if (!swaps) *view_offset = 0;
+  return static_cast<NPY_CASTING>((swaps ? NPY_EQUIV_CASTING : NPY_NO_CASTING) |
+                                  NPY_SAME_VALUE_CASTING_FLAG);
+}
+
+}  // namespace
+
+std::vector<Method> casts_of(const NarrowType& type) {
+  std::vector<Method> casts;
+  casts.push_back(Method("narrowfloat_copy", 1, {nullptr, nullptr},
+                         {{NPY_METH_resolve_descriptors, slot(resolve_copy)},
+                          {NPY_METH_get_loop, slot(get_copy_loop)}},
+                         NPY_METH_SUPPORTS_UNALIGNED | NPY_METH_NO_FLOATINGPOINT_ERRORS,
+                         NPY_EQUIV_CASTING | NPY_SAME_VALUE_CASTING_FLAG));
+
+  const auto add = [&](DType* from, DType* to, int casting) {
+    casts.push_back(Method("narrowfloat_cast", 1, {from, to},
+                           {{NPY_METH_get_loop, slot(get_cast_loop)}}, NPY_METH_SUPPORTS_UNALIGNED,
+                           casting | NPY_SAME_VALUE_CASTING_FLAG));
+  };
+  const auto add_both_ways = [&](DType* other) {
+    const Element ours = type.codec, theirs = *element_of(other->type_num);
+    const auto among_floats = [](Element from, Element to) {
+      return holds_all(to, from) ? NPY_SAFE_CASTING : NPY_SAME_KIND_CASTING;
+    };
+    const bool is_float = theirs.kind == Element::narrow || theirs.kind >= Element::float32;
+    add(nullptr, other, is_float ? among_floats(ours, theirs) : NPY_UNSAFE_CASTING);
+    add(other, nullptr,
+        PyTypeNum_ISCOMPLEX(other->type_num) ? NPY_UNSAFE_CASTING : among_floats(theirs, ours));
+  };
+  for (DType* other : other_numeric_dtypes()) add_both_ways(other);
+  for (const NarrowType& other : narrow_types()) {
+    // One whose registration ran out of memory is in the list too.
+    if (narrow_type_of(other.dtype)) add_both_ways(other.dtype);
+  }
+  add(nullptr, float32_terms_dtype(), NPY_SAFE_CASTING);
+  add_text_casts(casts);
+  return casts;
+}
+
+}  // namespace narrowfloat::numpy

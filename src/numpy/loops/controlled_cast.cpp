@@ -1,0 +1,49 @@
+// nf.cast: a cast that takes rounding options, which NumPy's own cannot carry.
+#include "numpy/arrays.hpp"
+#include "numpy/bindings.hpp"
+#include "numpy/types/registry.hpp"
+
+namespace narrowfloat::numpy {
+
+void cast_into(PyObject* source, PyObject* target, RoundingOptions options, std::uint64_t seed) {
+  PyArrayObject* arrays[2];
+  for (int k = 0; PyObject* array : {source, target}) {
+    if (!PyArray_Check(array)) fail(PyExc_TypeError, "expected an array; got %R", Py_TYPE(array));
+    arrays[k] = reinterpret_cast<PyArrayObject*>(array);
+    element_of_dtype(object(PyArray_DESCR(arrays[k++])));
+  }
+  // Random bits go by an element's place in C order, so that the layout cannot change them.
+  const NPY_ORDER order = options.rounding == Rounding::stochastic ? NPY_CORDER : NPY_KEEPORDER;
+  constexpr npy_uint32 each =
+      NPY_ITER_NBO | NPY_ITER_NO_BROADCAST | NPY_ITER_OVERLAP_ASSUME_ELEMENTWISE;
+  npy_uint32 operand_flags[] = {NPY_ITER_READONLY | each, NPY_ITER_WRITEONLY | each};
+  std::unique_ptr<NpyIter, decltype([](NpyIter* owned) { NpyIter_Deallocate(owned); })> iterator(
+      checked(NpyIter_MultiNew(2, arrays,
+                               NPY_ITER_EXTERNAL_LOOP | NPY_ITER_BUFFERED | NPY_ITER_GROWINNER |
+                                   NPY_ITER_ZEROSIZE_OK | NPY_ITER_COPY_IF_OVERLAP,
+                               order, NPY_EQUIV_CASTING, operand_flags, nullptr)));
+  if (NpyIter_GetIterSize(iterator.get()) == 0) return;
+
+  NpyIter_IterNextFunc* next = checked(NpyIter_GetIterNext(iterator.get(), nullptr));
+  char** data = NpyIter_GetDataPtrArray(iterator.get());
+  const npy_intp* strides = NpyIter_GetInnerStrideArray(iterator.get());
+  const npy_intp* length = NpyIter_GetInnerLoopSizePtr(iterator.get());
+  PyArray_Descr** descrs = NpyIter_GetDescrArray(iterator.get());
+  Flags flags = 0;
+  {
+    const ReleaseGil released(NpyIter_GetIterSize(iterator.get()) > 500);
+    const runtime::FpScope modes;
+    std::uint64_t index = 0;
+    do {
+      const auto n = static_cast<std::size_t>(*length);
+      flags |=
+          runtime::convert(operand_of(descrs[0], data[0], strides[0]),
+                           operand_of(descrs[1], data[1], strides[1]), n, options, seed, index);
+      index += n;
+    } while (next(iterator.get()));
+  }
+  if (NpyIter_Deallocate(iterator.release()) != NPY_SUCCEED) throw PythonError{};
+  report("cast", flags);
+}
+
+}  // namespace narrowfloat::numpy

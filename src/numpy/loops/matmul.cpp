@@ -1,0 +1,146 @@
+#include "numpy/loops/matmul.hpp"
+
+#include <algorithm>
+
+#include "numpy/method.hpp"
+#include "numpy/signals.hpp"
+#include "numpy/types/promotion.hpp"
+#include "runtime/matmul.hpp"
+#include "runtime/pool.hpp"
+
+namespace narrowfloat::numpy {
+namespace {
+
+// NumPy lists a core dimension or stride only if the ufunc's signature has it.
+template <bool has_rows, bool has_columns>
+int product_loop(PyArrayMethod_Context* context, char* const* data, const npy_intp* dimensions,
+                 const npy_intp* strides, NpyAuxData*) {
+  return run_loop([&] {
+    const auto size = [&](bool present) {
+      return present ? static_cast<std::size_t>(*dimensions++) : 1;
+    };
+    const auto stride = [&](bool present = true) { return present ? *strides++ : 0; };
+    const auto element = [&](int k) { return *element_of(context->descriptors[k]->type_num); };
+    check_signals();  // NumPy may make very many short calls for one product
+    const runtime::Interruptible interruptible(check_signals);
+    // Braces evaluate in order.
+    const runtime::Batch batch{size(true), stride(), stride(), stride()};
+    const std::size_t rows = size(has_rows), depth = size(true), columns = size(has_columns);
+    const Factor left{data[0], stride(has_rows), stride(), element(0)};
+    const npy_intp down_right = stride();
+    const Factor right{data[1], stride(has_columns), down_right, element(1)};
+    return runtime::multiply({left, right, data[2], stride(has_rows), stride(has_columns),
+                              element(2), rows, columns, depth},
+                             batch);
+  });
+}
+
+struct ProductUfunc {
+  const char* name;
+  PyArrayMethod_StridedLoop* loop;
+  PyObject* ufunc = nullptr;
+};
+ProductUfunc ufuncs[] = {{"matmul", product_loop<true, true>},
+                         {"vecdot", product_loop<false, false>},
+                         {"matvec", product_loop<true, false>},
+                         {"vecmat", product_loop<false, true>}};
+
+void add_loop(const ProductUfunc& product, DType* left, DType* right, DType* result) {
+  Method method(product.name, 2, {left, right, result},
+                {{NPY_METH_strided_loop, slot(product.loop)}});
+  add_loop_once(product.ufunc, method.spec());
+}
+
+const Codec* codec_of(const DType* dtype) {
+  const auto element = element_of(dtype->type_num);
+  return element ? element->codec : nullptr;
+}
+
+// A sum of products would overflow eight bits at once.
+DType* result_dtype(DType* common) {
+  const Codec* codec = codec_of(common);
+  return codec && codec->bytes == 1 ? &PyArray_FloatDType : common;
+}
+
+bool kernels_take(DType* dtype) { return codec_of(dtype) || dtype == &PyArray_FloatDType; }
+
+// NumPy gives up on a promoter that answers with what it was given, even if that has added the
+// loop. So we then answer with a stand-in for the result, and are asked again.
+DType* float32_stand_in() { return &PyArray_PyFloatDType; }
+
+void choose_dtypes(const ProductUfunc& product, DType* const* given, DType** dtypes) {
+  DType* const common = common_numeric_dtype({given, 2});
+  if (common == nullptr) return;
+  DType* const result = given[2] ? given[2] : result_dtype(common);
+  // Inputs stay as they lie, to be decoded in the kernel, unless `dtype=` asks to narrow them.
+  const bool as_they_lie = kernels_take(result) && kernels_take(common) &&
+                           (result == result_dtype(common) || result == &PyArray_FloatDType);
+  for (int k = 0; k < 2; ++k) {
+    if (!as_they_lie || !kernels_take(given[k])) dtypes[k] = as_they_lie ? common : result;
+  }
+  dtypes[2] = result;
+  if (!narrow_type_of(dtypes[0]) && !narrow_type_of(dtypes[1])) return;
+  // A lone loop would be chosen without asking us, so a pair of inputs gets all its loops at once.
+  DType* const usual = result_dtype(common_numeric_dtype({dtypes, 2}));
+  add_loop(product, dtypes[0], dtypes[1], usual);
+  add_loop(product, dtypes[0], dtypes[1], &PyArray_FloatDType);
+  if (std::equal(given, given + 3, dtypes))
+    dtypes[2] = result == &PyArray_FloatDType ? float32_stand_in() : nullptr;
+}
+
+int promote(PyObject* ufunc, DType* const* given, DType* const*, DType** promoted) {
+  return guarded([&] {
+    DType* dtypes[] = {given[0], given[1], given[2]};
+    if (given[2] == float32_stand_in()) {
+      dtypes[2] = &PyArray_FloatDType;
+    } else {
+      choose_dtypes(*std::ranges::find(ufuncs, ufunc, &ProductUfunc::ufunc), given, dtypes);
+    }
+    std::ranges::transform(dtypes, promoted, new_reference<DType>);
+    return 0;
+  });
+}
+
+[[gnu::noinline]] void dot(const NarrowType& type, void* a, npy_intp a_stride, void* b,
+                           npy_intp b_stride, void* out, npy_intp n) {
+  run_loop([&] {
+    const Factor left{static_cast<char*>(a), 0, a_stride, type.codec},
+        right{static_cast<char*>(b), 0, b_stride, type.codec};
+    return runtime::multiply({left, right, static_cast<char*>(out), 0, 0, type.codec, 1, 1,
+                              static_cast<std::size_t>(n)});
+  });
+}
+
+// NumPy passes this hook nothing that tells the dtype, so each has its own.
+const NarrowType* dot_types[max_formats];
+
+template <std::size_t index>
+void dot_for(void* a, npy_intp a_stride, void* b, npy_intp b_stride, void* out, npy_intp n, void*) {
+  dot(*dot_types[index], a, a_stride, b, b_stride, out, n);
+}
+
+}  // namespace
+
+void prepare_products() {
+  for (ProductUfunc& product : ufuncs) {
+    product.ufunc = import_from("numpy", product.name).release();
+    add_promoters(product.ufunc, promote);
+  }
+}
+
+void register_products(const NarrowType& type) {
+  for (const ProductUfunc& product : ufuncs) {
+    add_loop(product, type.dtype, type.dtype, type.dtype);
+    add_loop(product, type.dtype, type.dtype, &PyArray_FloatDType);
+  }
+}
+
+PyArray_DotFunc* dot_function(const NarrowType& type) {
+  static constexpr auto functions = []<std::size_t... index>(std::index_sequence<index...>) {
+    return std::array<PyArray_DotFunc*, max_formats>{dot_for<index>...};
+  }(std::make_index_sequence<max_formats>{});
+  dot_types[type.index] = &type;
+  return functions[type.index];
+}
+
+}  // namespace narrowfloat::numpy

@@ -1,0 +1,13 @@
+// matmul, vecdot, matvec and vecmat; and the hook behind np.dot.
+#pragma once
+
+#include "numpy/types/registry.hpp"
+
+namespace narrowfloat::numpy {
+
+void prepare_products();
+void register_products(const NarrowType& type);
+
+PyArray_DotFunc* dot_function(const NarrowType& type);
+
+}  // namespace narrowfloat::numpy

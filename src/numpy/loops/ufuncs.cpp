@@ -1,0 +1,249 @@
+#include "numpy/loops/ufuncs.hpp"
+
+#include <algorithm>
+#include <narrowfloat/formats.hpp>
+
+#include "numpy/loops/float32_sums.hpp"
+#include "numpy/loops/reductions.hpp"
+#include "numpy/method.hpp"
+#include "numpy/types/private_dtype.hpp"
+#include "numpy/types/promotion.hpp"
+#include "runtime/elementwise.hpp"
+
+namespace narrowfloat::numpy {
+namespace {
+
+using runtime::Operand;
+
+constexpr int reduction_loop_slot = 11;  // NumPy 2.6 and later
+
+std::vector<PyObject*> ufuncs;  // by operation
+
+[[gnu::noinline]] int run(std::size_t index, bool may_reduce, PyArrayMethod_Context* context,
+                          char* const* data, npy_intp length, const npy_intp* strides) {
+  return run_loop([&] {
+    const Operation& operation = runtime::operations()[index];
+    const auto n = static_cast<std::size_t>(length);
+    const std::size_t count = operation.inputs.size() + operation.outputs.size();
+    Operand storage[runtime::max_operands];
+    const std::span operands(storage, count);
+    const NarrowType* type = nullptr;
+    for (std::size_t k = 0; k < count; ++k) {
+      PyArray_Descr* descr = context->descriptors[k];
+      if (descr->type_num >= NPY_USERDEF) {
+        type = &narrow_type_of(descr);
+        operands[k] = {data[k], strides[k], type->codec};
+      } else {
+        // A Python scalar may arrive repeated in a buffer.
+        operands[k] = operand_of(descr, data[k], descr->type_num < 0 ? 0 : strides[k]);
+      }
+    }
+    if (type == nullptr) {
+      // One of our own ufuncs, on NumPy's floats: any format with inf and NaN judges its flags.
+      static constexpr Codec ieee{format_named("bfloat16")};
+      return runtime::apply_definition(operation, ieee, operands, n);
+    }
+    if (may_reduce && data[0] == data[2] && strides[0] == strides[2]) {
+      return fold_wide(operation, operands[2], operands[1], n);
+    }
+    if (n > 1 && count == 3 && data[2] == data[0] + strides[0] && operation.inputs == "xx" &&
+        operation.outputs == "x") {
+      if (const auto flags = try_dependent_run(operation, operands, n)) return *flags;
+    }
+    return runtime::apply(operation, *type, operands, n);
+  });
+}
+
+// NumPy tells a loop nothing that is quick to map to our operation, so each has its own entries.
+template <std::size_t index, bool may_reduce>
+int loop(PyArrayMethod_Context* context, char* const* data, const npy_intp* dimensions,
+         const npy_intp* strides, NpyAuxData*) {
+  return run(index, may_reduce, context, data, dimensions[0], strides);
+}
+
+template <std::size_t index>
+int get_wide_loop(PyArrayMethod_Context* context, int, int, const npy_intp*,
+                  PyArrayMethod_StridedLoop** out_loop, NpyAuxData** auxdata,
+                  NPY_ARRAYMETHOD_FLAGS* flags) {
+  const bool may_reduce = may_be_reduction(context);
+  *out_loop = may_reduce ? loop<index, true> : loop<index, false>;
+  *auxdata = may_reduce ? reduction_scope() : nullptr;
+  *flags = static_cast<NPY_ARRAYMETHOD_FLAGS>(0);
+  return 0;
+}
+
+struct Entries {
+  PyArrayMethod_GetLoop *plain, *quiet, *wide;
+};
+constexpr auto entries = []<std::size_t... index>(std::index_sequence<index...>) {
+  return std::array{Entries{always<loop<index, false>>,
+                            always<loop<index, false>, NPY_METH_NO_FLOATINGPOINT_ERRORS>,
+                            get_wide_loop<index>}...};
+}(std::make_index_sequence<runtime::max_operations>{});
+
+bool keeps_wide_totals(const Operation& operation) {
+  return operation.fold == Fold::sum || operation.fold == Fold::product;
+}
+
+std::vector<DType*> signature_for(const Operation& operation, DType* floats) {
+  std::vector<DType*> dtypes;
+  for (const std::string_view letters : {operation.inputs, operation.outputs}) {
+    for (const char letter : letters) {
+      dtypes.push_back(letter == 'x'   ? floats
+                       : letter == '?' ? &PyArray_BoolDType
+                       : letter == 'i' ? &PyArray_IntDType
+                                       : &PyArray_Int64DType);
+    }
+  }
+  return dtypes;
+}
+
+Method method_for(std::size_t index, const std::vector<DType*>& dtypes) {
+  const Operation& operation = runtime::operations()[index];
+  const bool can_reduce = dtypes.size() == 3 && std::ranges::count(dtypes, dtypes[0]) == 3 &&
+                          operation.inputs.size() == 2;
+  // NumPy's check for flags is a quarter of a short call.
+  const bool raises_nothing =
+      operation.outputs == "?" || (can_reduce && is_extreme(operation.fold));
+  std::vector<PyType_Slot> slots{
+      {NPY_METH_get_loop, slot(raises_nothing ? entries[index].quiet : entries[index].plain)}};
+  int flags = 0;
+  if (can_reduce) {
+    slots.push_back({NPY_METH_get_reduction_initial, slot(get_identity)});
+    if (reinterpret_cast<PyUFuncObject*>(ufuncs[index])->identity != PyUFunc_None) {
+      flags |= NPY_METH_IS_REORDERABLE;
+    }
+    if (keeps_wide_totals(operation) && running_numpy_2_6()) {
+      slots.push_back({reduction_loop_slot, slot(entries[index].wide)});
+    } else if (keeps_wide_totals(operation)) {
+      slots[0].pfunc = slot(entries[index].wide);
+      slots.push_back({NPY_METH_resolve_descriptors, slot(resolve_marking_out)});
+    }
+  }
+  return Method(operation.name, static_cast<int>(operation.inputs.size()), dtypes, slots, flags);
+}
+
+bool is_integer(const DType* dtype) {
+  return dtype == &PyArray_PyLongDType ||
+         (dtype->singleton &&
+          (PyDataType_ISINTEGER(dtype->singleton) || PyDataType_ISBOOL(dtype->singleton)));
+}
+
+// The DType that the operation is carried out in; null leaves the choice to NumPy.
+DType* working_dtype(const Operation& operation, DType* const* given) {
+  const std::size_t inputs = operation.inputs.size();
+  if (operation.inputs.ends_with('l') && !is_integer(given[inputs - 1])) return nullptr;
+  if (given[inputs] != nullptr && operation.outputs[0] == 'x') return given[inputs];  // dtype=
+  if (given[0] == nullptr) {                                                          // a reduction
+    return keeps_wide_totals(operation) ? accumulation_dtype(*narrow_type_of(given[1])) : given[1];
+  }
+  return common_numeric_dtype(
+      {given, static_cast<std::size_t>(std::ranges::count(operation.inputs, 'x'))});
+}
+
+// On this error, and no other, `x == "text"` gives False. Objects are left to NumPy's fallback.
+void refuse_to_compare(PyObject* ufunc, const Operation& operation, DType* const* dtypes) {
+  if (operation.outputs != "?" || operation.inputs.size() != 2 ||
+      std::count(dtypes, dtypes + 2, &PyArray_ObjectDType) != 0)
+    return;
+  if (dtypes[0] && dtypes[0]->flags & dtypes[1]->flags & NPY_DT_NUMERIC) {
+    fail(PyExc_TypeError, "cannot compare %R with %R: no dtype holds both", dtypes[0], dtypes[1]);
+  }
+  const Owned no_loop = import_from("numpy._core._exceptions", "_UFuncNoLoopError");
+  PyErr_SetObject(no_loop.get(),
+                  own(Py_BuildValue("O(OOO)", ufunc, dtypes[0], dtypes[1], Py_None)).get());
+  throw PythonError{};
+}
+
+// NumPy caches the answer by `given`, which holds the fixed part of the signature too.
+int promote(PyObject* ufunc, DType* const* given, DType* const*, DType** promoted) {
+  return guarded([&] {
+    const auto index = static_cast<std::size_t>(std::ranges::find(ufuncs, ufunc) - ufuncs.begin());
+    const Operation& operation = runtime::operations()[index];
+    const std::size_t inputs = operation.inputs.size();
+    std::vector<DType*> dtypes(given, given + inputs + operation.outputs.size());
+
+    DType* working = working_dtype(operation, given);
+    if (working == &PyArray_HalfDType && operation.doc) working = &PyArray_FloatDType;
+    if (narrow_type_of(working)) {
+      dtypes = signature_for(operation, working);
+      for (std::size_t k = 0; k < inputs; ++k) {
+        if (dtypes[k] == working && is_python_scalar(given[k])) dtypes[k] = python_scalar_dtype();
+      }
+      if (dtypes != signature_for(operation, working))
+        add_loop_once(ufunc, method_for(index, dtypes).spec());
+    } else if (working != nullptr) {
+      std::copy_n(signature_for(operation, working).begin(), inputs, dtypes.begin());
+      if (given[0] == nullptr && operation.fold == Fold::sum) dtypes[1] = float32_terms_dtype();
+    } else {
+      refuse_to_compare(ufunc, operation, given);
+    }
+    std::ranges::transform(dtypes, promoted, new_reference<DType>);
+    return 0;
+  });
+}
+
+// For our own ufuncs on NumPy's types: float32 where that holds them, else float64.
+int promote_builtin(PyObject* ufunc, DType* const* given, DType* const*, DType** promoted) {
+  return guarded([&] {
+    const int inputs = reinterpret_cast<PyUFuncObject*>(ufunc)->nin;
+    std::vector<DType*> dtypes(given, given + inputs);
+    if (!std::ranges::all_of(dtypes, is_python_scalar)) dtypes.push_back(&PyArray_FloatDType);
+    const Owned common =
+        own(given[inputs] ? new_reference(given[inputs])
+                          : PyArray_PromoteDTypeSequence(std::ssize(dtypes), dtypes.data()));
+    auto* working = reinterpret_cast<DType*>(common.get());
+    if (is_python_scalar(working)) working = &PyArray_DoubleDType;
+    for (int k = 0; k <= inputs; ++k) promoted[k] = new_reference(working);
+    return 0;
+  });
+}
+
+void create_ufunc(std::size_t index, PyObject* own_ufuncs) {
+  const Operation& operation = runtime::operations()[index];
+  const auto inputs = static_cast<int>(operation.inputs.size());
+  PyObject* ufunc = ufuncs[index] = checked(PyUFunc_FromFuncAndData(
+      nullptr, nullptr, nullptr, 0, inputs, 1, PyUFunc_None, operation.name, operation.doc, 0));
+  for (DType* floats : {&PyArray_FloatDType, &PyArray_DoubleDType}) {
+    checked(
+        PyUFunc_AddLoopFromSpec(ufunc, method_for(index, signature_for(operation, floats)).spec()));
+  }
+  add_promoters(ufunc, promote);
+  const Owned anything = own(PySequence_Repeat(own(PyTuple_Pack(1, Py_None)).get(), inputs + 1));
+  checked(PyUFunc_AddPromoter(
+      ufunc, anything.get(),
+      own(PyCapsule_New(slot(promote_builtin), "numpy._ufunc_promoter", nullptr)).get()));
+  // With these it pickles, by name.
+  checked(
+      PyObject_SetAttrString(ufunc, "__module__", own(PyUnicode_FromString("narrowfloat")).get()));
+  checked(PyObject_SetAttrString(ufunc, "__qualname__",
+                                 own(PyUnicode_FromString(operation.name)).get()));
+  checked(PyDict_SetItemString(own_ufuncs, operation.name, ufunc));
+}
+
+}  // namespace
+
+void prepare_ufuncs(PyObject* own_ufuncs) {
+  const auto operations = runtime::operations();
+  if (operations.size() > runtime::max_operations) fail(PyExc_SystemError, "raise max_operations");
+  ufuncs.resize(operations.size());
+  for (std::size_t index = 0; index < operations.size(); ++index) {
+    if (operations[index].doc != nullptr) {
+      create_ufunc(index, own_ufuncs);
+    } else {
+      // np.clip is a Python function; only this module has the ufunc behind it.
+      ufuncs[index] = import_from("numpy._core.umath", operations[index].name).release();
+      add_promoters(ufuncs[index], promote);
+      if (operations[index].fold == Fold::sum) add_float32_sum_loop(ufuncs[index]);
+    }
+  }
+}
+
+void register_loops(const NarrowType& type) {
+  for (std::size_t index = 0; index < ufuncs.size(); ++index) {
+    Method method = method_for(index, signature_for(runtime::operations()[index], type.dtype));
+    checked(PyUFunc_AddLoopFromSpec(ufuncs[index], method.spec()));
+  }
+}
+
+}  // namespace narrowfloat::numpy

@@ -1,0 +1,13 @@
+// Loops and promoters for every element-wise operation, and the ufuncs that NumPy lacks.
+#pragma once
+
+#include "numpy/types/registry.hpp"
+
+namespace narrowfloat::numpy {
+
+// Finds or makes each operation's ufunc, and puts those that it made in the dictionary.
+void prepare_ufuncs(PyObject* own_ufuncs);
+
+void register_loops(const NarrowType& type);
+
+}  // namespace narrowfloat::numpy

@@ -1,0 +1,100 @@
+// Operators on scalars of one format and Python numbers. NumPy's generic ones, which go through
+// arrays and take 30 times as long, get everything else.
+#include "numpy/types/python_value.hpp"
+#include "numpy/types/scalar.hpp"
+#include "runtime/elementwise.hpp"
+
+namespace narrowfloat::numpy {
+namespace {
+
+struct Operands {
+  const NarrowType* type;
+  double values[2];
+  bool has_true_value = false;  // a Python scalar that has not been rounded to the format
+};
+
+std::optional<Operands> read_operands(const Operation& operation, PyObject* a, PyObject* b) {
+  const NarrowType* type = narrow_type_of_scalar(a);
+  Operands operands{type ? type : narrow_type_of_scalar(b), {}};
+  const Codec& codec = operands.type->codec;
+  double* value = operands.values;
+  for (PyObject* operand : {a, b}) {
+    if (Py_IS_TYPE(operand, operands.type->scalar_type)) {
+      *value++ = value_of(*operands.type, operand);
+    } else if (PyFloat_CheckExact(operand) || PyLong_CheckExact(operand)) {
+      const double exact = exact_value(operand);
+      const auto code = runtime::code_for_scalar(operation, codec, exact);
+      operands.has_true_value |= !code;
+      *value++ = code ? codec.to_double(*code) : exact;
+    } else {
+      return std::nullopt;
+    }
+  }
+  return operands;
+}
+
+template <const char* name, binaryfunc PyNumberMethods::* generic>
+PyObject* binary(PyObject* a, PyObject* b) {
+  return guarded([&] {
+    static const Operation& operation = runtime::operation_named(name);
+    const auto operands = read_operands(operation, a, b);
+    if (!operands) return (PyGenericArrType_Type.tp_as_number->*generic)(a, b);
+
+    const Codec& codec = operands->type->codec;
+    // float64 is so much wider that the processor's modes can matter only to a true value.
+    std::optional<runtime::FpScope> modes;
+    if (operands->has_true_value) modes.emplace();
+    const auto [code, flags] =
+        runtime::apply_to_values(operation, codec, operands->values, operation.is_basic && modes);
+    modes.reset();
+    if (flags != 0) report(("scalar " + std::string(name)).c_str(), flags);
+    return make_scalar(*operands->type, code);
+  });
+}
+
+template <const char* name>
+PyObject* unary(PyObject* self) {
+  return guarded([&] {
+    static const Operation& operation = runtime::operation_named(name);
+    const NarrowType& type = *narrow_type_of_scalar(self);
+    std::uint16_t code = static_cast<std::uint16_t>(code_of(type, self));
+    const runtime::Operand in_place{reinterpret_cast<char*>(&code), 0, type.codec};
+    runtime::Operand operands[] = {in_place, in_place};
+    const Flags flags = (runtime::FpScope(), runtime::apply(operation, type, operands, 1));
+    report(name, flags);
+    return make_scalar(type, code);
+  });
+}
+
+PyObject* compare(PyObject* a, PyObject* b, int relation) {
+  return guarded([&]() -> PyObject* {
+    static const Operation& operation = runtime::operation_named("less");
+    const auto operands = read_operands(operation, a, b);
+    if (!operands) return PyGenericArrType_Type.tp_richcompare(a, b, relation);
+    const auto [x, y] = operands->values;
+    const bool by_relation[] = {x<y, x <= y, x == y, x != y, x> y, x >= y};  // Py_LT to Py_GE
+    PyArrayScalar_RETURN_BOOL_FROM_LONG(by_relation[relation]);
+  });
+}
+
+constexpr char add[] = "add", subtract[] = "subtract", multiply[] = "multiply", divide[] = "divide",
+               floor_divide[] = "floor_divide", modulo[] = "remainder", negative[] = "negative",
+               positive[] = "positive", absolute[] = "absolute";
+
+}  // namespace
+
+std::vector<PyType_Slot> operator_slots() {
+  using Number = PyNumberMethods;
+  return {{Py_nb_add, slot(binary<add, &Number::nb_add>)},
+          {Py_nb_subtract, slot(binary<subtract, &Number::nb_subtract>)},
+          {Py_nb_multiply, slot(binary<multiply, &Number::nb_multiply>)},
+          {Py_nb_true_divide, slot(binary<divide, &Number::nb_true_divide>)},
+          {Py_nb_floor_divide, slot(binary<floor_divide, &Number::nb_floor_divide>)},
+          {Py_nb_remainder, slot(binary<modulo, &Number::nb_remainder>)},
+          {Py_nb_negative, slot(unary<negative>)},
+          {Py_nb_positive, slot(unary<positive>)},
+          {Py_nb_absolute, slot(unary<absolute>)},
+          {Py_tp_richcompare, slot(compare)}};
+}
+
+}  // namespace narrowfloat::numpy

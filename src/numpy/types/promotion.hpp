@@ -1,0 +1,27 @@
+// Which dtype a mixed operation has.
+#pragma once
+
+#include "numpy/types/registry.hpp"
+
+namespace narrowfloat::numpy {
+
+// Whether every value of `from` survives a cast to `to`, the sign of zero included.
+bool holds_all(Element to, Element from);
+
+// The DType slot: the dtype that holds all of the other's values, else float32 or float64.
+DType* common_dtype(DType* ours, DType* other);
+
+inline bool is_python_scalar(const DType* dtype) {
+  return dtype == &PyArray_PyFloatDType || dtype == &PyArray_PyLongDType;
+}
+
+// The common DType of a ufunc's inputs, or null if they are not all numbers.
+DType* common_numeric_dtype(std::span<DType* const> dtypes);
+
+// Registers `promoter` for every mix of inputs that has one of ours in it.
+void add_promoters(PyObject* ufunc, PyArrayMethod_PromoterFunction* promoter);
+
+// Adds a loop unless that has been done. Rare loops are added by promoters, to keep import fast.
+void add_loop_once(PyObject* ufunc, PyArrayMethod_Spec* spec);
+
+}  // namespace narrowfloat::numpy

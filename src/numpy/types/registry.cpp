@@ -1,0 +1,98 @@
+#include "numpy/types/registry.hpp"
+
+#include <narrowfloat/formats.hpp>
+#include <unordered_map>
+
+#include "numpy/types/private_dtype.hpp"
+
+namespace narrowfloat::numpy {
+namespace {
+
+const Codec* codec_by_number[NPY_VSTRING];
+
+std::unordered_map<PyTypeObject*, const NarrowType*> by_scalar_type;
+
+std::vector<DType*>& others() {
+  static std::vector<DType*> dtypes = [] {
+    std::vector<DType*> builtin;
+    for (int number = 0; number < NPY_NTYPES_LEGACY; ++number) {
+      if (PyTypeNum_ISNUMBER(number)) builtin.push_back(NPY_DTYPE(PyArray_DescrFromType(number)));
+    }
+    return builtin;
+  }();
+  return dtypes;
+}
+
+template <class Integer>
+constexpr Element integer_element() {
+  const int first = std::is_signed_v<Integer> ? Element::int8 : Element::uint8;
+  return static_cast<Element::Kind>(first + 2 * std::countr_zero(sizeof(Integer)));
+}
+
+}  // namespace
+
+const NarrowType* narrow_type_by_number[NPY_VSTRING];
+
+std::deque<NarrowType>& narrow_types() {
+  // Threads may still be using these while the process exits.
+  static auto& types = *new std::deque<NarrowType>;
+  return types;
+}
+
+void remember(const NarrowType& type) {
+  narrow_type_by_number[type.dtype->type_num] = &type;
+  codec_by_number[type.dtype->type_num] = &type.codec;
+  by_scalar_type[type.scalar_type] = &type;
+}
+
+void remember_foreign(DType* dtype, const Format& format) {
+  codec_by_number[dtype->type_num] = new Codec(format);
+  others().push_back(dtype);
+}
+
+const std::vector<DType*>& other_numeric_dtypes() { return others(); }
+
+const NarrowType* narrow_type_of(const DType* dtype) {
+  if (dtype == nullptr || dtype->type_num < 0 || dtype->type_num >= NPY_VSTRING) return nullptr;
+  return narrow_type_by_number[dtype->type_num];
+}
+
+const NarrowType* narrow_type_of_scalar_type(PyTypeObject* scalar_type) {
+  static const NarrowType* recent = nullptr;  // under the GIL
+  if (recent != nullptr && recent->scalar_type == scalar_type) return recent;
+  const auto found = by_scalar_type.find(scalar_type);
+  return found == by_scalar_type.end() ? nullptr : recent = found->second;
+}
+
+std::optional<Element> element_of(const PyArray_Descr* descr) {
+  return descr->type_num >= 0 ? element_of(descr->type_num) : private_element_of(descr);
+}
+
+std::optional<Element> element_of(int type_number) {
+  static constexpr Codec half{format_named("float16")};
+  switch (type_number) {
+    case NPY_BOOL: return Element::boolean;
+    case NPY_BYTE: return integer_element<npy_byte>();
+    case NPY_UBYTE: return integer_element<npy_ubyte>();
+    case NPY_SHORT: return integer_element<npy_short>();
+    case NPY_USHORT: return integer_element<npy_ushort>();
+    case NPY_INT: return integer_element<npy_int>();
+    case NPY_UINT: return integer_element<npy_uint>();
+    case NPY_LONG: return integer_element<npy_long>();
+    case NPY_ULONG: return integer_element<npy_ulong>();
+    case NPY_LONGLONG: return integer_element<npy_longlong>();
+    case NPY_ULONGLONG: return integer_element<npy_ulonglong>();
+    case NPY_HALF: return half;
+    case NPY_FLOAT:
+    case NPY_CFLOAT: return Element::float32;
+    case NPY_DOUBLE:
+    case NPY_CDOUBLE: return Element::float64;
+    case NPY_LONGDOUBLE:
+    case NPY_CLONGDOUBLE: return Element::long_double;
+  }
+  if (type_number < NPY_USERDEF || type_number >= NPY_VSTRING) return std::nullopt;
+  const Codec* codec = codec_by_number[type_number];
+  return codec ? std::optional<Element>(*codec) : std::nullopt;
+}
+
+}  // namespace narrowfloat::numpy
