@@ -68,18 +68,18 @@ NARROWFLOAT_INLINE void prefetch(const void* position, std::ptrdiff_t ahead = 20
 // Returns how far it got. With no calls in it and its own copy of `shared`, this loop keeps its
 // constants in registers.
 template <std::size_t step, std::size_t steps_together, class Fast, class... Pointers>
-[[gnu::noinline]] std::size_t run_until_declined(const Fast& shared, std::size_t index,
+[[gnu::noinline]] std::size_t run_until_fallback(const Fast& shared, std::size_t index,
                                                  std::size_t n, Pointers... pointers) {
   const Fast fast = shared;
   std::size_t i = 0;
   const auto run = [&]<std::size_t... k>(std::index_sequence<k...>) NARROWFLOAT_BODY {
     for (; i + sizeof...(k) * step <= n; i += sizeof...(k) * step) {
-      Doubt doubt;
+      NeedsFallback fallback;
       const auto start = [&](std::size_t at) NARROWFLOAT_BODY {
-        return fast(doubt, index + at, (pointers + at)...);
+        return fast(fallback, index + at, (pointers + at)...);
       };
       const decltype(start(0)) writes[] = {start(i + k * step)...};
-      if (doubt) [[unlikely]]
+      if (fallback) [[unlikely]]
         return;
       (writes[k](), ...);
     }
@@ -89,9 +89,10 @@ template <std::size_t step, std::size_t steps_together, class Fast, class... Poi
   return i;
 }
 
-// Calls `fast(doubt, index, out + index, others + index...)` for each `step` elements. It returns a
-// function that writes its results. If it has cast doubt on them, `slow` gets the same call, less
-// `doubt`, instead. `out` is only written; the others that are not const are read and written.
+// Calls `fast(fallback, index, out + index, others + index...)` for each `step` elements. It
+// returns a function that writes its results. If it has asked for the fallback, `slow` gets the
+// same call, less `fallback`, instead. `out` is only written; the others that are not const are
+// read and written.
 template <std::size_t step, std::size_t steps_together = 1, class Fast, class Slow, class Out,
           class... Others>
 NARROWFLOAT_INLINE void stream(std::size_t n, const Fast& fast, const Slow& slow, Out* out,
@@ -99,7 +100,7 @@ NARROWFLOAT_INLINE void stream(std::size_t n, const Fast& fast, const Slow& slow
   const auto whole_steps = [&](std::size_t index, std::size_t count, auto*... at) {
     for (std::size_t i = 0; i < count;) {
       const std::size_t run =
-          run_until_declined<step, steps_together>(fast, index + i, count - i, (at + i)...);
+          run_until_fallback<step, steps_together>(fast, index + i, count - i, (at + i)...);
       // Where unusual values are common, do not start the fast loop again for every step.
       const std::size_t end = lane_min(count, i + run + (run == 0 ? 4 * step : step));
       for (i += run; i < end; i += step) slow(index + i, (at + i)...);

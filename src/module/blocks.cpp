@@ -75,15 +75,15 @@ void multiply_blocks(const Scheme& described, py::handle packed, py::handle scal
                        &decoder,
                        weights.scales,
                        static_cast<std::ptrdiff_t>(blocks_in(scheme, weights.length))};
-    return runtime::multiply({{x.data, x.strides[0], x.strides[1], x.element},
-                              right,
-                              y.data,
-                              y.strides[0],
-                              y.strides[1],
-                              y.element,
-                              rows,
-                              lines,
-                              depth});
+    return runtime::matmul({{x.data, x.strides[0], x.strides[1], x.element},
+                            right,
+                            y.data,
+                            y.strides[0],
+                            y.strides[1],
+                            y.element,
+                            rows,
+                            lines,
+                            depth});
   });
 }
 

@@ -44,7 +44,7 @@ void initialize(PyObject* own_ufuncs) {
   create_private_dtypes();
   remember_ml_dtypes();
   prepare_ufuncs(own_ufuncs);
-  prepare_products();
+  prepare_matmul();
 }
 
 PyObject* register_format(const Format& format, const std::string& stored_name) {
@@ -57,7 +57,7 @@ PyObject* register_format(const Format& format, const std::string& stored_name) 
   create_scalar_type(type);
   create_dtype(type);
   register_loops(type);
-  register_products(type);
+  register_matmul(type);
   register_sorts(type);
   return object(type.scalar_type);
 }

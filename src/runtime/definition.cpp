@@ -120,7 +120,7 @@ Flags apply_definition(const Operation& operation, const Codec& codec,
     }
     return flags;
   };
-  return for_each_block(operands, operation.inputs.size(), n, cost::float64, kernel);
+  return for_each_run(operands, operation.inputs.size(), n, cost::float64, kernel);
 }
 
 }  // namespace narrowfloat::runtime

@@ -3,6 +3,7 @@
 
 #include <span>
 
+#include "kernels/elementwise/interface.hpp"
 #include "runtime/strided.hpp"
 
 namespace narrowfloat::runtime {

@@ -25,18 +25,18 @@ const Operation* simpler_power(const Operation& operation, std::span<const Opera
 std::optional<Flags> apply_fixing_one(const Operation& operation, const Codec& codec,
                                       std::span<const Operand> operands, std::size_t n) {
   const std::size_t fixed = operands[1].stride == 0;
-  const auto choose = operation.shortcut_fixing[fixed];
+  const auto choose = operation.single_pass_fixing[fixed];
   const CodeKernel kernel = choose && operands[fixed].stride == 0 ? choose(codec) : nullptr;
   if (kernel == nullptr) return std::nullopt;
   // A copy, since the output may come to overwrite it.
   auto code = static_cast<std::uint16_t>(load_code(codec, operands[fixed].data));
   const Operand varying[] = {operands[1 - fixed], operands[2]};
-  return for_each_block(varying, 1, n, cost::streaming,
-                        [&](char* const* data, std::size_t count, std::size_t) {
-                          char* all[] = {data[0], data[0], data[1]};
-                          all[fixed] = reinterpret_cast<char*>(&code);
-                          return kernel(codec, all, count);
-                        });
+  return for_each_run(varying, 1, n, cost::streaming,
+                      [&](char* const* data, std::size_t count, std::size_t) {
+                        char* all[] = {data[0], data[0], data[1]};
+                        all[fixed] = reinterpret_cast<char*>(&code);
+                        return kernel(codec, all, count);
+                      });
 }
 
 }  // namespace
@@ -99,23 +99,23 @@ Flags apply(const Operation& operation, const NarrowFormat& format, std::span<Op
     return apply_definition(operation, format.unflushed, operands, n);
   }
 
-  const CodeKernel shortcut =
-      all_narrow && operation.shortcut ? operation.shortcut(codec) : nullptr;
+  const CodeKernel single_pass =
+      all_narrow && operation.single_pass ? operation.single_pass(codec) : nullptr;
   // With one operand fixed, arithmetic on bytes has 256 results.
-  const bool table_is_faster = shortcut && operation.is_basic && codec.bytes == 1 && n >= 32768 &&
-                               (operands[0].stride == 0 || operands[1].stride == 0);
-  if (!shortcut || table_is_faster) {
+  const bool table_is_faster = single_pass && operation.is_basic && codec.bytes == 1 &&
+                               n >= 32768 && (operands[0].stride == 0 || operands[1].stride == 0);
+  if (!single_pass || table_is_faster) {
     if (const auto flags = apply_table(operation, format, operands, n)) return *flags;
   }
-  if (!shortcut) return apply_definition(operation, codec, operands, n);
+  if (!single_pass) return apply_definition(operation, codec, operands, n);
   if (n > 1) {
     if (const auto flags = apply_fixing_one(operation, codec, operands, n)) return *flags;
   }
   const double cost_each = codec.bytes == 1 && operation.is_basic ? cost::table : cost::streaming;
-  return for_each_block(operands, inputs, n, cost_each,
-                        [&](char* const* data, std::size_t count, std::size_t) {
-                          return shortcut(codec, data, count);
-                        });
+  return for_each_run(operands, inputs, n, cost_each,
+                      [&](char* const* data, std::size_t count, std::size_t) {
+                        return single_pass(codec, data, count);
+                      });
 }
 
 }  // namespace narrowfloat::runtime

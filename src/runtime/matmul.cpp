@@ -14,7 +14,7 @@
 namespace narrowfloat::runtime {
 namespace {
 
-using Limits = ProductKernels;
+using Limits = MatmulKernels;
 
 // Each thread keeps one, since fresh pages cost more than a small product does. It is taken away
 // while in use, because a signal's handler may start another product in the middle of this one.
@@ -41,7 +41,7 @@ class Workspace {
 std::size_t divide_up(std::size_t n, std::size_t unit) { return (n + unit - 1) / unit; }
 
 // The kernels want the few rows, if there are few, on the left; and else a contiguous result.
-bool is_better_transposed(const Product& product) {
+bool is_better_transposed(const Matmul& product) {
   if (std::min(product.rows, product.columns) <= Limits::few_rows)
     return product.columns < product.rows;
   // A long sum makes the cost of a scattered result small beside that of lanes left empty.
@@ -55,28 +55,28 @@ bool is_better_transposed(const Product& product) {
   return std::abs(product.row_stride) < std::abs(product.column_stride);
 }
 
-void transpose(Product& product, Batch& batch) {
+void transpose(Matmul& product, Batch& batch) {
   std::swap(product.left, product.right);
   std::swap(product.rows, product.columns);
   std::swap(product.row_stride, product.column_stride);
   std::swap(batch.left_stride, batch.right_stride);
 }
 
-double nanoseconds_for(const Product& product) {
+double nanoseconds_for(const Matmul& product) {
   const auto rows = static_cast<double>(product.rows),
              columns = static_cast<double>(product.columns);
   return 100 +
          (0.015 * (rows + columns) + 0.004 * rows * columns) * static_cast<double>(product.depth);
 }
 
-bool is_dot_of_one_format(const Product& product) {
+bool is_dot_of_one_format(const Matmul& product) {
   return product.rows == 1 && product.columns == 1 && !product.left.blocks &&
          !product.right.blocks && product.left.element.codec &&
          product.left.element.codec == product.right.element.codec;
 }
 
 // Cut at fixed places, so that the threads do not change the result.
-double dot(const Product& product, std::size_t threads) {
+double dot(const Matmul& product, std::size_t threads) {
   constexpr std::size_t strided_piece = 4096;
   const Codec& codec = *product.left.element.codec;
   const bool contiguous =
@@ -92,8 +92,8 @@ double dot(const Product& product, std::size_t threads) {
       return buffer;
     };
     alignas(64) char buffers[2][2 * strided_piece];
-    return kernels<ProductKernels>().dot(codec, run(product.left, buffers[0]),
-                                         run(product.right, buffers[1]), n);
+    return kernels<MatmulKernels>().dot(codec, run(product.left, buffers[0]),
+                                        run(product.right, buffers[1]), n);
   };
   if (product.depth <= piece) return product.depth == 0 ? 0 : dot_piece(0);
   std::vector<double> partials(divide_up(product.depth, piece));
@@ -102,8 +102,8 @@ double dot(const Product& product, std::size_t threads) {
   return std::accumulate(partials.begin(), partials.end(), 0.0);
 }
 
-Flags multiply_one(const Product& product, std::size_t threads) {
-  const ProductKernels& run = kernels<ProductKernels>();
+Flags multiply_one(const Matmul& product, std::size_t threads) {
+  const MatmulKernels& run = kernels<MatmulKernels>();
   if (is_dot_of_one_format(product)) {
     // The general kernel knows which flags a sum that is not finite has earned.
     const auto total = static_cast<float>(dot(product, threads));
@@ -141,7 +141,7 @@ constexpr std::size_t abreast = 128, most_tiny_elements = 300;
 
 // Tiny products go side by side, one in each lane. Gives nothing if a sum is not finite, since the
 // general kernel knows which flags that has earned.
-std::optional<Flags> multiply_abreast(const Product& first, const Batch& batch, std::size_t count) {
+std::optional<Flags> multiply_abreast(const Matmul& first, const Batch& batch, std::size_t count) {
   using Lanes = float[abreast];
   const auto wide = [](Lanes& values) {
     return Operand{reinterpret_cast<char*>(values), sizeof(float), Element::float32};
@@ -181,7 +181,7 @@ std::optional<Flags> multiply_abreast(const Product& first, const Batch& batch, 
 
 }  // namespace
 
-Flags multiply(Product product, Batch batch) {
+Flags matmul(Matmul product, Batch batch) {
   if (batch.count == 0 || product.rows == 0 || product.columns == 0) return 0;
   product.checkpoint = checkpoint;
   // A batch of single rows against one matrix is a single product.
@@ -198,7 +198,7 @@ Flags multiply(Product product, Batch batch) {
   if (product.columns == 1 && !product.right.blocks) product.right.line_stride = 0;
 
   const auto nth = [&](std::size_t index) {
-    Product one = product;
+    Matmul one = product;
     const auto i = static_cast<std::ptrdiff_t>(index);
     one.left.data += i * batch.left_stride;
     one.right.data += i * batch.right_stride;

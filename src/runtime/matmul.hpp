@@ -12,6 +12,6 @@ struct Batch {
   std::ptrdiff_t left_stride = 0, right_stride = 0, out_stride = 0;
 };
 
-Flags multiply(Product product, Batch batch = {});
+Flags matmul(Matmul product, Batch batch = {});
 
 }  // namespace narrowfloat::runtime

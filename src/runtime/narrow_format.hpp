@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "kernels/kernels.hpp"
+#include "kernels/elementwise/interface.hpp"
 
 namespace narrowfloat::runtime {
 

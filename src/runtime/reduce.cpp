@@ -167,8 +167,8 @@ Flags scan(const Operation& operation, double total, const Operand& terms, const
     flags |= run_through(operation, codec, total, values, count);
     const Operand operands[] = {{reinterpret_cast<char*>(values), sizeof(double), Element::float64},
                                 out.from(first)};
-    flags |= for_each_block(
-        operands, 1, count, 0, [&](char* const* data, std::size_t size, std::size_t) {
+    flags |=
+        for_each_run(operands, 1, count, 0, [&](char* const* data, std::size_t size, std::size_t) {
           bool already_judged;
           return kernels<CastKernels>().round_results(codec, reinterpret_cast<double*>(data[0]),
                                                       data[1], size, already_judged = false);

@@ -1,6 +1,7 @@
 // Reductions and scans along one run of elements. Totals are carried in float64.
 #pragma once
 
+#include "kernels/reduce/interface.hpp"
 #include "runtime/definition.hpp"
 
 namespace narrowfloat::runtime {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "kernels/cast/interface.hpp"
 #include "runtime/dispatch.hpp"
 #include "runtime/pool.hpp"
 

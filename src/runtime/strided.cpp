@@ -17,7 +17,7 @@ constexpr std::size_t streaming_bytes = 48 << 20;
 constexpr double cost_of_striding = 0.15;
 
 Flags run_buffered(std::span<const Operand> operands, std::size_t inputs, std::size_t begin,
-                   std::size_t end, BlockKernel kernel) {
+                   std::size_t end, RunKernel kernel) {
   const CopyKernels& copy = kernels<CopyKernels>();
   std::size_t widest = 1;
   for (const Operand& operand : operands) widest = std::max(widest, operand.element.size());
@@ -48,7 +48,7 @@ Flags run_buffered(std::span<const Operand> operands, std::size_t inputs, std::s
 
 // For an output too large for any cache: going round the cache saves reading it first.
 Flags run_streaming(std::span<const Operand> operands, std::size_t begin, std::size_t end,
-                    BlockKernel kernel) {
+                    RunKernel kernel) {
   const CopyKernels& copy = kernels<CopyKernels>();
   const Operand& out = operands.back();
   const std::size_t size = out.element.size(), block = 1024;
@@ -84,8 +84,8 @@ bool depends_on_order(std::span<const Operand> operands, std::size_t inputs, std
 
 }  // namespace
 
-Flags for_each_of_many_blocks(std::span<const Operand> operands, std::size_t inputs, std::size_t n,
-                              double cost_each, BlockKernel kernel) {
+Flags for_each_of_many_runs(std::span<const Operand> operands, std::size_t inputs, std::size_t n,
+                            double cost_each, RunKernel kernel) {
   if (n == 0) return 0;
   bool contiguous = true;
   for (const Operand& operand : operands) {
@@ -125,11 +125,11 @@ Flags convert(const Operand& from, const Operand& to, std::size_t n, RoundingOpt
   if (const auto flags = convert_by_table(conversion, from, to, n)) return *flags;
   const Operand operands[] = {from, to};
   const double cost_each = cost::streaming * static_cast<double>(from.size() + to.size()) / 4;
-  return for_each_block(operands, 1, n, std::max(cost_each, cost::streaming),
-                        [&](char* const* data, std::size_t count, std::size_t index) {
-                          return kernels<CastKernels>().convert(conversion, data[0], data[1], count,
-                                                                first_index + index);
-                        });
+  return for_each_run(operands, 1, n, std::max(cost_each, cost::streaming),
+                      [&](char* const* data, std::size_t count, std::size_t index) {
+                        return kernels<CastKernels>().convert(conversion, data[0], data[1], count,
+                                                              first_index + index);
+                      });
 }
 
 Flags convert_to_complex(const Operand& from, const Operand& to, std::size_t n) {

@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "kernels/kernels.hpp"
+#include "kernels/cast/interface.hpp"
 #include "runtime/function_ref.hpp"
 
 namespace narrowfloat::runtime {
@@ -29,16 +29,16 @@ inline constexpr double streaming = 0.04, table = 0.2, float64 = 1.5;
 }
 
 // Takes pointers to `n` contiguous elements of each operand, and the index of the first.
-using BlockKernel = FunctionRef<Flags(char* const* data, std::size_t n, std::size_t index)>;
+using RunKernel = FunctionRef<Flags(char* const* data, std::size_t n, std::size_t index)>;
 
-Flags for_each_of_many_blocks(std::span<const Operand> operands, std::size_t inputs, std::size_t n,
-                              double cost_each, BlockKernel kernel);
+Flags for_each_of_many_runs(std::span<const Operand> operands, std::size_t inputs, std::size_t n,
+                            double cost_each, RunKernel kernel);
 
 // The first `inputs` operands are read and the rest written. An output may be an input, or trail
 // one in memory.
 template <class Kernel>
-Flags for_each_block(std::span<const Operand> operands, std::size_t inputs, std::size_t n,
-                     double cost_each, const Kernel& kernel) {
+Flags for_each_run(std::span<const Operand> operands, std::size_t inputs, std::size_t n,
+                   double cost_each, const Kernel& kernel) {
   char* data[max_operands];
   bool direct = n - 1 < least_to_share;
   for (std::size_t k = 0; k < operands.size(); ++k) {
@@ -46,7 +46,7 @@ Flags for_each_block(std::span<const Operand> operands, std::size_t inputs, std:
     direct &= (n == 1) | (operands[k].stride == operands[k].size());
   }
   return direct ? kernel(data, n, 0)
-                : for_each_of_many_blocks(operands, inputs, n, cost_each, kernel);
+                : for_each_of_many_runs(operands, inputs, n, cost_each, kernel);
 }
 
 // `first_index` is the position of the first element in the whole array.

@@ -83,8 +83,8 @@ Flags look_up(const ResultTable& table, const Indexing& indexing, std::size_t n)
                      table.words.data(), data[0], data[1], count)
                : run.look_up_pairs(table.words.data(), data[0], data[1], data[2], count);
   };
-  return for_each_block({indexing.operands, indexing.inputs + 1}, indexing.inputs, n,
-                        indexing.bits == 8 ? cost::streaming : cost::table, kernel);
+  return for_each_run({indexing.operands, indexing.inputs + 1}, indexing.inputs, n,
+                      indexing.bits == 8 ? cost::streaming : cost::table, kernel);
 }
 
 bool agrees_everywhere(WordKernel approximation, const std::vector<std::uint32_t>& words) {
@@ -144,10 +144,10 @@ std::optional<Flags> apply_table(const Operation& operation, const NarrowFormat&
                                  std::span<const Operand> operands, std::size_t n) {
   if (operation.outputs != "x") return std::nullopt;
 
-  // Building costs far more an entry than a shortcut does an element.
-  const bool has_shortcut =
-      operation.shortcut && std::ranges::all_of(operands, [](auto& x) { return x.size() == 1; });
-  const std::size_t payback = has_shortcut ? 128 : 3;
+  // Building costs far more an entry than a single pass does an element.
+  const bool has_single_pass =
+      operation.single_pass && std::ranges::all_of(operands, [](auto& x) { return x.size() == 1; });
+  const std::size_t payback = has_single_pass ? 128 : 3;
   const Indexing varying = index_by(operands, true);
   const bool any_fixed = varying.inputs + 1 < operands.size();
   if (any_fixed && varying.inputs == 1 && varying.bits <= 16 && n >= payback * varying.entries()) {

@@ -106,8 +106,8 @@ NARROWFLOAT_INLINE bool any_greater(U64 a, U64 b) {
   return _mm512_cmpgt_epu64_mask(raw(a), raw(b));
 }
 
-// doubt.hpp, in a mask register.
-class Doubt {
+// needs_fallback.hpp, in a mask register.
+class NeedsFallback {
  public:
   NARROWFLOAT_INLINE void if_greater(U16 a, U16 b) { add(_mm512_cmpgt_epu16_mask(raw(a), raw(b))); }
   NARROWFLOAT_INLINE void if_greater(U32 a, U32 b) { add(_mm512_cmpgt_epu32_mask(raw(a), raw(b))); }

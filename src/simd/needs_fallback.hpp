@@ -4,7 +4,7 @@
 
 namespace narrowfloat::NARROWFLOAT_TARGET {
 
-class Doubt {
+class NeedsFallback {
  public:
   // Lanes are unsigned.
   template <class V>

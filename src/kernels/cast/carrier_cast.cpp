@@ -13,29 +13,31 @@ NARROWFLOAT_INLINE void store_values(double* to, Floats values) {
 
 template <class Real>
 void decode_all(const Codec& codec, const void* codes, Real* to, std::size_t n) {
-  with_coder_type(codec, [&]<class Coder>(std::type_identity<Coder>) {
-    using Code = typename Coder::Code;
-    const Coder coder(codec);
-    const auto fast = [coder](Doubt& doubt, std::size_t, Real* out, const Code* in)
-                          NARROWFLOAT_BODY {
-                            const Floats values = coder.decode(in, doubt);
-                            if constexpr (std::is_same_v<Coder, HalfCoder> && sizeof(Real) == 4) {
-                              // A cast to float32 keeps a NaN's bits, as np.float16's does.
-                              doubt.if_greater(load<U16>(in) << 1, splat<U16>(0x7c00 << 1));
-                            }
-                            return [=]() NARROWFLOAT_BODY { store_values(out, values); };
-                          };
+  with_fast_codec(codec, [&]<class FastCodec>(std::type_identity<FastCodec>) {
+    using Code = typename FastCodec::Code;
+    const FastCodec fast_codec(codec);
+    const auto fast = [fast_codec](NeedsFallback& fallback, std::size_t, Real* out,
+                                   const Code* in) NARROWFLOAT_BODY {
+      const Floats values = fast_codec.decode(in, fallback);
+      if constexpr (std::is_same_v<FastCodec, HalfFastCodec> && sizeof(Real) == 4) {
+        // A cast to float32 keeps a NaN's bits, as np.float16's does.
+        fallback.if_greater(load<U16>(in) << 1, splat<U16>(0x7c00 << 1));
+      }
+      return [=]() NARROWFLOAT_BODY { store_values(out, values); };
+    };
     const auto slow = [&](std::size_t, Real* out, const Code* in) {
       store_values(out, decode_fully(codec, load_codes(in)));
     };
-    stream<step, steps_together<Coder>>(n, fast, slow, to, static_cast<const Code*>(codes));
+    stream<step, steps_together<FastCodec>>(n, fast, slow, to, static_cast<const Code*>(codes));
   });
 }
 
 // `step` values as float32 that round to the format as the originals do.
-NARROWFLOAT_INLINE Floats load_floats(const float* from, Doubt&) { return load_pair<F32>(from); }
+NARROWFLOAT_INLINE Floats load_floats(const float* from, NeedsFallback&) {
+  return load_pair<F32>(from);
+}
 
-NARROWFLOAT_INLINE Floats load_floats(const double* from, Doubt& doubt) {
+NARROWFLOAT_INLINE Floats load_floats(const double* from, NeedsFallback& fallback) {
   // Folding the bits that float32 drops into its lowest one makes the conversion exact, for zero
   // and between float32's smallest normal and its largest value.
   constexpr std::uint64_t dropped = (std::uint64_t{1} << 29) - 1;
@@ -48,13 +50,13 @@ NARROWFLOAT_INLINE Floats load_floats(const double* from, Doubt& doubt) {
     return as<F64>((bits | ((bits & dropped) + dropped)) & ~dropped);
   };
   const Floats values{narrow(folded(0), folded(1)), narrow(folded(2), folded(3))};
-  doubt.if_greater(largest, as<U32>(splat<U64>((Float64::power_of_two(128) << 1) - 1)));
-  doubt.if_greater(as<U32>(splat<U64>(Float64::power_of_two(-126) << 1)), smallest);
+  fallback.if_greater(largest, as<U32>(splat<U64>((Float64::power_of_two(128) << 1) - 1)));
+  fallback.if_greater(as<U32>(splat<U64>(Float64::power_of_two(-126) << 1)), smallest);
   return values;
 }
 
-constexpr auto from_carrier = [](const auto* from, Doubt& doubt)
-                                  NARROWFLOAT_BODY { return load_floats(from, doubt); };
+constexpr auto from_carrier = [](const auto* from, NeedsFallback& fallback)
+                                  NARROWFLOAT_BODY { return load_floats(from, fallback); };
 
 // The full codec on `step` doubles. `encode` takes their bits and their random bits.
 template <class Encode>
@@ -94,46 +96,48 @@ U16 encode_step_fully(const Codec& codec, const float* from, RoundingOptions opt
   });
 }
 
-// Rounding to nearest with no options. `otherwise` handles the vectors that the coder declines.
+// Rounding to nearest with no options. `otherwise` handles the vectors that the fast codec
+// declines.
 template <class Real, class Load, class Otherwise>
 void encode_plainly(const Codec& codec, const Real* from, void* codes, std::size_t n, Load load,
                     Otherwise otherwise) {
-  with_coder_type(codec, [&]<class Coder>(std::type_identity<Coder>) {
-    using Code = typename Coder::Code;
-    const auto fast = [coder = Coder(codec), load](Doubt& doubt, std::size_t, Code* out,
-                                                   const Real* in) NARROWFLOAT_BODY {
-      const U16 rounded = coder.encode(load(in, doubt), doubt);
-      return storing_codes(out, rounded);
-    };
+  with_fast_codec(codec, [&]<class FastCodec>(std::type_identity<FastCodec>) {
+    using Code = typename FastCodec::Code;
+    const auto fast = [fast_codec = FastCodec(codec), load](NeedsFallback& fallback, std::size_t,
+                                                            Code* out, const Real* in)
+                          NARROWFLOAT_BODY {
+                            const U16 rounded = fast_codec.encode(load(in, fallback), fallback);
+                            return storing_codes(out, rounded);
+                          };
     const auto slow = [&](std::size_t, Code* out, const Real* in) {
       store_codes(out, otherwise(in));
     };
-    stream<step, steps_together<Coder>>(n, fast, slow, static_cast<Code*>(codes), from);
+    stream<step, steps_together<FastCodec>>(n, fast, slow, static_cast<Code*>(codes), from);
   });
 }
 
-template <Rounding rounding, class Coder, class Real>
+template <Rounding rounding, class FastCodec, class Real>
 Flags encode_with_options(const Codec& codec, const Real* from, void* codes, std::size_t n,
                           RoundingOptions options, RandomBits random) {
-  using Code = typename Coder::Code;
+  using Code = typename FastCodec::Code;
   constexpr bool stochastic = rounding == Rounding::stochastic;
   const auto noise = [random](std::size_t index) NARROWFLOAT_BODY {
     return stochastic ? random.pair_at(index) : Pair<U32>{U32{}, U32{}};
   };
-  const Coder coder(codec, options);
-  const auto fast = [coder, noise](Doubt& doubt, std::size_t index, Code* out,
-                                   const Real* in) NARROWFLOAT_BODY {
+  const FastCodec fast_codec(codec, options);
+  const auto fast = [fast_codec, noise](NeedsFallback& fallback, std::size_t index, Code* out,
+                                        const Real* in) NARROWFLOAT_BODY {
     // Folding a double's low bits would change the odds that they stand for.
-    if (stochastic && sizeof(Real) == 8) doubt.if_greater(splat<U32>(1), U32{});
-    const U16 rounded =
-        coder.template encode<rounding, true>(load_floats(in, doubt), doubt, noise(index));
+    if (stochastic && sizeof(Real) == 8) fallback.if_greater(splat<U32>(1), U32{});
+    const U16 rounded = fast_codec.template encode<rounding, true>(load_floats(in, fallback),
+                                                                   fallback, noise(index));
     return storing_codes(out, rounded);
   };
   Flags flags = 0;
   const auto slow = [&](std::size_t index, Code* out, const Real* in) {
     store_codes(out, encode_step_fully(codec, in, options, noise(index), flags));
   };
-  stream<step, steps_together<Coder>>(n, fast, slow, static_cast<Code*>(codes), from);
+  stream<step, steps_together<FastCodec>>(n, fast, slow, static_cast<Code*>(codes), from);
   return flags;
 }
 
@@ -147,15 +151,15 @@ Flags encode_all(const Codec& codec, const Real* from, void* codes, std::size_t 
     });
     return flags;
   }
-  return with_general_coder_type(codec, [&]<class Coder>(std::type_identity<Coder>) {
+  return with_general_fast_codec(codec, [&]<class FastCodec>(std::type_identity<FastCodec>) {
     using enum Rounding;
     // The odds of stochastic rounding need every bit.
-    using FullCoder = GeneralCoder<typename Coder::Code>;
-    constexpr decltype(&encode_with_options<up, Coder, Real>) by_rounding[] = {
-        encode_with_options<nearest_even, Coder>,  encode_with_options<nearest_away, Coder>,
-        encode_with_options<toward_zero, Coder>,   encode_with_options<up, Coder>,
-        encode_with_options<down, Coder>,          encode_with_options<odd, Coder>,
-        encode_with_options<stochastic, FullCoder>};
+    using FullFastCodec = GeneralFastCodec<typename FastCodec::Code>;
+    constexpr decltype(&encode_with_options<up, FastCodec, Real>) by_rounding[] = {
+        encode_with_options<nearest_even, FastCodec>,  encode_with_options<nearest_away, FastCodec>,
+        encode_with_options<toward_zero, FastCodec>,   encode_with_options<up, FastCodec>,
+        encode_with_options<down, FastCodec>,          encode_with_options<odd, FastCodec>,
+        encode_with_options<stochastic, FullFastCodec>};
     return by_rounding[static_cast<int>(options.rounding)](codec, from, codes, n, options, random);
   });
 }
@@ -182,12 +186,13 @@ Flags encode_from(const Codec& codec, const double* from, void* codes, std::size
 
 std::optional<Flags> recode(const Codec& from, const void* in, const Codec& to, void* out,
                             std::size_t n) {
-  return with_coder_type(
+  return with_fast_codec(
       from, [&]<class Decoder>(std::type_identity<Decoder>) -> std::optional<Flags> {
-        if constexpr (std::is_empty_v<Decoder>) {
+        if constexpr (is_dedicated<Decoder>) {
           Flags flags = 0;
-          const auto load = [decoder = Decoder(from)](const std::uint16_t* codes, Doubt& doubt)
-                                NARROWFLOAT_BODY { return decoder.decode(codes, doubt); };
+          const auto load =
+              [decoder = Decoder(from)](const std::uint16_t* codes, NeedsFallback& fallback)
+                  NARROWFLOAT_BODY { return decoder.decode(codes, fallback); };
           encode_plainly(to, static_cast<const std::uint16_t*>(in), out, n, load,
                          [&](const std::uint16_t* codes) {
                            return encode_fully(to, decode_fully(from, load_codes(codes)), {},

@@ -3,8 +3,8 @@
 
 #include <optional>
 
+#include "kernels/cast/interface.hpp"
 #include "kernels/cast/random.hpp"
-#include "kernels/kernels.hpp"
 
 namespace narrowfloat::NARROWFLOAT_TARGET {
 

@@ -1,7 +1,7 @@
 // The kernels that other kernels build on. CastKernels and CopyKernels describe them.
 #pragma once
 
-#include "kernels/kernels.hpp"
+#include "kernels/cast/interface.hpp"
 
 namespace narrowfloat::NARROWFLOAT_TARGET {
 

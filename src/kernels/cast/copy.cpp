@@ -89,7 +89,7 @@ void copy_streaming(const char* from, char* to, std::size_t bytes) {
 }
 
 void swap_bytes(const void* from, void* to, std::size_t n) {
-  const auto body = [](Doubt&, std::size_t, std::uint16_t* out, const std::uint16_t* in)
+  const auto body = [](NeedsFallback&, std::size_t, std::uint16_t* out, const std::uint16_t* in)
                         NARROWFLOAT_BODY {
                           const U16 words = load<U16>(in);
                           return storing(out, words << 8 | words >> 8);

@@ -1,7 +1,8 @@
-// Coders turn a vector's worth of codes into float32 and back, by a short route.
+// Fast codecs turn a vector's worth of codes into float32 and back, by a short route.
 //
-// They serve ordinary values only, and cast doubt on a vector that holds anything else (NaN,
-// overflow, ...). That must go through the full codec, which alone decides what such values give.
+// They serve ordinary values only, and ask for the fallback on a vector that holds anything else
+// (NaN, overflow, ...). That must go through the full codec, which alone decides what such values
+// give.
 #pragma once
 
 #include <narrowfloat/codec.hpp>
@@ -11,7 +12,7 @@
 
 namespace narrowfloat::NARROWFLOAT_TARGET {
 
-// The elements that a coder handles at a time: a code in each 16-bit lane.
+// The elements that a fast codec handles at a time: a code in each 16-bit lane.
 inline constexpr std::size_t step = lanes<std::uint16_t>;
 
 NARROWFLOAT_INLINE U16 load_codes(const std::uint8_t* from) { return load_bytes(from); }
@@ -32,39 +33,41 @@ U16 encode_fully(const Codec& codec, const Floats& values, RoundingOptions optio
 U16 encode_result_fully(const Codec& codec, const Floats& result, const Floats& a, const Floats& b,
                         Flags& flags);
 
-struct Bfloat16Coder {
+struct Bfloat16FastCodec {
   using Code = std::uint16_t;
-  explicit Bfloat16Coder(const Codec&) {}
+  explicit Bfloat16FastCodec(const Codec&) {}
 
-  NARROWFLOAT_INLINE Floats decode(const Code* from, Doubt&) const {
+  NARROWFLOAT_INLINE Floats decode(const Code* from, NeedsFallback&) const {
     const Pair<U32> bits = widen_upper(load<U16>(from));
     return {as<F32>(bits.low), as<F32>(bits.high)};
   }
 
-  NARROWFLOAT_INLINE U16 encode(Floats values, Doubt& doubt) const {
+  NARROWFLOAT_INLINE U16 encode(Floats values, NeedsFallback& fallback) const {
 #ifdef NARROWFLOAT_HAS_BFLOAT16_INSTRUCTIONS
     const U16 codes = to_bfloat16(values);
-    doubt.if_subnormal(values);
-    doubt.if_greater(codes + codes, splat<U16>(0x7f7f << 1));
+    fallback.if_subnormal(values);
+    fallback.if_greater(codes + codes, splat<U16>(0x7f7f << 1));
     return codes;
 #else
     const U32 low = as<U32>(values.low), high = as<U32>(values.high);
-    doubt.if_greater(lane_max(low << 1, high << 1), splat<U32>(0x7f7f0000u << 1));
+    fallback.if_greater(lane_max(low << 1, high << 1), splat<U32>(0x7f7f0000u << 1));
     return narrow_upper(low + 0x7fff + (low >> 16 & 1), high + 0x7fff + (high >> 16 & 1));
 #endif
   }
 };
 
 // Decoding quiets a signalling NaN, which only a cast would show.
-struct HalfCoder {
+struct HalfFastCodec {
   using Code = std::uint16_t;
-  explicit HalfCoder(const Codec&) {}
+  explicit HalfFastCodec(const Codec&) {}
 
-  NARROWFLOAT_INLINE Floats decode(const Code* from, Doubt&) const { return load_half(from); }
+  NARROWFLOAT_INLINE Floats decode(const Code* from, NeedsFallback&) const {
+    return load_half(from);
+  }
 
-  NARROWFLOAT_INLINE U16 encode(Floats values, Doubt& doubt) const {
+  NARROWFLOAT_INLINE U16 encode(Floats values, NeedsFallback& fallback) const {
     const U16 codes = to_half(values);
-    doubt.if_greater(codes + codes, splat<U16>(0x7bff << 1));
+    fallback.if_greater(codes + codes, splat<U16>(0x7bff << 1));
     return codes;
   }
 };
@@ -72,11 +75,11 @@ struct HalfCoder {
 // Any format, from its description at run time. With a 16-bit `Word` it rounds from a bfloat16 with
 // a sticky last bit, of which a vector holds twice as many; see `rounds_in_words`.
 template <class CodeType, class Word = std::uint32_t, class Decoder = FieldDecoder>
-class GeneralCoder {
+class GeneralFastCodec {
  public:
   using Code = CodeType;
 
-  NARROWFLOAT_INLINE explicit GeneralCoder(const Codec& codec, RoundingOptions options = {})
+  NARROWFLOAT_INLINE explicit GeneralFastCodec(const Codec& codec, RoundingOptions options = {})
       : decoder_(codec),
         rounder_(codec.format, options.flush_subnormals),
         max_code_(static_cast<Word>(codec.max_code)) {
@@ -92,12 +95,12 @@ class GeneralCoder {
     range_size_ = (options.saturate ? C::infinity : largest) - range_start_;
   }
 
-  NARROWFLOAT_INLINE Floats decode(const Code* from, Doubt& doubt) const {
-    return decoder_.decode(load_codes(from), doubt);
+  NARROWFLOAT_INLINE Floats decode(const Code* from, NeedsFallback& fallback) const {
+    return decoder_.decode(load_codes(from), fallback);
   }
 
   template <Rounding rounding = Rounding::nearest_even, bool may_saturate = false>
-  NARROWFLOAT_INLINE U16 encode(Floats values, Doubt& doubt,
+  NARROWFLOAT_INLINE U16 encode(Floats values, NeedsFallback& fallback,
                                 Pair<U32> random = {U32{}, U32{}}) const {
     using Bits = Vector<Word>;
     const auto round = [&](Bits bits, Bits noise) NARROWFLOAT_BODY {
@@ -109,10 +112,10 @@ class GeneralCoder {
     const U32 low = as<U32>(values.low), high = as<U32>(values.high);
     if constexpr (sizeof(Word) == 2) {
       const U16 bits = narrow_upper(low, high) | lane_min(narrow_lower(low, high), splat<U16>(1));
-      doubt.if_greater(place(bits), splat<U16>(range_size_));
+      fallback.if_greater(place(bits), splat<U16>(range_size_));
       return round(bits, U16{});
     } else {
-      doubt.if_greater(lane_max(place(low), place(high)), splat<U32>(range_size_));
+      fallback.if_greater(lane_max(place(low), place(high)), splat<U32>(range_size_));
       return narrow(round(low, random.low), round(high, random.high));
     }
   }
@@ -124,10 +127,16 @@ class GeneralCoder {
   Word range_mask_ = 0, range_start_ = 1, range_size_ = 0;
 };
 
-// The general coder is one long chain of instructions: several side by side keep the processor
+// Whether it is written for one format, and so takes only a few instructions.
+template <class FastCodec>
+inline constexpr bool is_dedicated =
+    std::is_same_v<FastCodec, Bfloat16FastCodec> || std::is_same_v<FastCodec, HalfFastCodec>;
+
+// The general fast codec is one long chain of instructions: several side by side keep the processor
 // busy, where it has the registers.
-template <class Coder>
-inline constexpr std::size_t steps_together = vector_bytes == 64 && !std::is_empty_v<Coder> ? 4 : 1;
+template <class FastCodec>
+inline constexpr std::size_t steps_together =
+    vector_bytes == 64 && !is_dedicated<FastCodec> ? 4 : 1;
 
 // Rounding twice is harmless if the first leaves two bits to spare and is sticky.
 inline bool rounds_in_words(const Codec& codec) {
@@ -135,12 +144,12 @@ inline bool rounds_in_words(const Codec& codec) {
 }
 
 // For loops that have nothing to gain from leaving the slow route out.
-template <class Coder>
-NARROWFLOAT_INLINE Floats decode(const Coder& coder, const Codec& codec,
-                                 const typename Coder::Code* from) {
-  Doubt doubt;
-  const Floats values = coder.decode(from, doubt);
-  if (!doubt) [[likely]]
+template <class FastCodec>
+NARROWFLOAT_INLINE Floats decode(const FastCodec& fast_codec, const Codec& codec,
+                                 const typename FastCodec::Code* from) {
+  NeedsFallback fallback;
+  const Floats values = fast_codec.decode(from, fallback);
+  if (!fallback) [[likely]]
     return values;
   return decode_fully(codec, load_codes(from));
 }
@@ -151,35 +160,35 @@ NARROWFLOAT_INLINE auto with_code_type(const Codec& codec, Visit visit) {
   return codec.bytes == 1 ? visit(std::uint8_t{}) : visit(std::uint16_t{});
 }
 
-// These call `visit` with the std::type_identity of a coder: the best that takes rounding options,
-// and the best of all.
+// These call `visit` with the std::type_identity of a fast codec: the best that takes rounding
+// options, and the best of all.
 template <class Visit>
-NARROWFLOAT_INLINE auto with_general_coder_type(const Codec& codec, Visit visit) {
+NARROWFLOAT_INLINE auto with_general_fast_codec(const Codec& codec, Visit visit) {
   if constexpr (has_word_shifts) {
     if (rounds_in_words(codec))
-      return visit(std::type_identity<GeneralCoder<std::uint8_t, std::uint16_t>>{});
+      return visit(std::type_identity<GeneralFastCodec<std::uint8_t, std::uint16_t>>{});
   }
-  if (codec.bytes == 1) return visit(std::type_identity<GeneralCoder<std::uint8_t>>{});
-  return visit(std::type_identity<GeneralCoder<std::uint16_t>>{});
+  if (codec.bytes == 1) return visit(std::type_identity<GeneralFastCodec<std::uint8_t>>{});
+  return visit(std::type_identity<GeneralFastCodec<std::uint16_t>>{});
 }
 
 template <class Visit>
-NARROWFLOAT_INLINE auto with_coder_type(const Codec& codec, Visit visit) {
+NARROWFLOAT_INLINE auto with_fast_codec(const Codec& codec, Visit visit) {
   if (codec.format.behaves_like(format_named("bfloat16"))) {
-    return visit(std::type_identity<Bfloat16Coder>{});
+    return visit(std::type_identity<Bfloat16FastCodec>{});
   }
   if constexpr (has_half_conversion) {
     if (codec.format.behaves_like(format_named("float16"))) {
-      return visit(std::type_identity<HalfCoder>{});
+      return visit(std::type_identity<HalfFastCodec>{});
     }
   }
   if constexpr (has_half_conversion) {
     using Word = std::conditional_t<has_word_shifts, std::uint16_t, std::uint32_t>;
     if (rounds_in_words(codec) && HalfDecoder::serves(codec)) {
-      return visit(std::type_identity<GeneralCoder<std::uint8_t, Word, HalfDecoder>>{});
+      return visit(std::type_identity<GeneralFastCodec<std::uint8_t, Word, HalfDecoder>>{});
     }
   }
-  return with_general_coder_type(codec, visit);
+  return with_general_fast_codec(codec, visit);
 }
 
 template <class Code>

@@ -32,9 +32,9 @@ class HalfDecoder {
     scale_ = std::bit_cast<float>(Float32::power_of_two(15 - format.bias));
   }
 
-  NARROWFLOAT_INLINE Floats decode(U16 codes, Doubt& doubt) const {
+  NARROWFLOAT_INLINE Floats decode(U16 codes, NeedsFallback& fallback) const {
     const U16 half = as<U16>(as<I16>(codes << sign_to_top_) >> exponent_gap_) & splat<U16>(mask_);
-    doubt.if_greater(half == splat<U16>(nan_) ? half : half & 0x7fff, splat<U16>(largest_));
+    fallback.if_greater(half == splat<U16>(nan_) ? half : half & 0x7fff, splat<U16>(largest_));
     const Floats values = from_half(half);
     return {values.low * scale_, values.high * scale_};
   }
@@ -57,7 +57,7 @@ class FieldDecoder {
     const bool has_own_subnormals = format.has_zero() && format.bias < Float32::bias;
     smallest_normal_ =
         has_own_subnormals ? std::bit_cast<float>(Float32::power_of_two(codec.min_exponent)) : 0;
-    // Codes below float32's normal range are in doubt, unless they are its own subnormals.
+    // Codes below float32's normal range need the fallback, unless they are its own subnormals.
     first_ = codec.float32_carries
                  ? 0
                  : static_cast<std::uint32_t>(format.bias - 126) << format.mantissa_bits;
@@ -65,11 +65,11 @@ class FieldDecoder {
     count_ = magnitude_mask_ == 0 ? 0 : codec.max_code - first_;
   }
 
-  NARROWFLOAT_INLINE Floats decode(U16 codes, Doubt& doubt) const {
+  NARROWFLOAT_INLINE Floats decode(U16 codes, NeedsFallback& fallback) const {
     const U16 sizes = codes & splat<U16>(magnitude_mask_), signs = codes & splat<U16>(sign_mask_);
     const U16 whole = sizes | signs;
-    doubt.if_greater((whole == splat<U16>(nan_) ? whole : sizes) - splat<U16>(first_),
-                     splat<U16>(count_));
+    fallback.if_greater((whole == splat<U16>(nan_) ? whole : sizes) - splat<U16>(first_),
+                        splat<U16>(count_));
     const auto half = [&](U32 size, U32 sign) NARROWFLOAT_BODY {
       // Read as normal, a subnormal code gives v; its value is 2v less the smallest normal, which
       // for every other code is more than v.

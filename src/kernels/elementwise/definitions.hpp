@@ -6,7 +6,7 @@
 #include <narrowfloat/codec.hpp>
 #include <numbers>
 
-namespace narrowfloat::NARROWFLOAT_TARGET::functions {
+namespace narrowfloat::NARROWFLOAT_TARGET::definitions {
 
 inline constexpr double nan = std::numeric_limits<double>::quiet_NaN();
 inline constexpr double infinity = std::numeric_limits<double>::infinity();
@@ -123,4 +123,4 @@ inline double spacing(const Limits& limits, double x) {
       std::abs(x) == limits.largest ? limits.step_past_largest : quantum(limits, std::abs(x)), x);
 }
 
-}  // namespace narrowfloat::NARROWFLOAT_TARGET::functions
+}  // namespace narrowfloat::NARROWFLOAT_TARGET::definitions

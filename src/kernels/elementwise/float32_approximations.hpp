@@ -11,7 +11,7 @@
 #include "kernels/elementwise/lookup.hpp"
 
 namespace narrowfloat::NARROWFLOAT_TARGET {
-namespace approximations {
+namespace float32_approximations {
 
 // Coefficients from the highest power down. Those below are minimax fits.
 template <class... Rest>
@@ -99,27 +99,27 @@ struct Rsqrt {
   NARROWFLOAT_INLINE F32 operator()(F32 x) const { return 1 / square_root(x); }
 };
 
-}  // namespace approximations
+}  // namespace float32_approximations
 
-template <class Function, class Coder>
+template <class Function, class FastCodec>
 Flags approximate(const std::uint32_t* table, const void* codes, void* to, std::size_t n) {
   static constexpr Codec codec{
-      format_named(std::is_same_v<Coder, HalfCoder> ? "float16" : "bfloat16")};
-  const auto fast = [](Doubt& doubt, std::size_t, std::uint16_t* out,
+      format_named(std::is_same_v<FastCodec, HalfFastCodec> ? "float16" : "bfloat16")};
+  const auto fast = [](NeedsFallback& fallback, std::size_t, std::uint16_t* out,
                        const std::uint16_t* in) NARROWFLOAT_BODY {
-    constexpr approximations::Domain domain = Function::domain;
+    constexpr float32_approximations::Domain domain = Function::domain;
     constexpr auto first = codec.from_double(domain.smallest, {Rounding::up}).code;
     constexpr auto last = codec.from_double(domain.largest, {Rounding::down}).code;
     const U16 sizes = load<U16>(in) & splat<U16>(domain.negatives ? 0x7fff : 0xffff);
-    doubt.if_greater(sizes - splat<U16>(first), splat<U16>(last - first));
+    fallback.if_greater(sizes - splat<U16>(first), splat<U16>(last - first));
 
-    const Coder coder(codec);
-    const Floats values = on_both(Function{}, coder.decode(in, doubt));
+    const FastCodec fast_codec(codec);
+    const Floats values = on_both(Function{}, fast_codec.decode(in, fallback));
     // The bits that rounding drops, moved to the top: a tie is 0x8000.
     constexpr int kept = codec.format.mantissa_bits - 7, margin = 3 << kept;
     const U16 dropped = narrow_lower(as<U32>(values.low), as<U32>(values.high)) << kept;
-    doubt.if_greater(dropped + splat<U16>(0x7fff - margin), splat<U16>(0xfffe - 2 * margin));
-    const U16 rounded = coder.encode(values, doubt);
+    fallback.if_greater(dropped + splat<U16>(0x7fff - margin), splat<U16>(0xfffe - 2 * margin));
+    const U16 rounded = fast_codec.encode(values, fallback);
     return storing_codes(out, rounded);
   };
   Flags flags = 0;
@@ -133,9 +133,10 @@ Flags approximate(const std::uint32_t* table, const void* codes, void* to, std::
 
 template <class Function>
 WordKernel approximation_for(const Codec& codec) {
-  return with_coder_type(codec, []<class Coder>(std::type_identity<Coder>) -> WordKernel {
+  return with_fast_codec(codec, []<class FastCodec>(std::type_identity<FastCodec>) -> WordKernel {
     // With fewer lanes the table wins.
-    if constexpr (vector_bytes >= 64 && std::is_empty_v<Coder>) return approximate<Function, Coder>;
+    if constexpr (vector_bytes >= 64 && is_dedicated<FastCodec>)
+      return approximate<Function, FastCodec>;
     return nullptr;
   });
 }

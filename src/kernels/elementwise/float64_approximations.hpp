@@ -7,9 +7,9 @@
 #include "kernels/elementwise/definitions.hpp"
 #include "kernels/stream.hpp"
 
-namespace narrowfloat::NARROWFLOAT_TARGET::guesses {
+namespace narrowfloat::NARROWFLOAT_TARGET::float64_approximations {
 
-using functions::all_hold, functions::infinity, functions::nan;
+using definitions::all_hold, definitions::infinity, definitions::nan;
 using Bits = Carrier<std::uint64_t>;
 
 // The sum of x^k * coefficient(first + k * stride), for k below `terms`. Splitting it into its even
@@ -94,20 +94,23 @@ NARROWFLOAT_INLINE double fmod(double a, double b) {
 }
 
 NARROWFLOAT_INLINE double remainder(double a, double b) {
-  return functions::remainder_from(fmod(a, b), b);
+  return definitions::remainder_from(fmod(a, b), b);
 }
 NARROWFLOAT_INLINE double floor_divide(double a, double b) {
-  return functions::quotient_from(fmod(a, b), a, b);
+  return definitions::quotient_from(fmod(a, b), a, b);
 }
 
-// Whether an error of 2^-38 could change how `guess` rounds.
-NARROWFLOAT_INLINE bool is_doubtful(const functions::Limits& limits, double guess) {
+// Whether an error of 2^-38 could change how `approximation` rounds.
+NARROWFLOAT_INLINE bool may_round_either_way(const definitions::Limits& limits,
+                                             double approximation) {
   // Dividing by a power of two: the reciprocal's exponent field is the complement of its own.
-  const auto unit = std::bit_cast<std::uint64_t>(functions::quantum(limits, std::abs(guess)));
-  const double steps = std::abs(guess) * std::bit_cast<double>(2 * Bits::power_of_two(0) - unit);
+  const auto unit =
+      std::bit_cast<std::uint64_t>(definitions::quantum(limits, std::abs(approximation)));
+  const double steps =
+      std::abs(approximation) * std::bit_cast<double>(2 * Bits::power_of_two(0) - unit);
   const double from_tie = std::abs(steps - std::floor(steps) - 0.5);
-  const double from_flush = std::abs(std::abs(guess) - limits.least_step_from_zero);
+  const double from_flush = std::abs(std::abs(approximation) - limits.least_step_from_zero);
   return !(from_tie > 0x1p-21) | (from_flush < limits.least_step_from_zero * 0x1p-38);
 }
 
-}  // namespace narrowfloat::NARROWFLOAT_TARGET::guesses
+}  // namespace narrowfloat::NARROWFLOAT_TARGET::float64_approximations

@@ -1,7 +1,7 @@
 // Applying a table of an operation's results. OperationKernels describes the entries.
 #pragma once
 
-#include "kernels/kernels.hpp"
+#include "kernels/elementwise/interface.hpp"
 #include "kernels/stream.hpp"
 
 namespace narrowfloat::NARROWFLOAT_TARGET {

@@ -8,9 +8,10 @@
 namespace narrowfloat::NARROWFLOAT_TARGET {
 namespace {
 
-// A function whose results come, where that is safe, from a guess (see guesses.hpp).
-template <auto guess, class Function, bool is_exact = false>
-struct Guessed {};
+// A function whose results come, where that is safe, from an approximation (see
+// float64_approximations.hpp).
+template <auto approximation, class Function, bool is_exact = false>
+struct Approximated {};
 
 template <class Function, class... Inputs>
 void fill(Function function, const Codec& codec, double* __restrict to, std::size_t n,
@@ -18,24 +19,25 @@ void fill(Function function, const Codec& codec, double* __restrict to, std::siz
   if constexpr (requires { function(*from...); }) {
     for (std::size_t i = 0; i < n; ++i) to[i] = function(from[i]...);
   } else {
-    const functions::Limits limits(codec);
+    const definitions::Limits limits(codec);
     for (std::size_t i = 0; i < n; ++i) to[i] = function(limits, from[i]...);
   }
 }
 
-template <auto guess, class Function, bool is_exact>
-void fill(Guessed<guess, Function, is_exact>, const Codec& codec, double* __restrict to,
-          std::size_t n, const double* a, const double* b) {
+template <auto approximation, class Function, bool is_exact>
+void fill(Approximated<approximation, Function, is_exact>, const Codec& codec,
+          double* __restrict to, std::size_t n, const double* a, const double* b) {
   if (n < 4) return fill(Function{}, codec, to, n, a, b);
-  const functions::Limits limits(codec);
-  std::uint64_t doubts = 0;
+  const definitions::Limits limits(codec);
+  std::uint64_t any_unsure = 0;
   for (std::size_t i = 0; i < n; ++i) {
-    const double value = guess(a[i], b[i]);
-    const bool doubtful = is_exact ? value != value : guesses::is_doubtful(limits, value);
-    to[i] = doubtful ? functions::nan : value;
-    doubts |= doubtful;
+    const double value = approximation(a[i], b[i]);
+    const bool is_unsure =
+        is_exact ? value != value : float64_approximations::may_round_either_way(limits, value);
+    to[i] = is_unsure ? definitions::nan : value;
+    any_unsure |= is_unsure;
   }
-  for (std::size_t i = 0; doubts != 0 && i < n; ++i) {
+  for (std::size_t i = 0; any_unsure != 0 && i < n; ++i) {
     if (to[i] != to[i]) to[i] = Function{}(a[i], b[i]);
   }
 }
@@ -50,8 +52,8 @@ void evaluate(const Codec& codec, const double* const* in, double* const* out, s
   }(std::make_index_sequence<inputs>{});
 }
 
-template <auto guess, bool is_exact = false, class Function>
-constexpr Guessed<guess, Function, is_exact> guessed(Function) {
+template <auto approximation, bool is_exact = false, class Function>
+constexpr Approximated<approximation, Function, is_exact> approximated(Function) {
   return {};
 }
 
@@ -77,7 +79,7 @@ constexpr Operation with_role(Role role, Operation operation) {
 }
 
 template <class Approximation>
-constexpr Operation hastened(Operation operation) {
+constexpr Operation with_float32_approximation(Operation operation) {
   operation.approximation = approximation_for<Approximation>;
   return operation;
 }
@@ -99,34 +101,34 @@ constexpr Operation arithmetic(const char* name, Function, Fold fold = Fold::seq
           .inputs = narrow_operands(inputs),
           .outputs = "x",
           .evaluate = evaluate<inputs, Function>,
-          .shortcut = arithmetic_shortcut<Function, inputs>,
+          .single_pass = arithmetic_kernel_for<Function, inputs>,
           .fold = fold,
           .is_basic = true,
-          .shortcut_fixing = {arithmetic_shortcut<Function, inputs, 0>,
-                              arithmetic_shortcut<Function, inputs, 1>}};
+          .single_pass_fixing = {arithmetic_kernel_for<Function, inputs, 0>,
+                                 arithmetic_kernel_for<Function, inputs, 1>}};
 }
 
 template <std::size_t inputs, bool keeps_positives = true, class Function, class Rule>
 constexpr Operation sign_change(const char* name, Function, Rule) {
   return with_role(Role::selects, {name, narrow_operands(inputs), "x", evaluate<inputs, Function>,
-                                   sign_shortcut<Rule, inputs, keeps_positives>});
+                                   sign_kernel_for<Rule, inputs, keeps_positives>});
 }
 
 template <class Function, class Rule>
 constexpr Operation predicate(const char* name, Function, Rule) {
-  return {name, "x", "?", evaluate<1, Function>, rule_shortcut<Rule, 1, true>};
+  return {name, "x", "?", evaluate<1, Function>, rule_kernel_for<Rule, 1, true>};
 }
 
 template <class Compare>
 constexpr Operation comparison(const char* name, Compare) {
   const auto rule = [](const auto& codes, auto a, auto b) NARROWFLOAT_BODY {
-    const auto unordered = codes.truth(Compare{}(functions::nan, 0.0));
+    const auto unordered = codes.truth(Compare{}(definitions::nan, 0.0));
     auto result = Compare{}(codes.key(a), codes.key(b)) ? codes.truth(true) : codes.truth(false);
     result = codes.is_nan(a) ? unordered : result;
     return codes.is_nan(b) ? unordered : result;
   };
-  return with_role(Role::compares,
-                   {name, "xx", "?", evaluate<2, Compare>, rule_shortcut<decltype(rule), 2, true>});
+  return with_role(Role::compares, {name, "xx", "?", evaluate<2, Compare>,
+                                    rule_kernel_for<decltype(rule), 2, true>});
 }
 
 // Lets the rules that choose an operand serve as their own float64 definition.
@@ -157,7 +159,7 @@ constexpr Operation choice(const char* name, Rule, Fold fold = Fold::sequence) {
           narrow_operands(inputs),
           "x",
           evaluate<inputs, decltype(function)>,
-          rule_shortcut<Rule, inputs>,
+          rule_kernel_for<Rule, inputs>,
           fold,
           Role::selects};
 }
@@ -198,8 +200,10 @@ constexpr auto is_infinite = [](const auto& codes, auto code) {
 constexpr auto is_nan = [](const auto& codes, auto code) {
   return codes.is_nan(code) ? codes.truth(true) : codes.truth(false);
 };
-constexpr auto modulo = guessed<guesses::remainder, true>(Call<functions::remainder>{});
-constexpr auto floor_divide = guessed<guesses::floor_divide, true>(Call<functions::floor_divide>{});
+constexpr auto modulo =
+    approximated<float64_approximations::remainder, true>(Call<definitions::remainder>{});
+constexpr auto floor_divide =
+    approximated<float64_approximations::floor_divide, true>(Call<definitions::floor_divide>{});
 constexpr auto to_degrees = OF_X(x * (180 / std::numbers::pi));
 constexpr auto to_radians = OF_X(x * (std::numbers::pi / 180));
 
@@ -256,15 +260,15 @@ constexpr Operation operations[] = {
     arithmetic<1>("trunc", IN_EACH_LANE(trunc)),
     arithmetic<1>("rint", IN_EACH_LANE(rint)),
     unary("cbrt", FROM_CMATH(cbrt)),
-    hastened<approximations::Exp>(unary("exp", FROM_CMATH(exp))),
+    with_float32_approximation<float32_approximations::Exp>(unary("exp", FROM_CMATH(exp))),
     unary("exp2", FROM_CMATH(exp2)),
     unary("expm1", FROM_CMATH(expm1)),
-    hastened<approximations::Logarithm<0>>(unary("log", FROM_CMATH(log))),
-    hastened<approximations::Logarithm<2>>(unary("log2", FROM_CMATH(log2))),
-    hastened<approximations::Logarithm<10>>(unary("log10", FROM_CMATH(log10))),
+    with_float32_approximation<float32_approximations::Logarithm<0>>(unary("log", FROM_CMATH(log))),
+    with_float32_approximation<float32_approximations::Logarithm<2>>(unary("log2", FROM_CMATH(log2))),
+    with_float32_approximation<float32_approximations::Logarithm<10>>(unary("log10", FROM_CMATH(log10))),
     unary("log1p", FROM_CMATH(log1p)),
-    hastened<approximations::Sin>(unary("sin", FROM_CMATH(sin))),
-    hastened<approximations::Cos>(unary("cos", FROM_CMATH(cos))),
+    with_float32_approximation<float32_approximations::Sin>(unary("sin", FROM_CMATH(sin))),
+    with_float32_approximation<float32_approximations::Cos>(unary("cos", FROM_CMATH(cos))),
     unary("tan", FROM_CMATH(tan)),
     unary("arcsin", FROM_CMATH(asin)),
     unary("arccos", FROM_CMATH(acos)),
@@ -279,33 +283,33 @@ constexpr Operation operations[] = {
     unary("rad2deg", to_degrees),
     unary("radians", to_radians),
     unary("deg2rad", to_radians),
-    unary("spacing", Call<functions::spacing>{}),
+    unary("spacing", Call<definitions::spacing>{}),
 
-    binary("power", guessed<guesses::power>(OF_X_Y(std::pow(x, y)))),
-    binary("arctan2", guessed<guesses::arctan2>(OF_X_Y(std::atan2(x, y)))),
-    binary("hypot", Call<functions::hypot>{}),
-    binary("logaddexp", guessed<guesses::logaddexp<0>>(Call<functions::logaddexp>{})),
-    binary("logaddexp2", guessed<guesses::logaddexp<2>>(Call<functions::logaddexp2>{})),
-    binary("fmod", guessed<guesses::fmod, true>(OF_X_Y(std::fmod(x, y)))),
+    binary("power", approximated<float64_approximations::power>(OF_X_Y(std::pow(x, y)))),
+    binary("arctan2", approximated<float64_approximations::arctan2>(OF_X_Y(std::atan2(x, y)))),
+    binary("hypot", Call<definitions::hypot>{}),
+    binary("logaddexp", approximated<float64_approximations::logaddexp<0>>(Call<definitions::logaddexp>{})),
+    binary("logaddexp2", approximated<float64_approximations::logaddexp<2>>(Call<definitions::logaddexp2>{})),
+    binary("fmod", approximated<float64_approximations::fmod, true>(OF_X_Y(std::fmod(x, y)))),
     binary("remainder", modulo),
     binary("floor_divide", floor_divide),
     binary("heaviside", OF_X_Y(x > 0 ? 1 : x < 0 ? 0 : x == 0 ? y : x)),
-    with_role(Role::compares, binary("nextafter", Call<functions::nextafter>{})),
+    with_role(Role::compares, binary("nextafter", Call<definitions::nextafter>{})),
 
     mixed<2>("divmod", "xx", "xx", floor_divide, modulo),
-    mixed<1>("modf", "x", "xx", Call<functions::fraction>{}, FROM_CMATH(trunc)),
-    mixed<1>("frexp", "x", "xi", OF_X(functions::ldexp(x, -functions::frexp_exponent(x))),
-             Call<functions::frexp_exponent>{}),
-    mixed<2>("ldexp", "xl", "x", Call<functions::ldexp>{}),
+    mixed<1>("modf", "x", "xx", Call<definitions::fraction>{}, FROM_CMATH(trunc)),
+    mixed<1>("frexp", "x", "xi", OF_X(definitions::ldexp(x, -definitions::frexp_exponent(x))),
+             Call<definitions::frexp_exponent>{}),
+    mixed<2>("ldexp", "xl", "x", Call<definitions::ldexp>{}),
 
-    hastened<approximations::Rsqrt>(
+    with_float32_approximation<float32_approximations::Rsqrt>(
         unary("rsqrt", OF_X(1 / std::sqrt(x)), "1 / sqrt(x), element-wise.")),
-    unary("sigmoid", Call<functions::sigmoid>{}, "1 / (1 + exp(-x)), element-wise."),
+    unary("sigmoid", Call<definitions::sigmoid>{}, "1 / (1 + exp(-x)), element-wise."),
     unary("erf", FROM_CMATH(erf), "The error function, element-wise."),
-    unary("gelu", Call<functions::gelu>{}, "x * (1 + erf(x / sqrt(2))) / 2, element-wise."),
-    unary("silu", Call<functions::silu>{}, "x * sigmoid(x), element-wise."),
+    unary("gelu", Call<definitions::gelu>{}, "x * (1 + erf(x / sqrt(2))) / 2, element-wise."),
+    unary("silu", Call<definitions::silu>{}, "x * sigmoid(x), element-wise."),
     {.name = "fma", .inputs = "xxx", .outputs = "x",
-     .evaluate = evaluate<3, Call<functions::fma>>, .is_basic = true,
+     .evaluate = evaluate<3, Call<definitions::fma>>, .is_basic = true,
      .doc = "x1 * x2 + x3, element-wise, rounded once."},
 };
 // clang-format on

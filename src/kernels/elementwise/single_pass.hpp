@@ -5,7 +5,7 @@
 
 #include "kernels/codec/fast_codec.hpp"
 #include "kernels/codec/order.hpp"
-#include "kernels/kernels.hpp"
+#include "kernels/elementwise/interface.hpp"
 
 namespace narrowfloat::NARROWFLOAT_TARGET {
 
@@ -21,9 +21,9 @@ NARROWFLOAT_INLINE void stream_operands(char* const* operands, std::size_t n, co
 }
 
 // Decode, one float32 operation, round. The input numbered `fixed`, if any, is a single element.
-template <class Function, std::size_t inputs, class Coder, int fixed>
+template <class Function, std::size_t inputs, class FastCodec, int fixed>
 Flags arithmetic_kernel(const Codec& codec, char* const* operands, std::size_t n) {
-  using Code = typename Coder::Code;
+  using Code = typename FastCodec::Code;
   F32 constant{};
   if (fixed >= 0) constant = decode_fully(codec, splat<U16>(load<Code>(operands[fixed]))).low;
   // `use` gets the result and the two operands, which may be one and the same.
@@ -38,26 +38,25 @@ Flags arithmetic_kernel(const Codec& codec, char* const* operands, std::size_t n
       return use(on_both(Function{}, a, b), a, b);
   };
 
-  const Coder coder(codec);
-  const auto fast = [coder, operate](Doubt& doubt, std::size_t, Code* out, auto*... in)
-                        NARROWFLOAT_BODY {
-                          const auto round = [&](Floats result, Floats, Floats) NARROWFLOAT_BODY {
-                            return coder.encode(result, doubt);
-                          };
-                          const U16 rounded = operate(round, coder.decode(in, doubt)...);
-                          return storing_codes(out, rounded);
-                        };
+  const FastCodec fast_codec(codec);
+  const auto fast = [fast_codec, operate](NeedsFallback& fallback, std::size_t, Code* out,
+                                          auto*... in) NARROWFLOAT_BODY {
+    const auto round = [&](Floats result, Floats, Floats)
+                           NARROWFLOAT_BODY { return fast_codec.encode(result, fallback); };
+    const U16 rounded = operate(round, fast_codec.decode(in, fallback)...);
+    return storing_codes(out, rounded);
+  };
   Flags flags = 0;
   const auto slow = [&](std::size_t, Code* out, auto*... in) {
     const auto round = [&](Floats result, Floats a, Floats b) {
-      Doubt doubt;
-      const U16 rounded = coder.encode(result, doubt);
-      return doubt ? encode_result_fully(codec, result, a, b, flags) : rounded;
+      NeedsFallback fallback;
+      const U16 rounded = fast_codec.encode(result, fallback);
+      return fallback ? encode_result_fully(codec, result, a, b, flags) : rounded;
     };
-    store_codes(out, operate(round, decode(coder, codec, in)...));
+    store_codes(out, operate(round, decode(fast_codec, codec, in)...));
   };
   char* const varying[] = {operands[fixed == 0], operands[2 * (fixed >= 0)]};
-  stream_operands<step, Code, Code, inputs - (fixed >= 0), steps_together<Coder>>(
+  stream_operands<step, Code, Code, inputs - (fixed >= 0), steps_together<FastCodec>>(
       fixed >= 0 ? varying : operands, n, fast, slow);
   return flags;
 }
@@ -68,12 +67,12 @@ inline bool float32_rounds_once(const Codec& codec) {
 }
 
 template <class Function, std::size_t inputs, int fixed = -1>
-CodeKernel arithmetic_shortcut(const Codec& codec) {
+CodeKernel arithmetic_kernel_for(const Codec& codec) {
   if (!float32_rounds_once(codec)) return nullptr;
-  return with_coder_type(codec, []<class Coder>(std::type_identity<Coder>) -> CodeKernel {
-    // Only the coders of a few instructions beat a table on one input, or notice a fixed one.
-    if constexpr (std::is_empty_v<Coder> ? inputs == 2 || fixed < 0 : inputs == 2 && fixed < 0) {
-      return arithmetic_kernel<Function, inputs, Coder, fixed>;
+  return with_fast_codec(codec, []<class FastCodec>(std::type_identity<FastCodec>) -> CodeKernel {
+    // Only the fast codecs of a few instructions beat a table on one input, or notice a fixed one.
+    if constexpr (is_dedicated<FastCodec> ? inputs == 2 || fixed < 0 : inputs == 2 && fixed < 0) {
+      return arithmetic_kernel<Function, inputs, FastCodec, fixed>;
     }
     return nullptr;
   });
@@ -101,7 +100,7 @@ template <class Rule, std::size_t inputs, bool is_predicate, class Code>
 Flags rule_kernel(const Codec& codec, char* const* operands, std::size_t n) {
   using V = Vector<Code>;
   using Out = std::conditional_t<is_predicate, std::uint8_t, Code>;
-  const auto body = [codes = Codes<V>(codec)](Doubt&, std::size_t, Out* out,
+  const auto body = [codes = Codes<V>(codec)](NeedsFallback&, std::size_t, Out* out,
                                               auto*... in) NARROWFLOAT_BODY {
     const V first = Rule{}(codes, load<V>(in)...);
     if constexpr (sizeof(Out) < sizeof(Code)) {
@@ -115,7 +114,7 @@ Flags rule_kernel(const Codec& codec, char* const* operands, std::size_t n) {
 }
 
 template <class Rule, std::size_t inputs, bool is_predicate = false>
-CodeKernel rule_shortcut(const Codec& codec) {
+CodeKernel rule_kernel_for(const Codec& codec) {
   return with_code_type(codec, []<class Code>(Code) -> CodeKernel {
     return rule_kernel<Rule, inputs, is_predicate, Code>;
   });
@@ -133,10 +132,11 @@ struct SparingZeroAndNan {
 // For rules that change the sign bit alone. An unsigned format is served only by those that never
 // need the negative sign.
 template <class Rule, std::size_t inputs, bool keeps_positives>
-CodeKernel sign_shortcut(const Codec& codec) {
+CodeKernel sign_kernel_for(const Codec& codec) {
   if (codec.format.nan == Nan::negative_zero)
-    return rule_shortcut<SparingZeroAndNan<Rule>, inputs>(codec);
-  return codec.format.is_signed() || keeps_positives ? rule_shortcut<Rule, inputs>(codec) : nullptr;
+    return rule_kernel_for<SparingZeroAndNan<Rule>, inputs>(codec);
+  return codec.format.is_signed() || keeps_positives ? rule_kernel_for<Rule, inputs>(codec)
+                                                     : nullptr;
 }
 
 }  // namespace narrowfloat::NARROWFLOAT_TARGET

@@ -218,9 +218,9 @@ Row row_of(const Factor& weights, std::size_t line, std::size_t depth) {
 
 // With `staged`, each run of weights is first decoded into the workspace.
 template <class Arithmetic, class Source>
-void accumulate(const Source& source, bool staged, const Product& product, Tile tile, float* sums) {
-  float* const activations = sums + ProductKernels::few_rows * pitch;
-  float* const stage = activations + ProductKernels::few_rows * pitch;
+void accumulate(const Source& source, bool staged, const Matmul& product, Tile tile, float* sums) {
+  float* const activations = sums + MatmulKernels::few_rows * pitch;
+  float* const stage = activations + MatmulKernels::few_rows * pitch;
   const Factor& weights = product.right;
   const bool along = weights.runs_along_depth();
   const std::size_t group = along ? 4 : Runs<Source>::most;
@@ -292,7 +292,7 @@ void accumulate(const Source& source, bool staged, const Product& product, Tile 
 }
 
 // For weights of one byte, whose smallest value stands for them all.
-[[maybe_unused]] bool no_product_is_tiny(const Product& product) {
+[[maybe_unused]] bool no_product_is_tiny(const Matmul& product) {
   const Codec& codec = *product.right.element.codec;
   const int weights = codec.min_exponent - codec.format.mantissa_bits + Float32::bias;
   if (weights <= 0 || !codec.format.has_zero()) return false;
@@ -310,7 +310,7 @@ void accumulate(const Source& source, bool staged, const Product& product, Tile 
 
 }  // namespace
 
-Flags multiply_few_rows(const Product& product, Tile tile, void* workspace) {
+Flags multiply_few_rows(const Matmul& product, Tile tile, void* workspace) {
   auto* const sums = static_cast<float*>(workspace);
   for (std::size_t m = 0; m < tile.rows; ++m)
     std::fill_n(sums + m * pitch, round_up(tile.columns, 64), 0.0f);

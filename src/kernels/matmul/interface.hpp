@@ -28,7 +28,7 @@ struct Factor {
 };
 
 // out[i][j] is line i of `left` times line j of `right`.
-struct Product {
+struct Matmul {
   Factor left, right;
   char* out;
   std::ptrdiff_t row_stride, column_stride;
@@ -42,7 +42,7 @@ struct Tile {
   std::size_t row, rows, column, columns;
 };
 
-struct ProductKernels {
+struct MatmulKernels {
   // With up to this many rows, `right` is read once as it lies; with more it is packed.
   static constexpr std::size_t few_rows = 8;
   // Tiles start at multiples of these, and then no result depends on how a product is cut.
@@ -51,14 +51,14 @@ struct ProductKernels {
   static constexpr std::size_t workspace_bytes = 4 << 20;
 
   // The most columns that a tile of this product may have.
-  std::size_t (*most_columns)(const Product&);
+  std::size_t (*most_columns)(const Matmul&);
   // `workspace` is aligned to 64 bytes.
-  Flags (*multiply)(const Product&, Tile, void* workspace);
+  Flags (*multiply)(const Matmul&, Tile, void* workspace);
   // Of two contiguous vectors of one format.
   double (*dot)(const Codec&, const void* a, const void* b, std::size_t n);
 
   template <Isa>
-  static const ProductKernels& built_for();
+  static const MatmulKernels& built_for();
 };
 
 }  // namespace narrowfloat

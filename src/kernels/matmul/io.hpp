@@ -38,12 +38,12 @@ void read_run(const Factor& factor, std::size_t line, std::size_t depth, bool al
               std::size_t n, Element to, void* buffer, std::size_t padded);
 
 // Rounds and stores finished sums, whose rows are `pitch` floats apart.
-Flags write_sums(const Product& product, Tile tile, const float* sums, std::size_t pitch);
+Flags write_sums(const Matmul& product, Tile tile, const float* sums, std::size_t pitch);
 
-Flags multiply_few_rows(const Product& product, Tile tile, void* workspace);
+Flags multiply_few_rows(const Matmul& product, Tile tile, void* workspace);
 double dot(const Codec& codec, const void* a, const void* b, std::size_t n);
 
-std::size_t most_packed_columns(const Product& product);
-Flags multiply_packed(const Product& product, Tile tile, void* workspace);
+std::size_t most_packed_columns(const Matmul& product);
+Flags multiply_packed(const Matmul& product, Tile tile, void* workspace);
 
 }  // namespace narrowfloat::NARROWFLOAT_TARGET

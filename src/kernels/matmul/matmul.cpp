@@ -17,7 +17,7 @@ void decode_run(const Factor& factor, const char* from, Element to, void* out, s
 #ifdef NARROWFLOAT_HAS_FAST_BYTE_TABLE
   if (factor.element.size() == 1 && to.size() == 2) {
     const auto body = [source = ByteSource(*factor.element.codec)](
-                          Doubt&, std::size_t, std::uint16_t* words, const char* codes)
+                          NeedsFallback&, std::size_t, std::uint16_t* words, const char* codes)
                           NARROWFLOAT_BODY {
                             const auto [first, second] = source.pairs({codes}, 0);
                             return storing(words, Pair<U32>{first, second});
@@ -65,9 +65,9 @@ std::uint32_t worst_in(const Factor& factor, std::size_t line, std::size_t depth
 }
 
 // A sum that is not finite raises a flag unless it only passes on what its factors held.
-Flags judge(const Product& product, Tile tile, const float* sums, std::size_t pitch) {
+Flags judge(const Matmul& product, Tile tile, const float* sums, std::size_t pitch) {
   constexpr std::uint32_t unknown = 1;
-  std::uint32_t worst_columns[ProductKernels::most_streamed_columns];
+  std::uint32_t worst_columns[MatmulKernels::most_streamed_columns];
   std::fill_n(worst_columns, tile.columns, unknown);
   Flags flags = 0;
   for (std::size_t i = 0; i < tile.rows; ++i) {
@@ -87,17 +87,17 @@ Flags judge(const Product& product, Tile tile, const float* sums, std::size_t pi
   return flags;
 }
 
-std::size_t most_columns(const Product& product) {
-  return product.rows <= ProductKernels::few_rows ? ProductKernels::most_streamed_columns
-                                                  : most_packed_columns(product);
+std::size_t most_columns(const Matmul& product) {
+  return product.rows <= MatmulKernels::few_rows ? MatmulKernels::most_streamed_columns
+                                                 : most_packed_columns(product);
 }
 
-Flags multiply(const Product& product, Tile tile, void* workspace) {
-  return (product.rows <= ProductKernels::few_rows ? multiply_few_rows : multiply_packed)(
+Flags multiply(const Matmul& product, Tile tile, void* workspace) {
+  return (product.rows <= MatmulKernels::few_rows ? multiply_few_rows : multiply_packed)(
       product, tile, workspace);
 }
 
-constexpr ProductKernels product_kernels{most_columns, multiply, dot};
+constexpr MatmulKernels matmul_kernels{most_columns, multiply, dot};
 
 }  // namespace
 
@@ -135,7 +135,7 @@ void read_run(const Factor& factor, std::size_t line, std::size_t depth, bool al
     std::memset(static_cast<char*>(buffer) + n * to.size(), 0, (padded - n) * to.size());
 }
 
-Flags write_sums(const Product& product, Tile tile, const float* sums, std::size_t pitch) {
+Flags write_sums(const Matmul& product, Tile tile, const float* sums, std::size_t pitch) {
   const std::size_t size = product.result.size();
   const bool contiguous =
       tile.columns == 1 || product.column_stride == static_cast<std::ptrdiff_t>(size);
@@ -148,7 +148,7 @@ Flags write_sums(const Product& product, Tile tile, const float* sums, std::size
     }
     char* out = product.out + static_cast<std::ptrdiff_t>(tile.row + i) * product.row_stride +
                 static_cast<std::ptrdiff_t>(tile.column) * product.column_stride;
-    char rounded[sizeof(float) * ProductKernels::most_streamed_columns];
+    char rounded[sizeof(float) * MatmulKernels::most_streamed_columns];
     flags |=
         convert({Element::float32, product.result}, row, contiguous ? out : rounded, tile.columns);
     if (!contiguous) scatter(rounded, out, product.column_stride, tile.columns, size);
@@ -159,5 +159,5 @@ Flags write_sums(const Product& product, Tile tile, const float* sums, std::size
 }  // namespace narrowfloat::NARROWFLOAT_TARGET
 
 namespace narrowfloat {
-NARROWFLOAT_EXPORT_KERNELS(ProductKernels, NARROWFLOAT_TARGET::product_kernels);
+NARROWFLOAT_EXPORT_KERNELS(MatmulKernels, NARROWFLOAT_TARGET::matmul_kernels);
 }

@@ -38,7 +38,7 @@ inline constexpr bool has_pair_instruction = false;
 struct Pairs : TinyPairs {};
 #endif
 
-inline bool multiplies_pairs(const Product& product) {
+inline bool multiplies_pairs(const Matmul& product) {
   return has_pair_instruction && fits_bfloat16(product.left) && fits_bfloat16(product.right);
 }
 

@@ -14,7 +14,7 @@ using Word = std::uint32_t;
 constexpr std::size_t width = lanes<Word>;
 constexpr std::size_t panel_rows = 6, panel_vectors = vector_registers / 8,
                       panel_columns = panel_vectors * width;
-constexpr std::size_t strip_rows = ProductKernels::row_grain;
+constexpr std::size_t strip_rows = MatmulKernels::row_grain;
 // The right block should stay in the second-level cache, which is larger beside AVX-512.
 constexpr std::size_t most_words = vector_bytes == 64 ? 384 : 256;
 constexpr std::size_t block_words = (vector_bytes == 64 ? 144 : 64) << 10, most_columns = 576;
@@ -24,15 +24,15 @@ struct Workspace {
   Word right[block_words];
   Word left[strip_rows][left_pitch];
   Word stage[width][stage_pitch];
-  float sums[ProductKernels::most_rows * stage_pitch];
+  float sums[MatmulKernels::most_rows * stage_pitch];
 };
-static_assert(sizeof(Workspace) <= ProductKernels::workspace_bytes);
+static_assert(sizeof(Workspace) <= MatmulKernels::workspace_bytes);
 
 // How the depth is cut. It depends on the product alone, never on the tile.
 struct Plan {
   std::size_t per_word = 1, words;
 
-  explicit Plan(const Product& product) {
+  explicit Plan(const Matmul& product) {
     if (multiplies_pairs(product)) per_word = 2;
     const std::size_t all = std::max<std::size_t>((product.depth + per_word - 1) / per_word, 1);
     const std::size_t blocks = (all + most_words - 1) / most_words;
@@ -182,11 +182,11 @@ PanelKernel panel_kernel(const Plan& plan, int left_exponent, int right_exponent
 
 }  // namespace
 
-std::size_t most_packed_columns(const Product& product) {
+std::size_t most_packed_columns(const Matmul& product) {
   return std::min(most_columns, block_words / Plan(product).words / 64 * 64);
 }
 
-Flags multiply_packed(const Product& product, Tile tile, void* workspace) {
+Flags multiply_packed(const Matmul& product, Tile tile, void* workspace) {
   Workspace& space = *static_cast<Workspace*>(workspace);
   const Plan plan(product);
   const std::size_t depth_step = plan.words * plan.per_word,

@@ -1,7 +1,7 @@
 // Sums, extremes, and the row step of a reduction along an outer axis.
 #include "kernels/codec/fast_codec.hpp"
 #include "kernels/codec/order.hpp"
-#include "kernels/kernels.hpp"
+#include "kernels/reduce/interface.hpp"
 
 namespace narrowfloat::NARROWFLOAT_TARGET {
 namespace {
@@ -51,10 +51,10 @@ double sum_with(const Code* codes, std::size_t n, Decode decode) {
 }
 
 double sum(const Codec& codec, const void* codes, std::size_t n) {
-  return with_coder_type(codec, [&]<class Coder>(std::type_identity<Coder>) {
-    return sum_with(static_cast<const typename Coder::Code*>(codes), n,
-                    [&, coder = Coder(codec)](const auto* at)
-                        NARROWFLOAT_BODY { return decode(coder, codec, at); });
+  return with_fast_codec(codec, [&]<class FastCodec>(std::type_identity<FastCodec>) {
+    return sum_with(static_cast<const typename FastCodec::Code*>(codes), n,
+                    [&, fast_codec = FastCodec(codec)](const auto* at)
+                        NARROWFLOAT_BODY { return decode(fast_codec, codec, at); });
   });
 }
 
@@ -111,23 +111,24 @@ Extreme extreme(const Codec& codec, Fold fold, const void* codes, std::size_t n)
   });
 }
 
-template <class Coder, class Combine>
+template <class FastCodec, class Combine>
 Flags fold_row_with(const Codec& codec, const void* row, void* out, float* totals,
                     std::uint16_t* written, std::size_t n, Combine combine) {
-  using Code = typename Coder::Code;
-  const Coder coder{codec};
+  using Code = typename FastCodec::Code;
+  const FastCodec fast_codec{codec};
   const auto write = [](Floats total, U16 rounded, Code* to, float* wide, std::uint16_t* last)
                          NARROWFLOAT_BODY {
                            store(wide, total);
                            store(last, rounded);
                            store_codes(to, rounded);
                          };
-  const auto fast = [=](Doubt& doubt, std::size_t, Code* result, const Code* stored,
+  const auto fast = [=](NeedsFallback& fallback, std::size_t, Code* result, const Code* stored,
                         const Code* terms, float* total, std::uint16_t* last) NARROWFLOAT_BODY {
     prefetch(terms);
-    doubt.if_greater(load_codes(stored) ^ load<U16>(last), U16{});
-    const Floats after = on_both(combine, load_pair<F32>(total), coder.decode(terms, doubt));
-    const U16 rounded = coder.encode(after, doubt);
+    fallback.if_greater(load_codes(stored) ^ load<U16>(last), U16{});
+    const Floats after =
+        on_both(combine, load_pair<F32>(total), fast_codec.decode(terms, fallback));
+    const U16 rounded = fast_codec.encode(after, fallback);
     return [=]() NARROWFLOAT_BODY { write(after, rounded, result, total, last); };
   };
   Flags flags = 0;
@@ -135,9 +136,9 @@ Flags fold_row_with(const Codec& codec, const void* row, void* out, float* total
                         float* total, std::uint16_t* last) {
     const Floats before =
         on_both([](U32 changed, F32 fresh, F32 kept) { return changed != 0 ? fresh : kept; },
-                widen(load_codes(stored) ^ load<U16>(last)), decode(coder, codec, stored),
+                widen(load_codes(stored) ^ load<U16>(last)), decode(fast_codec, codec, stored),
                 load_pair<F32>(total));
-    const Floats term = decode(coder, codec, terms), after = on_both(combine, before, term);
+    const Floats term = decode(fast_codec, codec, terms), after = on_both(combine, before, term);
     write(after, encode_result_fully(codec, after, before, term, flags), result, total, last);
   };
   stream<step>(n, fast, slow, static_cast<Code*>(out), static_cast<const Code*>(out),
@@ -147,9 +148,9 @@ Flags fold_row_with(const Codec& codec, const void* row, void* out, float* total
 
 Flags fold_row(const Codec& codec, Fold fold, const void* row, void* out, float* totals,
                std::uint16_t* written, std::size_t n) {
-  return with_coder_type(codec, [&]<class Coder>(std::type_identity<Coder>) {
+  return with_fast_codec(codec, [&]<class FastCodec>(std::type_identity<FastCodec>) {
     const auto with = [&](auto combine) {
-      return fold_row_with<Coder>(codec, row, out, totals, written, n, combine);
+      return fold_row_with<FastCodec>(codec, row, out, totals, written, n, combine);
     };
     return fold == Fold::sum ? with([](F32 a, F32 b) { return a + b; })
                              : with([](F32 a, F32 b) { return a * b; });

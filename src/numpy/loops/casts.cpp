@@ -87,15 +87,14 @@ int copy_loop(PyArrayMethod_Context* context, char* const* data, const npy_intp*
         std::memmove(to, from, sizeof(Code));
       return 0;
     }
-    runtime::for_each_block(operands, 1, n, runtime::cost::streaming,
-                            [&](char* const* block, std::size_t count, std::size_t) {
-                              if (swaps)
-                                runtime::kernels<CopyKernels>().swap_bytes(block[0], block[1],
-                                                                           count);
-                              else
-                                std::memmove(block[1], block[0], count * sizeof(Code));
-                              return Flags{0};
-                            });
+    runtime::for_each_run(operands, 1, n, runtime::cost::streaming,
+                          [&](char* const* block, std::size_t count, std::size_t) {
+                            if (swaps)
+                              runtime::kernels<CopyKernels>().swap_bytes(block[0], block[1], count);
+                            else
+                              std::memmove(block[1], block[0], count * sizeof(Code));
+                            return Flags{0};
+                          });
     return 0;
   });
 }

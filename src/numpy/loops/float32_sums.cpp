@@ -3,6 +3,7 @@
 #include <cmath>
 #include <cstring>
 
+#include "kernels/reduce/interface.hpp"
 #include "numpy/method.hpp"
 #include "runtime/dispatch.hpp"
 

@@ -13,8 +13,8 @@ namespace {
 
 // NumPy lists a core dimension or stride only if the ufunc's signature has it.
 template <bool has_rows, bool has_columns>
-int product_loop(PyArrayMethod_Context* context, char* const* data, const npy_intp* dimensions,
-                 const npy_intp* strides, NpyAuxData*) {
+int matmul_loop(PyArrayMethod_Context* context, char* const* data, const npy_intp* dimensions,
+                const npy_intp* strides, NpyAuxData*) {
   return run_loop([&] {
     const auto size = [&](bool present) {
       return present ? static_cast<std::size_t>(*dimensions++) : 1;
@@ -29,23 +29,23 @@ int product_loop(PyArrayMethod_Context* context, char* const* data, const npy_in
     const Factor left{data[0], stride(has_rows), stride(), element(0)};
     const npy_intp down_right = stride();
     const Factor right{data[1], stride(has_columns), down_right, element(1)};
-    return runtime::multiply({left, right, data[2], stride(has_rows), stride(has_columns),
-                              element(2), rows, columns, depth},
-                             batch);
+    return runtime::matmul({left, right, data[2], stride(has_rows), stride(has_columns), element(2),
+                            rows, columns, depth},
+                           batch);
   });
 }
 
-struct ProductUfunc {
+struct MatmulUfunc {
   const char* name;
   PyArrayMethod_StridedLoop* loop;
   PyObject* ufunc = nullptr;
 };
-ProductUfunc ufuncs[] = {{"matmul", product_loop<true, true>},
-                         {"vecdot", product_loop<false, false>},
-                         {"matvec", product_loop<true, false>},
-                         {"vecmat", product_loop<false, true>}};
+MatmulUfunc ufuncs[] = {{"matmul", matmul_loop<true, true>},
+                        {"vecdot", matmul_loop<false, false>},
+                        {"matvec", matmul_loop<true, false>},
+                        {"vecmat", matmul_loop<false, true>}};
 
-void add_loop(const ProductUfunc& product, DType* left, DType* right, DType* result) {
+void add_loop(const MatmulUfunc& product, DType* left, DType* right, DType* result) {
   Method method(product.name, 2, {left, right, result},
                 {{NPY_METH_strided_loop, slot(product.loop)}});
   add_loop_once(product.ufunc, method.spec());
@@ -68,7 +68,7 @@ bool kernels_take(DType* dtype) { return codec_of(dtype) || dtype == &PyArray_Fl
 // loop. So we then answer with a stand-in for the result, and are asked again.
 DType* float32_stand_in() { return &PyArray_PyFloatDType; }
 
-void choose_dtypes(const ProductUfunc& product, DType* const* given, DType** dtypes) {
+void choose_dtypes(const MatmulUfunc& product, DType* const* given, DType** dtypes) {
   DType* const common = common_numeric_dtype({given, 2});
   if (common == nullptr) return;
   DType* const result = given[2] ? given[2] : result_dtype(common);
@@ -94,7 +94,7 @@ int promote(PyObject* ufunc, DType* const* given, DType* const*, DType** promote
     if (given[2] == float32_stand_in()) {
       dtypes[2] = &PyArray_FloatDType;
     } else {
-      choose_dtypes(*std::ranges::find(ufuncs, ufunc, &ProductUfunc::ufunc), given, dtypes);
+      choose_dtypes(*std::ranges::find(ufuncs, ufunc, &MatmulUfunc::ufunc), given, dtypes);
     }
     std::ranges::transform(dtypes, promoted, new_reference<DType>);
     return 0;
@@ -106,8 +106,8 @@ int promote(PyObject* ufunc, DType* const* given, DType* const*, DType** promote
   run_loop([&] {
     const Factor left{static_cast<char*>(a), 0, a_stride, type.codec},
         right{static_cast<char*>(b), 0, b_stride, type.codec};
-    return runtime::multiply({left, right, static_cast<char*>(out), 0, 0, type.codec, 1, 1,
-                              static_cast<std::size_t>(n)});
+    return runtime::matmul({left, right, static_cast<char*>(out), 0, 0, type.codec, 1, 1,
+                            static_cast<std::size_t>(n)});
   });
 }
 
@@ -121,15 +121,15 @@ void dot_for(void* a, npy_intp a_stride, void* b, npy_intp b_stride, void* out, 
 
 }  // namespace
 
-void prepare_products() {
-  for (ProductUfunc& product : ufuncs) {
+void prepare_matmul() {
+  for (MatmulUfunc& product : ufuncs) {
     product.ufunc = import_from("numpy", product.name).release();
     add_promoters(product.ufunc, promote);
   }
 }
 
-void register_products(const NarrowType& type) {
-  for (const ProductUfunc& product : ufuncs) {
+void register_matmul(const NarrowType& type) {
+  for (const MatmulUfunc& product : ufuncs) {
     add_loop(product, type.dtype, type.dtype, type.dtype);
     add_loop(product, type.dtype, type.dtype, &PyArray_FloatDType);
   }

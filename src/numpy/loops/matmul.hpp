@@ -5,8 +5,8 @@
 
 namespace narrowfloat::numpy {
 
-void prepare_products();
-void register_products(const NarrowType& type);
+void prepare_matmul();
+void register_matmul(const NarrowType& type);
 
 PyArray_DotFunc* dot_function(const NarrowType& type);
 

@@ -14,7 +14,7 @@ void create_private_dtypes();
 DType* abstract_dtype();
 
 // A Python int or float at its true value, as a double, so that the loop can decide whether the
-// format reaches it.
+// scalar is rounded to the format first.
 DType* python_scalar_dtype();
 
 // The terms of a sum that gives float32. To NumPy it is equivalent to float32, as `cumsum` and

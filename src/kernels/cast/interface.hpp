@@ -1,0 +1,45 @@
+// Casts between any two element types, and copies between layouts.
+#pragma once
+
+#include "kernels/kernels.hpp"
+
+namespace narrowfloat {
+
+struct Conversion {
+  Element from, to;
+  RoundingOptions options = {};  // integer targets follow them too
+  std::uint64_t seed = 0;
+};
+
+struct CastKernels {
+  // `index` is the position of the first element in the whole array, which with the seed decides
+  // stochastic rounding.
+  Flags (*convert)(const Conversion&, const void* from, void* to, std::size_t n,
+                   std::uint64_t index);
+  // Rounds an operation's results; sets `saw_nonfinite` so that the caller can judge those.
+  Flags (*round_results)(const Codec&, const double* from, void* to, std::size_t n,
+                         bool& saw_nonfinite);
+
+  template <Isa>
+  static const CastKernels& built_for();
+};
+
+struct CopyKernels {
+  // Between strided and contiguous memory; `size` is the bytes of one element.
+  void (*gather)(const char* from, std::ptrdiff_t stride, char* to, std::size_t n,
+                 std::size_t size);
+  void (*scatter)(const char* from, char* to, std::ptrdiff_t stride, std::size_t n,
+                  std::size_t size);
+  // As `scatter`, with a zero of the same size after each element.
+  void (*scatter_with_zeros)(const char* from, char* to, std::ptrdiff_t stride, std::size_t n,
+                             std::size_t size);
+  // A copy that does not pull its destination through the cache; `finish_streaming` publishes it.
+  void (*copy_streaming)(const char* from, char* to, std::size_t bytes);
+  void (*finish_streaming)();
+  void (*swap_bytes)(const void* from, void* to, std::size_t n);
+
+  template <Isa>
+  static const CopyKernels& built_for();
+};
+
+}  // namespace narrowfloat
