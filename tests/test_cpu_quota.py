@@ -1,7 +1,7 @@
 import pytest
 
-from narrowfloat import _threads
-from narrowfloat._cpu_quota import cores_in_quota
+from narrowfloat._runtime import threads as _threads
+from narrowfloat._runtime.cpu_quota import cores_in_quota
 
 
 @pytest.fixture

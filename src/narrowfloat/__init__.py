@@ -6,24 +6,27 @@ from typing import Any as _Any
 
 from numpy import finfo
 
-from . import _dlpack, _formats, _narrowfloat, _printing
-from ._bits import from_bits, to_bits
-from ._cast import cast
-from ._config import get_cmake_dir, get_include, show_config
-from ._exchange import asarray, to_ml_dtypes, to_torch
-from ._formats import formats
-from ._threads import get_num_threads, set_num_threads
+from . import _narrowfloat
+from ._exchange import dlpack as _dlpack
+from ._exchange.arrays import asarray, to_ml_dtypes, to_torch
+from ._numpy import printing as _printing
+from ._rounding.cast import cast
+from ._runtime.config import get_cmake_dir, get_include, show_config
+from ._runtime.threads import get_num_threads, set_num_threads
+from ._types.bits import from_bits, to_bits
+from ._types.formats import ALIASES as _ALIASES
+from ._types.formats import formats
 
 if _TYPE_CHECKING:
     from . import mlir as mlir
     from . import safetensors as safetensors
     from . import sparse as sparse
     from . import testing as testing
-    from ._block_array import BlockArray as BlockArray
-    from ._emulate import emulate as emulate
-    from ._packing import pack as pack
-    from ._packing import unpack as unpack
-    from ._quantize import quantize as quantize
+    from ._exchange.packing import pack as pack
+    from ._exchange.packing import unpack as unpack
+    from ._rounding.emulate import emulate as emulate
+    from ._scaled.block_array import BlockArray as BlockArray
+    from ._scaled.quantize import quantize as quantize
     from .defined import define_format as define_format
 
 __version__ = _narrowfloat.version
@@ -31,7 +34,7 @@ __version__ = _narrowfloat.version
 # The scalar types and our own ufuncs come from the extension's tables.
 _from_tables = {
     **formats,
-    **{alias: formats[name] for alias, name in _formats.ALIASES.items()},
+    **{alias: formats[name] for alias, name in _ALIASES.items()},
     **_narrowfloat.ufuncs,
 }
 globals().update(_from_tables)
@@ -41,12 +44,12 @@ _printing.install()
 # Imported on first use, to keep `import narrowfloat` quick.
 _SUBMODULES = ("mlir", "safetensors", "sparse", "testing")
 _HOME_OF = {
-    "BlockArray": "_block_array",
+    "BlockArray": "_scaled.block_array",
     "define_format": "defined",
-    "emulate": "_emulate",
-    "pack": "_packing",
-    "quantize": "_quantize",
-    "unpack": "_packing",
+    "emulate": "_rounding.emulate",
+    "pack": "_exchange.packing",
+    "quantize": "_scaled.quantize",
+    "unpack": "_exchange.packing",
 }
 
 __all__ = [

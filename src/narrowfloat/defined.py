@@ -8,8 +8,8 @@ import re
 import threading
 from typing import Literal
 
-from ._cast import require_choice
-from ._formats import ALIASES, RULES, Layout, ScalarType, formats, layout_of, register
+from ._rounding.cast import require_choice
+from ._types.formats import ALIASES, RULES, Layout, ScalarType, formats, layout_of, register
 
 _SPELLING = re.compile(
     r"(\w+)__e(\d+)m(\d+)__bias_(minus_)?(\d+)__(signed|unsigned)__(inf|finite)"

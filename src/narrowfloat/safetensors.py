@@ -9,17 +9,17 @@ from typing import Any
 
 import safetensors
 
-from ._block_array import BlockArray
-from ._exchange import asarray, kernel_input
-from ._formats import Array
-from ._packing import pack
-from ._safetensors_reader import (
+from ._exchange.arrays import asarray, kernel_input
+from ._exchange.packing import pack
+from ._files.safetensors_reader import (
     BLOCKS_KEY,
     DTYPES,
     PACKED_BITS,
     StrPath,
     open_checkpoint,
 )
+from ._scaled.block_array import BlockArray
+from ._types.formats import Array
 
 __all__ = ["load_file", "load_metadata", "save_file"]
 

@@ -10,10 +10,10 @@ from numpy.typing import DTypeLike
 import numpy as np
 
 from . import _narrowfloat
-from ._cast import require_choice
-from ._exchange import asarray, kernel_input
-from ._formats import Array, as_dtype, layout_of, twin
-from ._packing import as_shape
+from ._exchange.arrays import asarray, kernel_input
+from ._exchange.packing import as_shape
+from ._rounding.cast import require_choice
+from ._types.formats import Array, as_dtype, layout_of, twin
 
 __all__ = ["SparseArray", "array", "intersection", "union"]
 

@@ -7,9 +7,9 @@ from numpy.typing import ArrayLike
 
 import numpy as np
 
-from ._cast import cast
-from ._exchange import kernel_input
-from ._formats import Array, layout_of, twin
+from ._exchange.arrays import kernel_input
+from ._rounding.cast import cast
+from ._types.formats import Array, layout_of, twin
 
 __all__ = ["assert_max_ulp", "ulp_distance"]
 

@@ -11,8 +11,8 @@ from tqdm import tqdm
 
 import numpy as np
 
-from .._config import describe
-from .._formats import Array, formats, peers
+from .._runtime.config import describe
+from .._types.formats import Array, formats, peers
 from .check_cases import Case, SharedFormat
 from .text import print_table
 

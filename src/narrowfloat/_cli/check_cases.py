@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._formats import Array, formats, layout_of, peers
+from .._types.formats import Array, formats, layout_of, peers
 
 ARITHMETIC = _BY_SCALAR = (np.add, np.subtract, np.multiply, np.divide)
 _PAIRED = (

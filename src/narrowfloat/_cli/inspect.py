@@ -9,8 +9,8 @@ from tqdm import tqdm
 
 import numpy as np
 
-from .._formats import twin
-from .._schemes import SCHEMES
+from .._scaled.schemes import SCHEMES
+from .._types.formats import twin
 from .statistics import BINADES, Loss, Summary, counted_values
 from .tensor_files import StoredTensor, tensors_in
 from .text import format_named, print_table

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._formats import Array, formats
+from .._types.formats import Array, formats
 from .statistics import LOWEST_BINADE
 
 try:

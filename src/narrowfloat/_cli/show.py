@@ -7,9 +7,9 @@ from fractions import Fraction
 import numpy as np
 
 from .. import _narrowfloat
-from .._bits import from_bits, to_bits
-from .._cast import cast
-from .._formats import Array, Layout, ScalarType, formats, layout_of
+from .._rounding.cast import cast
+from .._types.bits import from_bits, to_bits
+from .._types.formats import Array, Layout, ScalarType, formats, layout_of
 from .text import format_named, print_table
 
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from .._cast import cast
-from .._formats import Array, ScalarType, layout_of, twin
-from .._quantize import quantize, tensor_scale_for
-from .._schemes import SCHEMES
+from .._rounding.cast import cast
+from .._scaled.quantize import quantize, tensor_scale_for
+from .._scaled.schemes import SCHEMES
+from .._types.formats import Array, ScalarType, layout_of, twin
 from .tensor_files import StoredTensor
 
 # Binade b holds the magnitudes from 2^(b - 1) up to 2^b.

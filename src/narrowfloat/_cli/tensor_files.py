@@ -12,9 +12,9 @@ from typing import IO, Any, NamedTuple
 
 import numpy as np
 
-from .._exchange import asarray
-from .._formats import Array
-from .._safetensors_reader import DTYPES, open_checkpoint
+from .._exchange.arrays import asarray
+from .._files.safetensors_reader import DTYPES, open_checkpoint
+from .._types.formats import Array
 
 # A multiple of every block's length.
 PIECE = 1 << 18

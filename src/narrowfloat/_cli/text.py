@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
-from .._formats import ALIASES, ScalarType, formats
+from .._types.formats import ALIASES, ScalarType, formats
 
 
 def printable(text: str) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .._formats import Array
+from .._types.formats import Array
 from ._decimal import rounded_to_odd
 from ._syntax import MAX_RANK as MAX_RANK
 from ._syntax import Constant, Elements, Parser, Token

@@ -5,10 +5,10 @@ from typing import Any, Literal
 
 import numpy as np
 
-from .._bits import to_bits
-from .._cast import require_choice
-from .._exchange import kernel_input
-from .._formats import Array, twin
+from .._exchange.arrays import kernel_input
+from .._rounding.cast import require_choice
+from .._types.bits import to_bits
+from .._types.formats import Array, twin
 from ..sparse import SparseArray
 from ._decimal import rounded_to_odd
 from ._types import DTYPES, FLOATS, has_zero, width_of

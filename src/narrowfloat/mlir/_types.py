@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .._formats import as_dtype, layout_of, twin
+from .._types.formats import as_dtype, layout_of, twin
 
 _NARROW = ["8_e3m4", "8_e4m3", "8_e4m3fn", "8_e4m3fnuz", "8_e4m3b11fnuz", "8_e5m2", "8_e5m2fnuz"]
 _NARROW += ["8_e8m0fnu", "6_e2m3fn", "6_e3m2fn", "4_e2m1fn"]

@@ -6,8 +6,8 @@ from typing import Any
 
 import threadpoolctl
 
-from . import _narrowfloat
-from ._cpu_quota import cores_in_quota
+from .. import _narrowfloat
+from .cpu_quota import cores_in_quota
 
 MAX_THREADS = 1024
 

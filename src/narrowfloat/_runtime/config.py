@@ -6,8 +6,8 @@ import ml_dtypes
 
 import numpy as np
 
-from . import _narrowfloat
-from ._threads import get_num_threads
+from .. import _narrowfloat
+from .threads import get_num_threads
 
 
 def describe() -> dict[str, str]:

@@ -7,8 +7,8 @@ from numpy.typing import ArrayLike, DTypeLike
 
 import numpy as np
 
-from ._cast import cast, require_choice
-from ._formats import Array, as_dtype, twin
+from .._types.formats import Array, as_dtype, twin
+from .cast import cast, require_choice
 
 # From the bits of NaN inputs to the bits that they give.
 NanRule = Callable[[Array], Array]

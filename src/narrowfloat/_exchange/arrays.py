@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from ._bits import to_bits
-from ._dlpack import from_dlpack
-from ._formats import Array, formats, peers, twin
+from .._types.bits import to_bits
+from .._types.formats import Array, formats, peers, twin
+from .dlpack import from_dlpack
 
 
 def _is_instance(obj: object, module: str, name: str) -> bool:

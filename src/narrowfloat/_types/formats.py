@@ -9,7 +9,7 @@ from numpy.typing import DTypeLike, NDArray
 
 import numpy as np
 
-from . import _narrowfloat
+from .. import _narrowfloat
 
 Array: TypeAlias = NDArray[Any]
 ScalarType: TypeAlias = type[np.floating[Any]]

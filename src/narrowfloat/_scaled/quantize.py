@@ -8,13 +8,13 @@ from numpy.lib.array_utils import normalize_axis_index
 
 import numpy as np
 
-from . import _narrowfloat
-from ._block_array import BlockArray, move_axis
-from ._cast import Rounding, require_choice, rounding_and_seed
-from ._exchange import asarray, kernel_input
-from ._formats import as_dtype
-from ._packing import packed_bytes
-from ._schemes import Scheme, scheme_named
+from .. import _narrowfloat
+from .._exchange.arrays import asarray, kernel_input
+from .._exchange.packing import packed_bytes
+from .._rounding.cast import Rounding, require_choice, rounding_and_seed
+from .._types.formats import as_dtype
+from .block_array import BlockArray, move_axis
+from .schemes import Scheme, scheme_named
 
 # Any less, and the reciprocal of a block's whole scale could overflow.
 _LEAST_TENSOR_SCALE = 2.0**-120

@@ -6,7 +6,7 @@ from numpy._core import arrayprint
 
 import numpy as np
 
-from ._formats import Array, twin
+from .._types.formats import Array, twin
 
 _numpy: Any = arrayprint
 _numpys_choice = _numpy._get_format_function

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ._cast import require_choice
-from ._formats import as_dtype, layout_of
+from .._rounding.cast import require_choice
+from .._types.formats import as_dtype, layout_of
 
 
 @dataclass(frozen=True)

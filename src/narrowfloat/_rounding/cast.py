@@ -7,9 +7,9 @@ from numpy.typing import ArrayLike, DTypeLike
 
 import numpy as np
 
-from . import _narrowfloat
-from ._exchange import asarray
-from ._formats import Array, as_dtype, twin
+from .. import _narrowfloat
+from .._exchange.arrays import asarray
+from .._types.formats import Array, as_dtype, twin
 
 # In the order of the enum in codec.hpp.
 Rounding: TypeAlias = Literal[

@@ -10,11 +10,11 @@ from numpy.typing import DTypeLike
 
 import numpy as np
 
-from . import _narrowfloat
-from ._exchange import asarray, kernel_input
-from ._formats import Array, as_dtype, twin
-from ._packing import as_shape, packed_bytes
-from ._schemes import scheme_named
+from .. import _narrowfloat
+from .._exchange.arrays import asarray, kernel_input
+from .._exchange.packing import as_shape, packed_bytes
+from .._types.formats import Array, as_dtype, twin
+from .schemes import scheme_named
 
 
 def _with_size(shape: tuple[int, ...], axis: int, size: int) -> tuple[int, ...]:

@@ -13,8 +13,8 @@ import safetensors
 
 import numpy as np
 
-from ._formats import Array, as_dtype
-from ._packing import packed_bytes, unpack
+from .._exchange.packing import packed_bytes, unpack
+from .._types.formats import Array, as_dtype
 
 StrPath: TypeAlias = str | os.PathLike[str]
 

@@ -9,9 +9,9 @@ from numpy.typing import DTypeLike
 
 import numpy as np
 
-from . import _narrowfloat
-from ._exchange import asarray
-from ._formats import Array, as_dtype, layout_of
+from .. import _narrowfloat
+from .._types.formats import Array, as_dtype, layout_of
+from .arrays import asarray
 
 
 def packed_bytes(count: int, bits: int) -> int:

@@ -4,7 +4,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 import numpy as np
 
-from ._formats import Array, as_dtype, layout_of
+from .formats import Array, as_dtype, layout_of
 
 
 def to_bits(x: ArrayLike) -> Array:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ._formats import Array, formats
+from .._types.formats import Array, formats
 
 # DLDataTypeCode in dlpack.h, with the bits that go with it.
 _UNSIGNED = 1

@@ -1,0 +1,1 @@
+"""Arrays as other libraries hold them: shared memory, DLPack and packed codes."""

@@ -1,0 +1,1 @@
+"""All that depends on NumPy's version or reaches past its public API."""

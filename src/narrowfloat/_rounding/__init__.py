@@ -1,0 +1,1 @@
+"""Conversions whose rounding the caller chooses."""

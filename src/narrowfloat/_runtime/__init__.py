@@ -1,0 +1,1 @@
+"""This build, this process and its threads."""

@@ -1,0 +1,1 @@
+"""The dtypes: their layouts, scalar types and codes."""
