@@ -96,11 +96,46 @@ def define_format(
 ) -> ScalarType:
     """Make a dtype for a format of up to 16 bits whose values all fit float32.
 
-    The defaults are IEEE 754's. `nan` says which codes are NaN: the top exponent's ("ieee"), the
-    one with all exponent and mantissa bits set ("all_ones", the default where "ieee" cannot be),
-    the one that would be negative zero, or none. Infinity is the code after the largest value.
-    `subnormals="flushed"` rounds results below the smallest normal to zero; with "none", exponent
-    zero is an ordinary binade and the format has no zero.
+    The defaults are those of IEEE 754.
+
+    Parameters
+    ----------
+    name : str
+        An ASCII identifier. The format is listed under it in `nf.formats`.
+    exponent_bits : int
+        From 1 to 8.
+    mantissa_bits : int
+        0 or more, not counting the implicit leading bit.
+    bias : int, optional
+        What is subtracted from the stored exponent. By default `2**(exponent_bits - 1) - 1`.
+    signed : bool, default True
+        Whether there is a sign bit.
+    infinity : bool, default True
+        Whether the code after the largest value is infinity.
+    nan : {"ieee", "all_ones", "negative_zero", "none"}, optional
+        Which codes are NaN: those with the highest exponent and a mantissa that is not zero
+        ("ieee"), those with every exponent and mantissa bit set ("all_ones"), the one that would be
+        -0 ("negative_zero"), or none. The default is "ieee" if the format has an infinity and a
+        mantissa bit, and "all_ones" otherwise.
+    subnormals : {"gradual", "flushed", "none"}, default "gradual"
+        With "flushed", results below the smallest normal value become zero. With "none", exponent
+        zero holds normal values like any other, so the format has no zero.
+
+    Returns
+    -------
+    type
+        The scalar type, to pass as `dtype=`. Repeating a definition returns the same type.
+
+    Raises
+    ------
+    ValueError
+        If no such format can exist, or `name` already has a different definition.
+
+    Examples
+    --------
+    >>> p3109 = nf.define_format("binary8p4se", 4, 3, bias=8, nan="negative_zero")
+    >>> np.array([0.3, 224], p3109).tolist()
+    [0.3125, 224.0]
     """
     exponent_bits, mantissa_bits = operator.index(exponent_bits), operator.index(mantissa_bits)
     if bias is None:

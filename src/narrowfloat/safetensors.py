@@ -27,10 +27,33 @@ _FILE_DTYPES = {dtype: name for name, dtype in DTYPES.items()}
 
 
 def load_file(path: StrPath) -> dict[str, Any]:
-    """The tensors of a .safetensors file, of a .json index's shards, or of a model's folder.
+    """Load the tensors of a safetensors checkpoint.
 
-    The arrays map the file privately: they are read as they are used, and writing to them never
-    changes it. 4- and 6-bit tensors are unpacked into memory. A saved BlockArray comes back as one.
+    The files are mapped into memory, copy-on-write: an array is read as it is used, and writing to
+    it never changes the file. Tensors of 4 and 6 bits are unpacked into memory.
+
+    Parameters
+    ----------
+    path : str or path-like
+        A .safetensors file, the .json index of a sharded checkpoint, or a model's folder.
+
+    Returns
+    -------
+    dict
+        The arrays by name. A BlockArray that was saved comes back as one.
+
+    Raises
+    ------
+    OSError
+        If a file cannot be opened.
+    ValueError
+        If a file is truncated or inconsistent.
+
+    Examples
+    --------
+    >>> nf.safetensors.save_file({"w": np.ones(2, nf.bf16)}, "model.safetensors")
+    >>> nf.safetensors.load_file("model.safetensors")["w"].tolist()
+    [1.0, 1.0]
     """
     loaded: dict[str, Any] = {}
     for shard in open_checkpoint(path).shards:
@@ -49,9 +72,30 @@ def load_file(path: StrPath) -> dict[str, Any]:
 
 
 def load_metadata(path: StrPath) -> dict[str, str]:
-    """The text that `save_file` was given as `metadata`; `path` is as for `load_file`.
+    """Load the text that `save_file` was given as `metadata`.
 
-    An index gives the entries of all its shards, and those of its own "metadata" as text.
+    Parameters
+    ----------
+    path : str or path-like
+        A .safetensors file, the .json index of a sharded checkpoint, or a model's folder.
+
+    Returns
+    -------
+    dict of str to str
+        For an index, the entries of all its shards, and those of its own "metadata" as text.
+
+    Raises
+    ------
+    OSError
+        If a file cannot be opened.
+    ValueError
+        If a file is truncated or inconsistent, or two shards contradict each other.
+
+    Examples
+    --------
+    >>> nf.safetensors.save_file({}, "model.safetensors", {"step": "7"})
+    >>> nf.safetensors.load_metadata("model.safetensors")
+    {'step': '7'}
     """
     checkpoint = open_checkpoint(path)
     merged: dict[str, str] = {}
@@ -135,7 +179,33 @@ def _write(arrays: dict[str, Array], path: Path, metadata: dict[str, str]) -> No
 def save_file(
     tensors: Mapping[str, Any], path: StrPath, metadata: Mapping[str, str] | None = None
 ) -> None:
-    """Write arrays of any strides, torch tensors and BlockArrays; `path` is replaced atomically."""
+    """Save tensors in a safetensors file.
+
+    Parameters
+    ----------
+    tensors : mapping of str to array_like
+        Arrays of any strides and byte order, torch tensors and BlockArrays, by name.
+    path : str or path-like
+        The file. It is replaced atomically, so it is safe to save over one that is loaded.
+    metadata : mapping of str to str, optional
+        Text to store beside the tensors.
+
+    Raises
+    ------
+    OSError
+        If the file cannot be written.
+    TypeError
+        If safetensors lacks a tensor's dtype, or `metadata` holds anything but strings.
+    ValueError
+        If a name is reserved or taken, or a tensor of 4 or 6 bits does not fill whole bytes.
+
+    Examples
+    --------
+    >>> q = nf.quantize(np.ones(32), "mxfp4")
+    >>> nf.safetensors.save_file({"q": q}, "model.safetensors")
+    >>> nf.safetensors.load_file("model.safetensors")["q"].scheme
+    'mxfp4'
+    """
     arrays, blocks = _flatten(tensors)
     text = dict(metadata or {})
     for key, value in text.items():

@@ -39,7 +39,16 @@ def _frozen_indices(what: str, indices: Array, largest: int, dtype: DTypeLike | 
 
 
 class SparseArray:
-    """Made by `nf.sparse.array`. Its structure is fixed; `values` may be written to."""
+    """A sparse vector or matrix of a narrow format. Make one with `nf.sparse.array`.
+
+    Its structure is fixed, but you may write to `values`. `@` takes a dense operand on either side.
+
+    Examples
+    --------
+    >>> a = nf.sparse.array([[1, 0, 2], [0, 0, 3]], dtype=nf.bf16)
+    >>> (a @ np.float32([1, 1, 1])).tolist()
+    [3.0, 3.0]
+    """
 
     __array_ufunc__ = None  # NumPy's `@` then defers to ours
 
@@ -76,18 +85,22 @@ class SparseArray:
 
     @property
     def shape(self) -> Shape:
+        """The shape of the dense array that this stands for."""
         return self._shape
 
     @property
     def ndim(self) -> int:
+        """The number of dimensions: 1 or 2."""
         return len(self._shape)
 
     @property
     def levels(self) -> tuple[str, ...]:
+        """How each axis is stored: "dense" or "compressed"."""
         return self._levels
 
     @property
     def dtype(self) -> np.dtype[Any]:
+        """The format of the values."""
         return self._values.dtype
 
     @property
@@ -107,6 +120,7 @@ class SparseArray:
 
     @property
     def nbytes(self) -> int:
+        """The bytes that the values and the indices take."""
         return self._values.nbytes + sum(
             part.nbytes for level in self._storage for part in level or ()
         )
@@ -122,27 +136,88 @@ class SparseArray:
         return keys
 
     def to_coordinates(self) -> tuple[Array, tuple[Array, ...], Shape]:
-        """(values, the indices along each axis, shape), as `array` takes them."""
+        """Return the stored entries in the form that `nf.sparse.array` takes.
+
+        Returns
+        -------
+        tuple
+            The values, a tuple with their indices along each axis, and the shape.
+
+        Examples
+        --------
+        >>> a = nf.sparse.array([[1, 0, 2], [0, 0, 3]], dtype=nf.bf16)
+        >>> values, (rows, columns), shape = a.to_coordinates()
+        >>> values.tolist(), rows.tolist(), columns.tolist()
+        ([1.0, 2.0, 3.0], [0, 0, 1], [0, 2, 2])
+        """
         return self.values, _unravel(self._keys(), self.shape), self.shape
 
     def toarray(self) -> Array:
+        """Return the dense array.
+
+        Returns
+        -------
+        ndarray
+            A new array of the same shape and dtype, with zeros where nothing is stored.
+
+        Examples
+        --------
+        >>> a = nf.sparse.array([[1, 0, 2], [0, 0, 3]], dtype=nf.bf16)
+        >>> a.toarray().tolist()
+        [[1.0, 0.0, 2.0], [0.0, 0.0, 3.0]]
+        """
         dense = np.zeros(self.shape, self.dtype)
         dense.reshape(-1)[self._keys()] = self._values
         return dense
 
     def to_scipy(self) -> Any:
-        """A scipy.sparse.csr_array of float32, which holds every narrow value."""
+        """Convert to a sparse array of scipy's.
+
+        Returns
+        -------
+        scipy.sparse.csr_array
+            It has dtype float32, which holds every narrow value exactly.
+
+        Examples
+        --------
+        >>> a = nf.sparse.array([[1, 0, 2], [0, 0, 3]], dtype=nf.bf16)
+        >>> a.to_scipy().data
+        array([1., 2., 3.], dtype=float32)
+        """
         import scipy.sparse
 
         values, indices, shape = self.to_coordinates()
         return scipy.sparse.csr_array((values.astype(np.float32), indices), shape)
 
     def sum(self, dtype: DTypeLike | None = None) -> Any:
-        """The sum of all elements, with the dtype and accuracy of a dense array's."""
+        """Sum all the elements, as accurately as a dense array does.
+
+        Parameters
+        ----------
+        dtype : dtype, optional
+            The type of the result. By default, that of a dense array's sum.
+
+        Returns
+        -------
+        scalar
+            The sum.
+
+        Raises
+        ------
+        TypeError
+            If `dtype` is not a dtype.
+
+        Examples
+        --------
+        >>> a = nf.sparse.array([[1, 0, 2], [0, 0, 3]], dtype=nf.bf16)
+        >>> a.sum(np.float32)
+        np.float32(6.0)
+        """
         return self._values.sum(dtype=None if dtype is None else as_dtype(dtype))
 
     @property
     def T(self) -> "SparseArray":
+        """The transpose: a new array with the same levels, built on each use."""
         values, indices, shape = self.to_coordinates()
         return array((values, indices[::-1], shape[::-1]), levels=self.levels)
 
@@ -251,12 +326,39 @@ def array(
     levels: Sequence[str] | None = None,
     index_dtype: DTypeLike | None = None,
 ) -> SparseArray:
-    """A sparse vector or matrix.
+    """Make a sparse vector or matrix.
 
-    `source` is a dense array; a scipy sparse array; or a tuple (values, coordinates, shape), with
-    an array of coordinates for each axis, where repeated entries are summed and the shape may be
-    left out. Each of `levels` is "dense" or "compressed"; by default only the last is compressed.
-    `index_dtype` is uint8 to uint64, by default the smallest that fits.
+    Parameters
+    ----------
+    source : array_like, scipy sparse array, SparseArray or tuple
+        A tuple is (values, coordinates, shape), with an array of coordinates for each axis.
+        Repeated entries are summed, and the shape may be left out.
+    dtype : dtype, optional
+        A narrow format that has a zero. By default, the dtype of `source`.
+    levels : sequence of {"dense", "compressed"}, optional
+        How each axis is stored: with every index, or only with those that have entries. By default
+        only the last axis is compressed, which for a matrix is CSR.
+    index_dtype : dtype, optional
+        uint8 to uint64. By default each index array gets the smallest that fits.
+
+    Returns
+    -------
+    SparseArray
+        A new array.
+
+    Raises
+    ------
+    TypeError
+        If the values, the coordinates or `index_dtype` have a dtype that is not allowed.
+    ValueError
+        If the array is not a vector or a matrix, a coordinate is outside the shape, `levels` does
+        not fit the shape, or `index_dtype` is too small.
+
+    Examples
+    --------
+    >>> a = nf.sparse.array(([5, 1], ([0, 1], [2, 0]), (2, 3)), dtype=nf.bf16)
+    >>> a.toarray().tolist()
+    [[0.0, 0.0, 5.0], [1.0, 0.0, 0.0]]
     """
     if hasattr(source, "tocoo"):
         entries = source.tocoo()
@@ -309,10 +411,66 @@ def _combine(ufunc: np.ufunc, a: SparseArray, b: SparseArray, keep_lone: bool) -
 
 
 def union(ufunc: np.ufunc, a: SparseArray, b: SparseArray) -> SparseArray:
-    """`ufunc` where both store an entry, and the stored value where one does; with a's levels."""
+    """Combine two sparse arrays, keeping the entries that either stores.
+
+    Parameters
+    ----------
+    ufunc : numpy.ufunc
+        A ufunc of two arguments.
+    a, b : SparseArray
+        Arrays of the same shape. The zeros in a dense level count as stored entries.
+
+    Returns
+    -------
+    SparseArray
+        An array with the levels of `a`. It holds the ufunc's result where both store an entry, and
+        the stored value where only one does.
+
+    Raises
+    ------
+    TypeError
+        If an operand is not a SparseArray, or the ufunc's result is not a narrow format.
+    ValueError
+        If the shapes differ.
+
+    Examples
+    --------
+    >>> a = nf.sparse.array([1, 2, 0], dtype=nf.bf16)
+    >>> b = nf.sparse.array([0, 5, 4], dtype=nf.bf16)
+    >>> nf.sparse.union(np.add, a, b).toarray().tolist()
+    [1.0, 7.0, 4.0]
+    """
     return _combine(ufunc, a, b, keep_lone=True)
 
 
 def intersection(ufunc: np.ufunc, a: SparseArray, b: SparseArray) -> SparseArray:
-    """`ufunc` where both store an entry, and nothing elsewhere; with a's levels."""
+    """Combine two sparse arrays, keeping the entries that both store.
+
+    Parameters
+    ----------
+    ufunc : numpy.ufunc
+        A ufunc of two arguments.
+    a, b : SparseArray
+        Arrays of the same shape. The zeros in a dense level count as stored entries.
+
+    Returns
+    -------
+    SparseArray
+        An array with the levels of `a`. It holds the ufunc's result where both store an entry, and
+        nothing elsewhere.
+
+    Raises
+    ------
+    TypeError
+        If an operand is not a SparseArray, or the ufunc's result is not a narrow format.
+    ValueError
+        If the shapes differ.
+
+    Examples
+    --------
+    >>> a = nf.sparse.array([1, 2, 0], dtype=nf.bf16)
+    >>> b = nf.sparse.array([0, 5, 4], dtype=nf.bf16)
+    >>> nf.sparse.intersection(np.multiply, a, b).toarray().tolist()
+    [0.0, 10.0, 0.0]
+    """
     return _combine(ufunc, a, b, keep_lone=False)

@@ -100,11 +100,33 @@ def _compare(a: Array, b: Array, saturate: bool) -> tuple[_Operand, _Operand, Ar
 
 
 def ulp_distance(a: ArrayLike, b: ArrayLike, *, saturate: bool = False) -> Array:
-    """The number of steps between `a` and `b`, element-wise, as float64.
+    """Count the steps of a format between the elements of two arrays.
 
-    One has a narrow format or float32. The reference is the one of a wider dtype, or else `b`; it
-    is first rounded to that format, saturating if `saturate`. A NaN, an infinity and a reference
-    that overflows are infinitely far from every number. Two NaNs are 0 apart.
+    Parameters
+    ----------
+    a, b : array_like
+        The values to compare. One must have a narrow format or float32, and steps are counted in
+        that format. The one with a wider dtype, or else `b`, is the reference, and is first rounded
+        to the format.
+    saturate : bool, default False
+        Count a reference that overflows or is infinite as the largest value. Pass this to test a
+        kernel that saturates.
+
+    Returns
+    -------
+    ndarray of float64
+        The counts. A NaN, an infinity and a reference that overflows are infinitely far from every
+        number. Two NaNs are 0 apart, and so are the two zeros.
+
+    Raises
+    ------
+    TypeError
+        If neither has a narrow format or float32, or they have two different narrow formats.
+
+    Examples
+    --------
+    >>> nf.testing.ulp_distance(np.array([1, 2], nf.bf16), [1.001, 2.1]).tolist()
+    [0.0, 6.0]
     """
     return _compare(kernel_input(a), kernel_input(b), saturate)[2]
 
@@ -112,9 +134,37 @@ def ulp_distance(a: ArrayLike, b: ArrayLike, *, saturate: bool = False) -> Array
 def assert_max_ulp(
     a: ArrayLike, b: ArrayLike, maxulp: float = 1, *, saturate: bool = False
 ) -> None:
-    """Raise AssertionError, showing the worst elements, if any are over `maxulp` steps apart.
+    """Assert that two arrays are at most `maxulp` steps apart, element by element.
 
-    Steps are counted as in `ulp_distance`. Pass `saturate` to test a kernel that saturates.
+    Steps are counted as in `ulp_distance`.
+
+    Parameters
+    ----------
+    a, b : array_like
+        The values to compare. One must have a narrow format or float32, and steps are counted in
+        that format. The one with a wider dtype, or else `b`, is the reference, and is first rounded
+        to the format.
+    maxulp : float, default 1
+        The most steps allowed.
+    saturate : bool, default False
+        Count a reference that overflows or is infinite as the largest value. Pass this to test a
+        kernel that saturates.
+
+    Raises
+    ------
+    AssertionError
+        If the shapes differ, or elements are too far apart. The message shows the worst.
+    TypeError
+        If neither has a narrow format or float32, or they have two different narrow formats.
+    ValueError
+        If `maxulp` is negative or NaN.
+
+    Examples
+    --------
+    >>> nf.testing.assert_max_ulp(np.array([1, 2], nf.bf16), [1.001, 2.1], maxulp=1)
+    Traceback (most recent call last):
+    AssertionError: 1 of 2 bfloat16 elements are more than 1 ulp apart:
+      [1]: 2.0 (0x4000) and 2.09375 (0x4006), 6 ulp
     """
     __tracebackhide__ = True
     if not maxulp >= 0:

@@ -41,10 +41,32 @@ def _from_torch(tensor: Any) -> Array:
 
 
 def asarray(obj: Any) -> Array:
-    """`obj` as a NumPy array that shares its memory, with our dtype if it has a narrow format.
+    """View another library's array as a NumPy array, without copying.
 
-    Takes torch CPU tensors, JAX, ml_dtypes and np.float16 arrays, DLPack producers, and whatever
-    np.asarray takes.
+    Parameters
+    ----------
+    obj : array_like
+        A torch CPU tensor; a JAX, ml_dtypes or `np.float16` array; a DLPack producer; or anything
+        that `np.asarray` takes.
+
+    Returns
+    -------
+    ndarray
+        An array that shares the memory of `obj`, if that is an array. If `obj` has a narrow format,
+        the result has narrowfloat's dtype for it.
+
+    Raises
+    ------
+    TypeError
+        If a tensor is sparse, or holds two values in each byte.
+    ValueError
+        If `obj` is not on the CPU, or is a tensor that requires grad.
+
+    Examples
+    --------
+    >>> import ml_dtypes
+    >>> nf.asarray(np.ones(2, ml_dtypes.bfloat16)).dtype == nf.bf16
+    True
     """
     if _is_instance(obj, "torch", "Tensor"):
         return _from_torch(obj)
@@ -73,7 +95,30 @@ def _lacks(library: str, name: str) -> TypeError:
 
 
 def to_torch(x: Any) -> Any:
-    """A torch tensor that shares the memory of `x`."""
+    """View an array as a torch tensor, without copying.
+
+    Parameters
+    ----------
+    x : array_like
+        Anything that `nf.asarray` takes.
+
+    Returns
+    -------
+    torch.Tensor
+        A tensor that shares the memory of `x`.
+
+    Raises
+    ------
+    TypeError
+        If torch lacks the format.
+    ValueError
+        If `x` has negative strides or swapped bytes.
+
+    Examples
+    --------
+    >>> nf.to_torch(np.ones(2, nf.bf16))
+    tensor([1., 1.], dtype=torch.bfloat16)
+    """
     import torch
 
     array = asarray(x)
@@ -91,7 +136,28 @@ def to_torch(x: Any) -> Any:
 
 
 def to_ml_dtypes(x: Any) -> Array:
-    """A view of `x` with ml_dtypes' dtype (np.float16 for float16), as JAX and ONNX take."""
+    """View an array with ml_dtypes' dtype, which JAX and ONNX take.
+
+    Parameters
+    ----------
+    x : array_like
+        Anything that `nf.asarray` takes.
+
+    Returns
+    -------
+    ndarray
+        A view of `x`. float16 becomes `np.float16`, and a dtype that is not narrow is kept.
+
+    Raises
+    ------
+    TypeError
+        If ml_dtypes lacks the format.
+
+    Examples
+    --------
+    >>> nf.to_ml_dtypes(np.ones(2, nf.bf16)).dtype.type
+    <class 'ml_dtypes.bfloat16'>
+    """
     array = asarray(x)
     if twin(array.dtype) is None:
         return array

@@ -35,9 +35,28 @@ def _bits_to_pack(dtype: DTypeLike) -> int:
 
 
 def pack(x: Any) -> Array:
-    """The codes of `x` in C order as flat uint8, from the low bits of the first byte upward.
+    """Store the codes of a format of fewer than 8 bits densely.
 
-    Bits left over in the last byte are zero.
+    Parameters
+    ----------
+    x : array_like
+        An array of such a format.
+
+    Returns
+    -------
+    ndarray
+        Flat uint8. The codes are in C order, from the low bits of the first byte upward. Bits left
+        over in the last byte are zero.
+
+    Raises
+    ------
+    TypeError
+        If `x` does not have a narrow format of fewer than 8 bits.
+
+    Examples
+    --------
+    >>> nf.pack(np.array([0.5, 1, 6], nf.float4_e2m1fn)).tobytes().hex()
+    '2107'
     """
     array = np.ascontiguousarray(asarray(x))
     bits = _bits_to_pack(array.dtype)
@@ -47,7 +66,34 @@ def pack(x: Any) -> Array:
 
 
 def unpack(packed: Any, dtype: DTypeLike, shape: int | Sequence[int]) -> Array:
-    """The array that `pack` turned into these bytes."""
+    """Rebuild the array that `nf.pack` turned into bytes.
+
+    Parameters
+    ----------
+    packed : bytes or array_like of uint8
+        The packed codes.
+    dtype : dtype
+        Their format, which has fewer than 8 bits.
+    shape : int or sequence of int
+        The shape of the result.
+
+    Returns
+    -------
+    ndarray
+        A new array, with one byte for each element.
+
+    Raises
+    ------
+    TypeError
+        If `packed` is not bytes or uint8, or `dtype` is not such a format.
+    ValueError
+        If `packed` does not have exactly the bytes that `shape` needs.
+
+    Examples
+    --------
+    >>> nf.unpack(bytes.fromhex("2107"), nf.float4_e2m1fn, 3).tolist()
+    [0.5, 1.0, 6.0]
+    """
     bits, shape = _bits_to_pack(dtype), as_shape(shape)
     data = np.ascontiguousarray(
         asarray(memoryview(packed) if isinstance(packed, bytes) else packed)

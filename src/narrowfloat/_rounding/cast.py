@@ -56,11 +56,45 @@ def cast(
     rng: Any = None,
     out: Array | None = None,
 ) -> Array:
-    """Round `x` once to `dtype`: a narrow format, np.float16 or an integer type.
+    """Convert an array with one rounding, in the mode that you choose.
 
-    `saturate` turns overflow and infinity into the largest value. `flush_subnormals` turns what
-    lies below the smallest normal value, before rounding, into zero. `rng` is anything that
-    np.random.default_rng takes, and drives stochastic rounding.
+    Overflow, and a value that `dtype` cannot encode, raise NumPy's floating-point flags.
+
+    Parameters
+    ----------
+    x : array_like
+        The values. Anything that `nf.asarray` takes.
+    dtype : dtype
+        A narrow format, `np.float16` or an integer type.
+    rounding : str, default "nearest_even"
+        Where a value between two neighbours goes: "nearest_even", "nearest_away", "toward_zero",
+        "up", "down", "odd" or "stochastic".
+    saturate : bool, default False
+        Turn overflow and infinity into the largest value of that sign, without a flag.
+    flush_subnormals : bool, default False
+        Turn a value that is below the smallest normal value, before rounding, into zero.
+    rng : int or numpy.random.Generator, optional
+        The source of randomness for stochastic rounding: anything that `np.random.default_rng`
+        takes.
+    out : ndarray, optional
+        Where to write the result. It must have `dtype` and the shape of `x`.
+
+    Returns
+    -------
+    ndarray
+        The rounded values: `out`, if it was given.
+
+    Raises
+    ------
+    TypeError
+        If `dtype` is none of those types, or `out` does not have it.
+    ValueError
+        If `rounding` is unknown, or `out` has another shape.
+
+    Examples
+    --------
+    >>> nf.cast([2.1, 900], nf.float8_e4m3fn, rounding="up", saturate=True).tolist()
+    [2.25, 448.0]
     """
     target = as_dtype(dtype)
     if twin(target) is None and target.kind not in "iu":

@@ -104,7 +104,37 @@ def _take(step: Step, x: Array) -> Array:
 
 
 def emulate(x: ArrayLike, dtype: DTypeLike, like: Literal["mlir", "iree", "onednn"]) -> Array:
-    """Convert `x` to `dtype` with the bits that another system's runtime would give."""
+    """Convert an array bit for bit as another runtime does, quirks included.
+
+    No floating-point flags are raised.
+
+    Parameters
+    ----------
+    x : array_like
+        The values. Their dtype is the source of the conversion.
+    dtype : dtype
+        The target of the conversion.
+    like : {"mlir", "iree", "onednn"}
+        The runtime to imitate.
+
+    Returns
+    -------
+    ndarray
+        A new array of `dtype`.
+
+    Raises
+    ------
+    TypeError
+        If that runtime has no such conversion. The message lists those that it has.
+    ValueError
+        If `like` is unknown.
+
+    Examples
+    --------
+    >>> x = np.float32([464.125])  # a plain cast overflows
+    >>> nf.emulate(x, nf.float8_e4m3fn, "onednn").tolist()
+    [448.0]
+    """
     require_choice("like", like, _SYSTEMS)
     source, target = np.asarray(x), as_dtype(dtype)
     source = source.astype(source.dtype.newbyteorder("="), copy=False)

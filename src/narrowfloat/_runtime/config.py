@@ -23,16 +23,47 @@ def describe() -> dict[str, str]:
 
 
 def show_config() -> None:
-    """Print the versions, the instruction set in use and those available, and the thread count."""
+    """Print the versions, the instruction set in use and those available, and the thread count.
+
+    Examples
+    --------
+    >>> nf.show_config()
+    narrowfloat: ...
+    instruction set: ...
+    """
     for key, value in describe().items():
         print(f"{key + ':':17}{value}")
 
 
 def get_include() -> str:
-    """The directory that holds the C++ headers, for a compiler's -I."""
+    """Return the directory that holds the C++ headers.
+
+    Returns
+    -------
+    str
+        The path to pass to a compiler's `-I`.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> Path(nf.get_include(), "narrowfloat", "narrowfloat.hpp").exists()
+    True
+    """
     return os.path.join(os.path.dirname(_narrowfloat.__file__), "include")
 
 
 def get_cmake_dir() -> str:
-    """The directory that holds the CMake package, for -Dnarrowfloat_DIR."""
+    """Return the directory that holds the CMake package.
+
+    Returns
+    -------
+    str
+        The path to pass to CMake as `-Dnarrowfloat_DIR`.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> Path(nf.get_cmake_dir(), "narrowfloatConfig.cmake").exists()
+    True
+    """
     return os.path.join(os.path.dirname(_narrowfloat.__file__), "share", "cmake", "narrowfloat")

@@ -13,12 +13,46 @@ MAX_THREADS = 1024
 
 
 def get_num_threads() -> int:
-    """The most threads that one call uses, the caller's included."""
+    """Return the most threads that one call may use.
+
+    Returns
+    -------
+    int
+        The limit, which counts the calling thread.
+
+    Examples
+    --------
+    >>> nf.get_num_threads() >= 1
+    True
+    """
     return _narrowfloat.thread_count()
 
 
 def set_num_threads(count: int) -> None:
-    """Set the most threads that one call uses, for the whole process."""
+    """Set the most threads that one call may use, for the whole process.
+
+    Results do not depend on the number of threads.
+
+    Parameters
+    ----------
+    count : int
+        From 1 to 1024. It counts the calling thread.
+
+    Raises
+    ------
+    TypeError
+        If `count` is not an integer.
+    ValueError
+        If `count` is out of range.
+
+    Examples
+    --------
+    >>> before = nf.get_num_threads()
+    >>> nf.set_num_threads(1)
+    >>> nf.get_num_threads()
+    1
+    >>> nf.set_num_threads(before)
+    """
     if not 1 <= operator.index(count) <= MAX_THREADS:
         raise ValueError(f"the number of threads must be from 1 to {MAX_THREADS}; got {count}")
     _narrowfloat.set_thread_count(count)

@@ -54,12 +54,45 @@ def _checked_tensor_scale(scheme: str, tensor_scale: Any) -> np.float32:
 
 
 class BlockArray:
-    """An array in an MX scheme or NVFP4. `nf.quantize` makes one from values.
+    """An array stored as blocks of narrow elements that share a scale, in MX or NVFP4.
 
-    The constructor takes a checkpoint's own tensors, and shares their memory where it can.
-    `scales` has one code for each block along `axis`. `data` has the packed elements: either with
-    `axis` counting bytes, or, for the last axis, as (..., blocks, bytes of a block). `shape` is
-    needed only if the last block is short. NVFP4 needs its `tensor_scale`.
+    `nf.quantize` makes one from values. The constructor takes the tensors of a checkpoint that is
+    already quantised, and shares their memory where it can.
+
+    `q @ x` and `x @ q.T` multiply without dequantising the whole array. `q[rows]` selects rows,
+    unless the blocks run along the first axis.
+
+    Parameters
+    ----------
+    data : array_like
+        The packed elements, as uint8 or, in an 8-bit scheme, in the elements' format. Its length
+        along `axis` counts bytes. For the last axis, its shape may also be (..., blocks, bytes of a
+        block).
+    scales : array_like
+        One scale for each block along `axis`, as uint8 or in the scales' format.
+    scheme : str
+        One of the schemes that `nf.quantize` takes.
+    shape : sequence of int, optional
+        The shape of the values. It is needed only if the last block is short.
+    axis : int, default -1
+        The axis along which the blocks run.
+    tensor_scale : float, optional
+        The factor for the whole array. NVFP4 needs it; pass 1 if the checkpoint has none.
+
+    Raises
+    ------
+    TypeError
+        If `data` or `scales` has another dtype, or NVFP4 is given no `tensor_scale`.
+    ValueError
+        If the scheme is unknown, the shapes do not fit each other, or `tensor_scale` is not a
+        positive, finite float32 or is given to a scheme that has none.
+
+    Examples
+    --------
+    >>> data = np.full(16, 0x21, np.uint8)  # the codes of 0.5 and 1, in turn
+    >>> scales = np.array([4], nf.float8_e8m0fnu)
+    >>> nf.BlockArray(data, scales, "mxfp4").dequantize()[:4].tolist()
+    [2.0, 4.0, 2.0, 4.0]
     """
 
     # NumPy's operators then leave `x @ q` to us, and its ufuncs refuse to dequantise unasked.
@@ -105,10 +138,12 @@ class BlockArray:
 
     @property
     def scheme(self) -> str:
+        """The name of the scheme, such as "mxfp4"."""
         return self._scheme
 
     @property
     def shape(self) -> tuple[int, ...]:
+        """The shape of the values."""
         return self._shape
 
     @property
@@ -118,10 +153,12 @@ class BlockArray:
 
     @property
     def ndim(self) -> int:
+        """The number of dimensions."""
         return len(self.shape)
 
     @property
     def size(self) -> int:
+        """The number of values."""
         return math.prod(self.shape)
 
     @property
@@ -141,6 +178,7 @@ class BlockArray:
 
     @property
     def nbytes(self) -> int:
+        """The bytes that the elements and all the scales take."""
         return (
             self._rows.nbytes
             + self._row_scales.nbytes
@@ -167,7 +205,30 @@ class BlockArray:
         )
 
     def dequantize(self, dtype: DTypeLike = np.float32) -> Array:
-        """The values: each element times its block's scale."""
+        """Return the values: each element times its block's scale.
+
+        A value that is too large for `dtype` raises NumPy's overflow flag.
+
+        Parameters
+        ----------
+        dtype : dtype, default np.float32
+            A floating-point type, narrow or NumPy's own.
+
+        Returns
+        -------
+        ndarray
+            A new array of this array's shape.
+
+        Raises
+        ------
+        TypeError
+            If `dtype` is not a floating-point type.
+
+        Examples
+        --------
+        >>> nf.quantize([1.0, 2.9, 6.0], "mxfp4").dequantize().tolist()
+        [1.0, 3.0, 6.0]
+        """
         target = as_dtype(dtype)
         if not np.issubdtype(twin(target) or target, np.floating):
             raise TypeError(f"dtype must be a floating-point type; got {target}")

@@ -50,12 +50,45 @@ def quantize(
     rng: Any = None,
     tensor_scale: float | None = None,
 ) -> BlockArray:
-    """Quantise `x` in blocks along `axis`, the last of which may be short.
+    """Quantise an array into blocks of narrow elements that share a scale.
 
-    `scheme` is "mxfp8_e4m3", "mxfp8_e5m2", "mxfp6_e2m3", "mxfp6_e3m2", "mxfp4", "mxint8" or
-    "nvfp4". `scale_rounding` chooses an MX scale: "floor" is the OCP rule, and "rceil" the least
-    scale that clips nothing. `rounding` and `rng` apply to the elements, as in `cast`.
-    `tensor_scale` replaces the one that NVFP4 takes from the largest value.
+    Parameters
+    ----------
+    x : array_like
+        The values. Anything that `nf.asarray` takes.
+    scheme : str
+        "mxfp8_e4m3", "mxfp8_e5m2", "mxfp6_e2m3", "mxfp6_e3m2", "mxfp4", "mxint8" or "nvfp4".
+    axis : int, default -1
+        The axis along which the blocks run. The last block may be short.
+    scale_rounding : {"floor", "ceil", "rceil", "even"}, default "floor"
+        How an MX scale is chosen from the largest magnitude in its block. "floor" is the OCP rule,
+        which rounds that magnitude down to a power of two; "ceil" rounds it up; "even" is "floor"
+        after rounding it to the elements' precision; and "rceil" takes the smallest scale with
+        which no element saturates. NVFP4 takes only the default.
+    rounding : str, default "nearest_even"
+        How the elements are rounded, as in `nf.cast`. They always saturate.
+    rng : int or numpy.random.Generator, optional
+        The source of randomness for stochastic rounding: anything that `np.random.default_rng`
+        takes.
+    tensor_scale : float, optional
+        NVFP4's factor for the whole array, at least 2**-120. By default it is computed from the
+        largest finite magnitude in `x`.
+
+    Returns
+    -------
+    BlockArray
+        The quantised array, with the shape of `x`.
+
+    Raises
+    ------
+    ValueError
+        If the scheme or a rounding is unknown, or `axis` or `tensor_scale` is out of range.
+
+    Examples
+    --------
+    >>> q = nf.quantize(np.float32([10, 20, 45]), "mxfp4")
+    >>> q.scales.tolist(), q.dequantize().tolist()
+    ([8.0], [8.0, 16.0, 48.0])
     """
     described = scheme_named(scheme)
     thresholds = _doubling_thresholds(described)

@@ -8,9 +8,28 @@ from .formats import Array, as_dtype, layout_of
 
 
 def to_bits(x: ArrayLike) -> Array:
-    """The codes of a narrow array, as uint8 or uint16.
+    """Return the codes of a narrow array as unsigned integers.
 
-    The result is a view, unless a 4- or 6-bit element has stray high bits to clear.
+    Parameters
+    ----------
+    x : array_like
+        An array of a narrow format.
+
+    Returns
+    -------
+    ndarray
+        uint8 or uint16. It is a view of `x`, unless an element has unused high bits set; then it is
+        a copy with those bits cleared.
+
+    Raises
+    ------
+    TypeError
+        If `x` does not have a narrow format.
+
+    Examples
+    --------
+    >>> nf.to_bits(np.array([1, -2], nf.bf16))
+    array([16256, 49152], dtype=uint16)
     """
     array = np.asarray(x)
     layout = layout_of(array.dtype)
@@ -21,7 +40,32 @@ def to_bits(x: ArrayLike) -> Array:
 
 
 def from_bits(bits: ArrayLike, dtype: DTypeLike) -> Array:
-    """The array of `dtype` that has these codes: a view, if `bits` has its item size."""
+    """Return the narrow array that has the given codes.
+
+    Parameters
+    ----------
+    bits : array_like of int
+        The codes.
+    dtype : dtype
+        A narrow format.
+
+    Returns
+    -------
+    ndarray
+        An array of `dtype`. It is a view of `bits` if their item sizes are the same.
+
+    Raises
+    ------
+    TypeError
+        If `bits` are not integers, or `dtype` is not a narrow format.
+    ValueError
+        If a code does not fit the format's item size.
+
+    Examples
+    --------
+    >>> nf.from_bits([0x7E], nf.float8_e4m3fn).tolist()
+    [448.0]
+    """
     layout = layout_of(dtype)
     codes = np.asarray(bits)
     if codes.size and codes.dtype.kind not in "iu":

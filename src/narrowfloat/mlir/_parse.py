@@ -163,11 +163,33 @@ def _sparse_entries(parser: Parser, constant: Constant) -> tuple[Array, Array]:
 
 
 def loads(text: str, *, max_bytes: int = MAX_BYTES) -> Array:
-    """The array of a `dense<...>` or `sparse<...>` constant, with its type after a colon.
+    """Read an MLIR constant as an array.
 
-    Spacing, comments and a leading `%name = arith.constant` are passed over. A splat or sparse
-    constant that would take more than `max_bytes` is refused, and so is a rank above 32. Every
-    fault in the text is a ValueError that gives the line and column.
+    Parameters
+    ----------
+    text : str
+        A `dense<...>` or `sparse<...>` constant, with its type after a colon. Spacing, comments, a
+        leading `%name = arith.constant` and a trailing `loc(...)` are ignored.
+    max_bytes : int, default 2**28
+        The largest array that a splat or a sparse constant may expand to.
+
+    Returns
+    -------
+    ndarray
+        A dense array, even for a sparse constant.
+
+    Raises
+    ------
+    TypeError
+        If `text` is not a str.
+    ValueError
+        For any fault in the text, more than 32 dimensions, or an array above `max_bytes`. The
+        message gives the line and column.
+
+    Examples
+    --------
+    >>> nf.mlir.loads("dense<[1.0, 2.5]> : tensor<2xbf16>").tolist()
+    [1.0, 2.5]
     """
     if not isinstance(text, str):
         raise TypeError(f"text must be a str; got {type(text).__name__}")

@@ -108,10 +108,36 @@ def dumps(
     signless: bool = True,
     sparse: bool = False,
 ) -> str:
-    """`x` as an MLIR constant with its type: `dense<...> : tensor<...>`.
+    """Write an array as an MLIR constant with its type.
 
-    Signed integers print as `iN`, or as `siN` if not `signless`; unsigned ones as `uiN`. With
-    `sparse`, or for an array from nf.sparse, the result is a `sparse<...>` constant.
+    Parameters
+    ----------
+    x : array_like or SparseArray
+        The values.
+    container : {"tensor", "vector"}, default "tensor"
+        The kind of MLIR type.
+    signless : bool, default True
+        Write signed integers as `iN`, and not as `siN`. Unsigned ones are always `uiN`.
+    sparse : bool, default False
+        Write a `sparse<...>` constant. A SparseArray is always written as one.
+
+    Returns
+    -------
+    str
+        The constant, as MLIR's printer writes it.
+
+    Raises
+    ------
+    TypeError
+        If MLIR has no type for the dtype.
+    ValueError
+        If `container` is unknown, a vector is empty, or a sparse constant has no dimension or a
+        type without a zero.
+
+    Examples
+    --------
+    >>> nf.mlir.dumps(np.array([1, 2.5], nf.bf16))
+    'dense<[1.000000e+00, 2.500000e+00]> : tensor<2xbf16>'
     """
     require_choice("container", container, ("tensor", "vector"))
     if isinstance(x, SparseArray):

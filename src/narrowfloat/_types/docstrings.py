@@ -1,0 +1,73 @@
+"""Completes the docstrings of the scalar types and ufuncs that the extension makes.
+
+The extension gives each a summary. The other sections are alike for all of them, so they are here.
+"""
+
+from .. import _narrowfloat
+from .formats import BUILTIN_NAMES, formats
+
+_SCALAR_TYPE = """
+
+Parameters
+----------
+value : number, str or array_like, optional
+    It is rounded once, to nearest even. A sequence or an array gives an array.
+
+Raises
+------
+TypeError
+    If `value` is not a number or text.
+ValueError
+    If `value` is text that is not a number.
+
+Examples
+--------
+>>> np.array([1, 2], dtype=nf.{name}).tolist()
+[1.0, 2.0]
+"""
+
+_UFUNC = """
+
+Parameters
+----------
+{inputs} : array_like
+    Values of a narrow format, float32 or float64.
+out : ndarray, optional
+    Where to write the result. The other keywords are those of any NumPy ufunc.
+
+Returns
+-------
+ndarray or scalar
+    The results. A narrow format keeps its dtype, and each result is rounded once.
+
+Raises
+------
+TypeError
+    If the values are not real numbers.
+
+Examples
+--------
+>>> x = np.array([1, 2], nf.bf16)
+>>> nf.{name}({arguments}).tolist()
+{result}
+"""
+
+_EXAMPLE_RESULTS = {
+    "erf": [0.84375, 0.99609375],
+    "fma": [2.0, 6.0],
+    "gelu": [0.83984375, 1.953125],
+    "rsqrt": [1.0, 0.70703125],
+    "sigmoid": [0.73046875, 0.87890625],
+    "silu": [0.73046875, 1.7578125],
+}
+
+
+def install() -> None:
+    for name in BUILTIN_NAMES:
+        formats[name].__doc__ = f"{formats[name].__doc__}{_SCALAR_TYPE.format(name=name)}"
+    for name, result in _EXAMPLE_RESULTS.items():
+        ufunc = _narrowfloat.ufuncs[name]
+        inputs = "x" if ufunc.nin == 1 else ", ".join(f"x{i + 1}" for i in range(ufunc.nin))
+        arguments = ", ".join("x" * ufunc.nin)
+        sections = _UFUNC.format(name=name, inputs=inputs, arguments=arguments, result=result)
+        ufunc.__doc__ = f"{ufunc.__doc__}{sections}"
