@@ -13,6 +13,7 @@ from ._numpy import printing as _printing
 from ._rounding.cast import cast
 from ._runtime.config import get_cmake_dir, get_include, show_config
 from ._runtime.threads import get_num_threads, set_num_threads
+from ._types import docstrings as _docstrings
 from ._types.bits import from_bits, to_bits
 from ._types.formats import ALIASES as _ALIASES
 from ._types.formats import formats
@@ -40,6 +41,7 @@ _from_tables = {
 globals().update(_from_tables)
 _dlpack.enable_export()
 _printing.install()
+_docstrings.install()
 
 # Imported on first use, to keep `import narrowfloat` quick.
 _SUBMODULES = ("mlir", "safetensors", "sparse", "testing")
