@@ -70,4 +70,5 @@ def install() -> None:
         inputs = "x" if ufunc.nin == 1 else ", ".join(f"x{i + 1}" for i in range(ufunc.nin))
         arguments = ", ".join("x" * ufunc.nin)
         sections = _UFUNC.format(name=name, inputs=inputs, arguments=arguments, result=result)
-        ufunc.__doc__ = f"{ufunc.__doc__}{sections}"
+        # NumPy allows this since 2.2, though its stubs do not say so.
+        ufunc.__doc__ = f"{ufunc.__doc__}{sections}"  # type: ignore[misc]
