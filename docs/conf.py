@@ -36,7 +36,9 @@ def _entry(module: str, name: str, value: object) -> tuple[str, str]:
     elif issubclass(value, np.generic):
         heading, directive = "Scalar types", f".. autoclass:: {path}(value)"
     else:
-        heading, directive = "Classes", f".. autoclass:: {path}\n   :members:"
+        # A constructor whose parameters are not described is not for users, so hide them.
+        signature = "" if "Parameters" in str(value.__doc__) else "()"
+        heading, directive = "Classes", f".. autoclass:: {path}{signature}\n   :members:"
     return heading if module == "narrowfloat" else module, directive
 
 
