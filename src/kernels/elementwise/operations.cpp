@@ -1,9 +1,10 @@
 // Every element-wise operation: one row each. A row is all that a new function needs.
+#include "kernels/elementwise/arithmetic_kernels.hpp"
 #include "kernels/elementwise/definitions.hpp"
 #include "kernels/elementwise/float32_approximations.hpp"
 #include "kernels/elementwise/float64_approximations.hpp"
 #include "kernels/elementwise/lookup.hpp"
-#include "kernels/elementwise/single_pass.hpp"
+#include "kernels/elementwise/rule_kernels.hpp"
 
 namespace narrowfloat::NARROWFLOAT_TARGET {
 namespace {
