@@ -1,4 +1,4 @@
-// How the product kernels read their factors and write their results.
+// How the matmul kernels read their factors and write their results.
 #pragma once
 
 #include <algorithm>

@@ -1,4 +1,4 @@
-// The entry to the product kernels, and what they share.
+// The entry to the matmul kernels, and what they share.
 #include "kernels/cast/convert_and_copy.hpp"
 #include "kernels/matmul/sources.hpp"
 #include "kernels/scaled/packing.hpp"
@@ -52,7 +52,7 @@ void dequantize_run(const Factor& factor, std::size_t line, std::size_t depth, b
 }
 
 // 0 if the line is all finite, else the bits of its largest magnitude: infinity, or a NaN.
-std::uint32_t worst_in(const Factor& factor, std::size_t line, std::size_t depth) {
+std::uint32_t worst_in_line(const Factor& factor, std::size_t line, std::size_t depth) {
   std::uint32_t worst = 0;
   for (std::size_t first = 0; first < depth && worst <= Float32::infinity; first += piece) {
     float buffer[piece];
@@ -65,7 +65,8 @@ std::uint32_t worst_in(const Factor& factor, std::size_t line, std::size_t depth
 }
 
 // A sum that is not finite raises a flag unless it only passes on what its factors held.
-Flags judge(const Matmul& product, Tile tile, const float* sums, std::size_t pitch) {
+Flags flags_of_nonfinite_sums(const Matmul& product, Tile tile, const float* sums,
+                              std::size_t pitch) {
   constexpr std::uint32_t unknown = 1;
   std::uint32_t worst_columns[MatmulKernels::most_streamed_columns];
   std::fill_n(worst_columns, tile.columns, unknown);
@@ -76,9 +77,10 @@ Flags judge(const Matmul& product, Tile tile, const float* sums, std::size_t pit
       const std::uint32_t size =
           std::bit_cast<std::uint32_t>(sums[i * pitch + j]) & Float32::magnitude;
       if (size < Float32::infinity) continue;
-      if (worst_row == unknown) worst_row = worst_in(product.left, tile.row + i, product.depth);
+      if (worst_row == unknown)
+        worst_row = worst_in_line(product.left, tile.row + i, product.depth);
       if (worst_columns[j] == unknown)
-        worst_columns[j] = worst_in(product.right, tile.column + j, product.depth);
+        worst_columns[j] = worst_in_line(product.right, tile.column + j, product.depth);
       const std::uint32_t worst = lane_max(worst_row, worst_columns[j]);
       if (worst == 0) flags |= flag::overflow;
       if (size > Float32::infinity && worst <= Float32::infinity) flags |= flag::invalid;
@@ -153,7 +155,8 @@ Flags write_sums(const Matmul& product, Tile tile, const float* sums, std::size_
         convert({Element::float32, product.result}, row, contiguous ? out : rounded, tile.columns);
     if (!contiguous) scatter(rounded, out, product.column_stride, tile.columns, size);
   }
-  return worst < Float32::infinity ? flags : flags | judge(product, tile, sums, pitch);
+  return worst < Float32::infinity ? flags
+                                   : flags | flags_of_nonfinite_sums(product, tile, sums, pitch);
 }
 
 }  // namespace narrowfloat::NARROWFLOAT_TARGET

@@ -12,6 +12,7 @@ NARROWFLOAT_INLINE Floats split_bfloat16(U32 pairs) {
   return {as<F32>(pairs << 16), as<F32>(pairs & 0xffff0000)};
 }
 
+// Three kinds of arithmetic, each with `per_word` elements in a word: Singles, TinyPairs and Pairs.
 struct Singles {
   static constexpr std::size_t per_word = 1;
   NARROWFLOAT_INLINE static F32 add(U32 a, U32 b, F32 sum) {
@@ -19,7 +20,7 @@ struct Singles {
   }
 };
 
-// For pairs too small for the instruction.
+// For pairs too small for the processor's pair instruction, which `Pairs` uses.
 struct TinyPairs {
   static constexpr std::size_t per_word = 2;
   NARROWFLOAT_INLINE static F32 add(U32 a, U32 b, F32 sum) {
@@ -42,9 +43,9 @@ inline bool multiplies_pairs(const Matmul& product) {
   return has_pair_instruction && fits_bfloat16(product.left) && fits_bfloat16(product.right);
 }
 
-// The instruction flushes subnormals. It loses nothing if no input is one, and every product, and
-// so every sum, is a multiple of 2^-126. The last place of a bfloat16 is 2^(exponent field - 134),
-// so the lowest fields of the two factors must add up to this.
+// The pair instruction flushes subnormals. It loses nothing if no input is one, and every product,
+// and so every sum, is a multiple of 2^-126. The last place of a bfloat16 is 2^(exponent field -
+// 134), so the lowest fields of the two factors must add up to this.
 inline constexpr int exponents_needed = 2 * 134 - 126;
 
 // The smallest of the bfloat16 seen that are not zero.

@@ -1,7 +1,7 @@
 // Sources decode weights straight into registers, for products that read each weight once.
 //
-// `load(row, i)` gives `vectors` float32 vectors for the elements from i on. Where `splits` is set,
-// each two of them hold the even and the odd elements, which saves the shuffles.
+// `load(row, i)` gives one chunk: `vectors` float32 vectors for the elements from i on. Where
+// `splits` is set, each two of them hold the even and the odd elements, which saves the shuffles.
 #pragma once
 
 #include <array>
@@ -10,10 +10,31 @@
 
 namespace narrowfloat::NARROWFLOAT_TARGET {
 
+// Where a contiguous run of weights starts and, if they are block-scaled, its scales.
 struct Row {
   const char* codes;
   const std::uint8_t* scales = nullptr;
 };
+
+inline Row row_of(const Factor& weights, std::size_t line, std::size_t depth) {
+  if (weights.blocks == nullptr) return {address_of(weights, line, depth)};
+  const BlockScheme& scheme = weights.blocks->scheme;
+  const bool along = weights.runs_along_depth();
+  const std::size_t first = along ? depth : line;
+  return {address_of(weights, line, depth) + packed_bytes(first, scheme.bits()),
+          weights.scales +
+              static_cast<std::ptrdiff_t>(along ? line : depth) * weights.scales_stride +
+              first / scheme.length};
+}
+
+// The number of elements that a source loads at a time.
+template <class Source>
+constexpr std::size_t chunk = Source::vectors * lanes<float>;
+
+template <class Source>
+NARROWFLOAT_INLINE void prefetch_weights(Row row, std::size_t i, std::ptrdiff_t ahead) {
+  prefetch(row.codes + i * Source::bits / 8, ahead);
+}
 
 struct Float32Source {
   static constexpr int bits = 32, vectors = 2;

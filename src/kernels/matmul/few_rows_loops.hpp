@@ -1,0 +1,194 @@
+// The innermost loops of few_rows.cpp: one for each way that the weights may lie in memory.
+//
+// `Arithmetic` is Singles, Pairs or TinyPairs (multiply_add.hpp), `Source` decodes the weights
+// (sources.hpp), and `rows` counts the rows of activations, whose sums all stay in registers.
+#pragma once
+
+#include "kernels/matmul/sources.hpp"
+
+namespace narrowfloat::NARROWFLOAT_TARGET {
+// Only few_rows.cpp includes this, and the compiler inlines more of what no other file can call.
+namespace {
+
+constexpr std::size_t width = lanes<float>;
+// The most activations of a row that one pass takes.
+constexpr std::size_t most_depth = 4096;
+// The floats from one row of the workspace to the next. With a power of two, all rows would compete
+// for the same sets of the cache.
+constexpr std::size_t pitch = most_depth + 64;
+
+// The weights of one chunk, as the words that `Arithmetic` multiplies.
+template <class Arithmetic, class Source>
+NARROWFLOAT_INLINE auto load_words(const Source& source, Row row, std::size_t i) {
+  if constexpr (Arithmetic::per_word == 2)
+    return source.pairs(row, i);
+  else
+    return source.load(row, i);
+}
+
+// Watches bfloat16 weights for any too small for the pair instruction. Formats of one byte have
+// been judged by their smallest value beforehand.
+template <class Arithmetic, class Source>
+struct TinyWeightWatch {
+  static constexpr bool needed = std::is_same_v<Arithmetic, Pairs> && Source::bits == 16;
+  Smallest smallest;
+
+  template <class V>
+  NARROWFLOAT_INLINE void see(V words) {
+    if constexpr (needed) smallest.see(as<U16>(words));
+  }
+  NARROWFLOAT_INLINE bool saw_below(int exponent) const {
+    return needed && smallest.is_below(exponent);
+  }
+};
+
+// Up to eight contiguous runs of weights, of one length, that are read side by side. An end that
+// does not fill a chunk is copied out and padded with zeros, so that the loops read whole chunks.
+template <class Source>
+struct Runs {
+  static constexpr std::size_t most = 8;
+  Row rows[most], ends[most];
+  std::size_t whole;  // the elements in full chunks
+  bool has_ends;
+  int least_exponent;    // that a weight may have, for the pair instruction and these activations
+  std::ptrdiff_t ahead;  // the bytes from each run to the one that will follow it
+
+  // Call this once `rows` is set. `block_length` is 0 for weights without scales.
+  void copy_ends(std::size_t count, std::size_t length, std::size_t block_length) {
+    whole = length / chunk<Source> * chunk<Source>;
+    has_ends = whole < length;
+    for (std::size_t r = 0; has_ends && r < count; ++r) {
+      std::memset(end_codes_[r], 0, sizeof end_codes_[r]);
+      std::memcpy(end_codes_[r], rows[r].codes + whole * Source::bits / 8,
+                  packed_bytes(length - whole, Source::bits));
+      ends[r] = {end_codes_[r], end_scales_[r]};
+      if (block_length == 0) continue;
+      end_scales_[r][0] = rows[r].scales[whole / block_length];
+      end_scales_[r][1] = rows[r].scales[(length - 1) / block_length];
+    }
+  }
+
+ private:
+  char end_codes_[most][chunk<Source> * Source::bits / 8];
+  std::uint8_t end_scales_[most][2];
+};
+
+// Adds the lanes of `a` to sums[0], those of `b` to sums[1], and so on, in about the time of two.
+NARROWFLOAT_INLINE void add_lanes_of_four(F32 a, F32 b, F32 c, F32 d, float* sums) {
+  const auto merge = [](F32 x, F32 y) NARROWFLOAT_BODY {
+    const Floats mixed = interleave(x, y);
+    return mixed.low + mixed.high;
+  };
+  float parts[width];
+  store(parts, merge(merge(a, c), merge(b, d)));
+  using Four = float __attribute__((vector_size(16)));
+  Four total = load<Four>(parts);
+  for (std::size_t i = 4; i < width; i += 4) total += load<Four>(parts + i);
+  store(sums, load<Four>(sums) + total);
+}
+
+// For weights that run along the depth. Each of four runs is a column of the result:
+// sums[m][r] += dot(activations[m], runs[r]).
+template <class Arithmetic, class Source, std::size_t rows>
+void dot_runs(const Source& shared, const Runs<Source>& runs, const float* activations,
+              float* sums) {
+  const Source source = shared;  // a local copy stays in registers
+  // A lone row has too few sums to hide the latency of an addition.
+  constexpr std::size_t chains = rows == 1 ? 2 : 1;
+  F32 totals[rows][4][chains] = {};
+  TinyWeightWatch<Arithmetic, Source> watches[2];
+  const auto add_chunk = [&](const Row* weights, std::size_t i, std::size_t at) NARROWFLOAT_BODY {
+    const float* x = activations + at / Arithmetic::per_word;
+    NARROWFLOAT_UNROLL
+    for (std::size_t r = 0; r < 4; ++r) {
+      prefetch_weights<Source>(weights[r], i, runs.ahead);
+      const auto w = load_words<Arithmetic>(source, weights[r], i);
+      NARROWFLOAT_UNROLL
+      for (std::size_t v = 0; v < w.size(); ++v) {
+        watches[r % 2].see(w[v]);
+        NARROWFLOAT_UNROLL
+        for (std::size_t m = 0; m < rows; ++m) {
+          F32& total = totals[m][r][v % chains];
+          total = Arithmetic::add(as<U32>(w[v]), load<U32>(x + m * pitch + v * width), total);
+        }
+      }
+    }
+  };
+  for (std::size_t i = 0; i < runs.whole; i += chunk<Source>) add_chunk(runs.rows, i, i);
+  if (runs.has_ends) add_chunk(runs.ends, 0, runs.whole);
+  if constexpr (TinyWeightWatch<Arithmetic, Source>::needed) {
+    // Nothing is stored yet, so the runs can be done again without the instruction.
+    if (watches[0].saw_below(runs.least_exponent) || watches[1].saw_below(runs.least_exponent)) {
+      return dot_runs<TinyPairs, Source, rows>(shared, runs, activations, sums);
+    }
+  }
+  NARROWFLOAT_UNROLL
+  for (std::size_t m = 0; m < rows; ++m) {
+    const auto total_of = [&](std::size_t r) NARROWFLOAT_BODY {
+      return chains == 1 ? totals[m][r][0] : totals[m][r][0] + totals[m][r][chains - 1];
+    };
+    add_lanes_of_four(total_of(0), total_of(1), total_of(2), total_of(3), sums + m * pitch);
+  }
+}
+
+// The chunk of `add_runs` that starts at weight `i` of each run.
+template <class Arithmetic, class Source, std::size_t rows>
+NARROWFLOAT_INLINE void add_chunk_of_runs(const Source& source, const Runs<Source>& runs,
+                                          const Row* weights, std::size_t i, std::size_t count,
+                                          const float* activations, float* sums) {
+  F32 totals[rows][Source::vectors] = {};
+  TinyWeightWatch<Arithmetic, Source> watch;
+  for (std::size_t r = 0; r < count; r += Arithmetic::per_word) {
+    std::array<U32, Source::vectors> w;
+    const auto words = load_words<Arithmetic>(source, weights[r], i);
+    prefetch_weights<Source>(weights[r], i, runs.ahead);
+    if constexpr (Arithmetic::per_word == 2) {
+      // A word must hold two steps of the depth, so this run is interleaved with the next.
+      const auto next = source.pairs(weights[r + 1], i);
+      prefetch_weights<Source>(weights[r + 1], i, runs.ahead);
+      NARROWFLOAT_UNROLL
+      for (std::size_t v = 0; v < words.size(); ++v) {
+        const Pair<U16> mixed = interleave(as<U16>(words[v]), as<U16>(next[v]));
+        w[2 * v] = as<U32>(mixed.low), w[2 * v + 1] = as<U32>(mixed.high);
+        watch.see(words[v]), watch.see(next[v]);
+      }
+    } else {
+      w = std::bit_cast<decltype(w)>(words);
+    }
+    NARROWFLOAT_UNROLL
+    for (std::size_t m = 0; m < rows; ++m) {
+      const U32 x =
+          splat<U32>(load<std::uint32_t>(activations + m * pitch + r / Arithmetic::per_word));
+      NARROWFLOAT_UNROLL
+      for (std::size_t v = 0; v < w.size(); ++v)
+        totals[m][v] = Arithmetic::add(w[v], x, totals[m][v]);
+    }
+  }
+  if constexpr (TinyWeightWatch<Arithmetic, Source>::needed) {
+    if (watch.saw_below(runs.least_exponent)) [[unlikely]] {
+      return add_chunk_of_runs<TinyPairs, Source, rows>(source, runs, weights, i, count,
+                                                        activations, sums);
+    }
+  }
+  NARROWFLOAT_UNROLL
+  for (std::size_t k = 0; k < rows * Source::vectors; ++k) {
+    float* at = sums + k / Source::vectors * pitch + k % Source::vectors * width;
+    store(at, load<F32>(at) + totals[k / Source::vectors][k % Source::vectors]);
+  }
+}
+
+// For weights that run across the lines. Each of `count` runs is one step of the depth, and adds to
+// every column: sums[m][j] += activations[m][r] * runs[r][j].
+template <class Arithmetic, class Source, std::size_t rows>
+void add_runs(const Source& shared, const Runs<Source>& runs, std::size_t count,
+              const float* activations, float* sums) {
+  const Source source = shared;
+  for (std::size_t i = 0; i < runs.whole + runs.has_ends; i += chunk<Source>) {
+    const bool is_end = i == runs.whole;
+    add_chunk_of_runs<Arithmetic, Source, rows>(source, runs, is_end ? runs.ends : runs.rows,
+                                                is_end ? 0 : i, count, activations, sums + i);
+  }
+}
+
+}  // namespace
+}  // namespace narrowfloat::NARROWFLOAT_TARGET
