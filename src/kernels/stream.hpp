@@ -65,8 +65,8 @@ NARROWFLOAT_INLINE void prefetch(const void* position, std::ptrdiff_t ahead = 20
       reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(position) + ahead));
 }
 
-// Returns how far it got. With no calls in it and its own copy of `shared`, this loop keeps its
-// constants in registers.
+// Runs whole steps until one needs the fallback, and returns the elements done. With no calls in it
+// and its own copy of `shared`, this loop keeps its constants in registers.
 template <std::size_t step, std::size_t steps_together, class Fast, class... Pointers>
 [[gnu::noinline]] std::size_t run_until_fallback(const Fast& shared, std::size_t index,
                                                  std::size_t n, Pointers... pointers) {
@@ -120,9 +120,10 @@ NARROWFLOAT_INLINE void stream(std::size_t n, const Fast& fast, const Slow& slow
   if (head + body != n) partial_step(head + body, n - head - body);
 }
 
-// The `slow` of a body that never declines.
+// The `slow` of a body that never needs the fallback.
 inline constexpr auto never = [](auto...) {};
 
+// What a `fast` body returns. The store waits, since the fallback may need an input it overwrites.
 template <class V>
 NARROWFLOAT_INLINE auto storing(void* to, V value) {
   return [=]() NARROWFLOAT_BODY { store(to, value); };

@@ -1,8 +1,8 @@
 // Fast codecs turn a vector's worth of codes into float32 and back, by a short route.
 //
-// They serve ordinary values only, and ask for the fallback on a vector that holds anything else
-// (NaN, overflow, ...). That must go through the full codec, which alone decides what such values
-// give.
+// They serve ordinary values only. On a vector that holds anything else (NaN, overflow, ...) they
+// set a `NeedsFallback`, and the caller gives that vector to the full codec, which alone decides
+// what such values become.
 #pragma once
 
 #include <narrowfloat/codec.hpp>
@@ -132,8 +132,8 @@ template <class FastCodec>
 inline constexpr bool is_dedicated =
     std::is_same_v<FastCodec, Bfloat16FastCodec> || std::is_same_v<FastCodec, HalfFastCodec>;
 
-// The general fast codec is one long chain of instructions: several side by side keep the processor
-// busy, where it has the registers.
+// The steps that a loop should run side by side. GeneralFastCodec is one long chain of
+// instructions, so it takes several to keep the processor busy, and only AVX-512 has the registers.
 template <class FastCodec>
 inline constexpr std::size_t steps_together =
     vector_bytes == 64 && !is_dedicated<FastCodec> ? 4 : 1;
@@ -143,7 +143,7 @@ inline bool rounds_in_words(const Codec& codec) {
   return codec.bytes == 1 && codec.format.mantissa_bits <= 5;
 }
 
-// For loops that have nothing to gain from leaving the slow route out.
+// Decodes any codes: with the fast codec if it can, and else with the full one.
 template <class FastCodec>
 NARROWFLOAT_INLINE Floats decode(const FastCodec& fast_codec, const Codec& codec,
                                  const typename FastCodec::Code* from) {
