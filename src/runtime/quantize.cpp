@@ -8,16 +8,6 @@
 #include "runtime/pool.hpp"
 #include "runtime/strided.hpp"
 
-narrowfloat::BlockDecoder::BlockDecoder(const BlockScheme& described)
-    : scheme(described), nibbles{} {
-  std::uint8_t codes[256];
-  for (int code = 0; code < 256; ++code) codes[code] = static_cast<std::uint8_t>(code);
-  const auto convert = runtime::kernels<CastKernels>().convert;
-  convert({*scheme.scale, Element::float32}, codes, scales, 256, 0);
-  for (float& scale : scales) scale *= scheme.element.codec ? scheme.tensor_scale : int8_unit;
-  if (scheme.bits() == 4) convert({scheme.element, Element::float32}, codes, nibbles, 16, 0);
-}
-
 namespace narrowfloat::runtime {
 namespace {
 

@@ -22,13 +22,25 @@ struct BlockScheme {
   constexpr bool scales_by_powers() const { return scale->format.mantissa_bits == 0; }
 };
 
-// A scheme with what decoding it needs worked out.
+// A scheme, with the values of its codes in tables.
 struct BlockDecoder {
   BlockScheme scheme;
-  float scales[256];  // by code, times the tensor's scale
-  float nibbles[16];  // if elements have four bits
+  float scales[256];       // by code, times the tensor's scale
+  float nibbles[16] = {};  // by code, if elements have four bits
 
-  explicit BlockDecoder(const BlockScheme& scheme);
+  explicit BlockDecoder(const BlockScheme& described) : scheme(described) {
+    tabulate(*scheme.scale, scales);
+    for (float& scale : scales) scale *= scheme.element.codec ? scheme.tensor_scale : int8_unit;
+    if (scheme.bits() == 4) tabulate(*scheme.element.codec, nibbles);
+  }
+
+ private:
+  // By way of float64, in which the smallest e8m0 scale is a normal number.
+  template <std::size_t count>
+  static void tabulate(const Codec codec, float (&values)[count]) {
+    for (std::uint64_t code = 0; code < count; ++code)
+      values[code] = static_cast<float>(codec.decode<double>(code));
+  }
 };
 
 struct Quantization {
