@@ -18,7 +18,7 @@ find_package(Threads REQUIRED)
 # the compiler may speculate; and it may not fuse a * b + c, which would differ by processor.
 add_compile_options(-Wall -Wextra -fno-math-errno -fno-trapping-math -ffp-contract=off
                     $<$<BOOL:${NARROWFLOAT_WERROR}>:-Werror>)
-include_directories(include src)
+include_directories(include src ${CMAKE_CURRENT_BINARY_DIR}/generated)
 
 file(GLOB_RECURSE kernel_sources CONFIGURE_DEPENDS src/kernels/*.cpp)
 file(GLOB_RECURSE common_sources CONFIGURE_DEPENDS src/module/*.cpp src/runtime/*.cpp src/numpy/*.cpp)
@@ -30,32 +30,25 @@ target_compile_definitions(_narrowfloat PRIVATE
   NARROWFLOAT_VERSION="${SKBUILD_PROJECT_VERSION_FULL}"
   NARROWFLOAT_COMPILER="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")
 
-# Compiles the kernels for one instruction set. Call it for the oldest first: of an inline function
-# that several objects share, the linker keeps the first copy, which must run wherever any does.
-function(add_kernels target primitives vector_bytes)
-  add_library(kernels_${target} OBJECT ${kernel_sources})
-  target_compile_options(kernels_${target} PRIVATE ${ARGN})
-  target_compile_definitions(kernels_${target} PRIVATE
-    NARROWFLOAT_TARGET=${target}
-    NARROWFLOAT_PRIMITIVES="simd/${primitives}.hpp"
-    NARROWFLOAT_VECTOR_BYTES=${vector_bytes})
-  target_link_libraries(_narrowfloat PRIVATE $<TARGET_OBJECTS:kernels_${target}>)
-endfunction()
-
+include(cmake/instruction_sets.cmake)
 include(CheckCXXSymbolExists)
 check_cxx_symbol_exists(__x86_64__ "" targets_x86_64)
 check_cxx_symbol_exists(__aarch64__ "" targets_aarch64)
 
-add_kernels(generic generic 16)
+# The only list of instruction sets, slowest first. The last that the processor runs is chosen.
+add_instruction_set(generic PRIMITIVES generic.hpp VECTOR_BYTES 16)
 if(targets_x86_64)
-  set(avx2 -mavx2 -mfma -mf16c -mbmi2)
-  set(avx512 ${avx2} -mavx512f -mavx512bw -mavx512dq -mavx512vl -mprefer-vector-width=512)
-  add_kernels(avx2 avx2 32 ${avx2})
-  add_kernels(avx512bw avx512 64 ${avx512})
-  add_kernels(avx512 avx512 64 ${avx512} -mavx512vbmi -mavx512bf16)
+  set(avx2_features avx2 fma f16c bmi2)
+  set(avx512_features ${avx2_features} avx512f avx512bw avx512dq avx512vl)
+  add_instruction_set(avx2 PRIMITIVES avx2.hpp VECTOR_BYTES 32 FEATURES ${avx2_features})
+  add_instruction_set(avx512bw PRIMITIVES avx512.hpp VECTOR_BYTES 64
+    FEATURES ${avx512_features} OPTIONS -mprefer-vector-width=512)
+  add_instruction_set(avx512 PRIMITIVES avx512.hpp VECTOR_BYTES 64
+    FEATURES ${avx512_features} avx512vbmi avx512bf16 OPTIONS -mprefer-vector-width=512)
 elseif(targets_aarch64)
-  add_kernels(neon neon 16)
+  add_instruction_set(neon PRIMITIVES neon.hpp VECTOR_BYTES 16)
 endif()
+write_instruction_sets(generated/instruction_sets.hpp)
 
 install(TARGETS _narrowfloat DESTINATION narrowfloat)
 install(DIRECTORY include/ DESTINATION narrowfloat/include)

@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from numpy._core._multiarray_umath import __cpu_features__
 
 import narrowfloat as nf
 from narrowfloat import _narrowfloat
@@ -69,3 +70,11 @@ def test_an_unknown_choice_is_refused(python):
     error = python("import narrowfloat", fails=True, NARROWFLOAT_ISA="sse9")
     assert "NARROWFLOAT_ISA must be one of 'generic'" in error
     assert "got 'sse9'" in error
+
+
+def test_the_sets_offered_are_those_that_numpy_finds_on_this_processor():
+    needs = {"generic": [], "neon": ["ASIMD"], "avx2": ["AVX2", "FMA3", "F16C"]}
+    needs["avx512bw"] = needs["avx2"] + ["AVX512F", "AVX512BW", "AVX512DQ", "AVX512VL"]
+    needs["avx512"] = needs["avx512bw"] + ["AVX512VBMI", "AVX512BF16"]
+    expected = [isa for isa in needs if all(__cpu_features__[name] for name in needs[isa])]
+    assert _narrowfloat.available_isas() == expected

@@ -6,11 +6,15 @@
 // the processor's own flags.
 #pragma once
 
+#include "instruction_sets.hpp"
 #include "kernels/element.hpp"
 
 namespace narrowfloat {
 
-enum class Isa { generic, neon, avx2, avx512bw, avx512 };
+// The instruction sets of this build, which CMakeLists.txt lists.
+#define NARROWFLOAT_ENUMERATOR(name, is_supported) name,
+enum class Isa { NARROWFLOAT_FOR_EACH_ISA(NARROWFLOAT_ENUMERATOR) };
+#undef NARROWFLOAT_ENUMERATOR
 
 // Each table of kernels has a `built_for<isa>()`, which its source defines with this macro.
 #define NARROWFLOAT_EXPORT_KERNELS(Table, value) \

@@ -30,7 +30,8 @@ Isa choose_isa() {
     names += (names.empty() ? "'" : ", '") + std::string(name_of(isa)) + "'";
   }
   // BF16 and VBMI are used where present, not required.
-  if (available.back() == Isa::avx512bw && name_of(Isa::avx512) == requested) return Isa::avx512bw;
+  if (name_of(available.back()) == "avx512bw" && std::string_view(requested) == "avx512")
+    return available.back();
   throw std::invalid_argument("NARROWFLOAT_ISA must be one of " + names +
                               " on this processor; got '" + requested + "'");
 }
@@ -38,23 +39,18 @@ Isa choose_isa() {
 }  // namespace
 
 std::string_view name_of(Isa isa) {
-  constexpr std::string_view names[] = {"generic", "neon", "avx2", "avx512bw", "avx512"};
+#define NAME(name, is_supported) #name,
+  constexpr std::string_view names[] = {NARROWFLOAT_FOR_EACH_ISA(NAME)};
+#undef NAME
   return names[static_cast<int>(isa)];
 }
 
 std::vector<Isa> available_isas() {
-  std::vector<Isa> available{Isa::generic};
-#if defined(__x86_64__)
-#define SUPPORTS __builtin_cpu_supports
-  if (!SUPPORTS("avx2") || !SUPPORTS("fma") || !SUPPORTS("bmi2") || !has_f16c()) return available;
-  available.push_back(Isa::avx2);
-  if (!SUPPORTS("avx512bw") || !SUPPORTS("avx512dq") || !SUPPORTS("avx512vl")) return available;
-  available.push_back(Isa::avx512bw);
-  if (SUPPORTS("avx512vbmi") && SUPPORTS("avx512bf16")) available.push_back(Isa::avx512);
-#undef SUPPORTS
-#elif defined(__aarch64__)
-  available.push_back(Isa::neon);
-#endif
+  std::vector<Isa> available;
+#define ADD_IF_SUPPORTED(name, is_supported) \
+  if (is_supported) available.push_back(Isa::name);
+  NARROWFLOAT_FOR_EACH_ISA(ADD_IF_SUPPORTED)
+#undef ADD_IF_SUPPORTED
   return available;
 }
 

@@ -16,20 +16,13 @@ std::vector<Isa> available_isas();
 // The fastest available, or the one that NARROWFLOAT_ISA names. Throws std::invalid_argument.
 Isa active_isa();
 
+// The table of kernels, such as CastKernels, that was compiled for the active instruction set.
 template <class Table>
 const Table& kernels() {
-  static const Table& table = []() -> const Table& {
-    switch (active_isa()) {
-#if defined(__x86_64__)
-      case Isa::avx2: return Table::template built_for<Isa::avx2>();
-      case Isa::avx512bw: return Table::template built_for<Isa::avx512bw>();
-      case Isa::avx512: return Table::template built_for<Isa::avx512>();
-#elif defined(__aarch64__)
-      case Isa::neon: return Table::template built_for<Isa::neon>();
-#endif
-      default: return Table::template built_for<Isa::generic>();
-    }
-  }();
+#define NARROWFLOAT_TABLE(name, is_supported) &Table::template built_for<Isa::name>,
+  static constexpr const Table& (*built_for[])() = {NARROWFLOAT_FOR_EACH_ISA(NARROWFLOAT_TABLE)};
+#undef NARROWFLOAT_TABLE
+  static const Table& table = built_for[static_cast<int>(active_isa())]();
   return table;
 }
 

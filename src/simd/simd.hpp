@@ -1,7 +1,8 @@
 // Vector types, and the few primitives that differ by instruction set.
 //
 // Each kernel source is compiled once for each target, with NARROWFLOAT_TARGET naming it. Code
-// that uses vectors lives in the namespace of that name, so that the copies never get mixed up.
+// that uses vectors lives in the namespace of that name, so that the copies never get mixed up;
+// cmake/keep_apart.cmake sees to the inline functions that it uses from elsewhere.
 // generic.hpp and vector128.hpp say what each primitive does.
 #pragma once
 

@@ -1,0 +1,65 @@
+# Compiles the kernels once for each instruction set, and tells the C++ which sets there are.
+
+# add_instruction_set(<name> PRIMITIVES <header in src/simd> VECTOR_BYTES <n>
+#                     [FEATURES <feature>...] [OPTIONS <compiler option>...])
+#
+# Each feature is both switched on for the compiler, as -m<feature>, and asked of the processor at
+# import, so the two cannot disagree.
+function(add_instruction_set name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "PRIMITIVES;VECTOR_BYTES" "FEATURES;OPTIONS")
+  list(TRANSFORM arg_FEATURES PREPEND -m OUTPUT_VARIABLE feature_options)
+
+  add_library(kernels_${name} STATIC ${kernel_sources})
+  # Link-time optimization would merge functions before they can be kept apart.
+  target_compile_options(kernels_${name} PRIVATE ${feature_options} ${arg_OPTIONS} -fno-lto)
+  target_compile_definitions(kernels_${name} PRIVATE
+    NARROWFLOAT_TARGET=${name}
+    NARROWFLOAT_PRIMITIVES="simd/${arg_PRIMITIVES}"
+    NARROWFLOAT_VECTOR_BYTES=${arg_VECTOR_BYTES})
+  if(arg_FEATURES)
+    link_kept_apart(${name})
+  else()
+    target_link_libraries(_narrowfloat PRIVATE kernels_${name})
+  endif()
+
+  set(is_supported true)
+  foreach(feature IN LISTS arg_FEATURES)
+    if(feature STREQUAL f16c)
+      string(APPEND is_supported " && has_f16c()")  # see runtime/dispatch.cpp
+    else()
+      string(APPEND is_supported " && __builtin_cpu_supports(\"${feature}\")")
+    endif()
+  endforeach()
+  set(instruction_sets "${instruction_sets} \\\n  X(${name}, ${is_supported})" PARENT_SCOPE)
+endfunction()
+
+# Links a copy of the set's kernels that shares no function with the rest of the module.
+function(link_kept_apart name)
+  set(script ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/keep_apart.cmake)
+  if(APPLE)
+    set(output ${CMAKE_CURRENT_BINARY_DIR}/kernels_${name}_apart.o)
+    set(input $<TARGET_OBJECTS:kernels_${name}>)
+    set(tool -DAPPLE_LINKER=${CMAKE_LINKER})
+  else()
+    set(output ${CMAKE_CURRENT_BINARY_DIR}/kernels_${name}_apart.a)
+    set(input $<TARGET_FILE:kernels_${name}>)
+    set(tool -DOBJCOPY=${CMAKE_OBJCOPY})
+  endif()
+  add_custom_command(OUTPUT ${output}
+    COMMAND ${CMAKE_COMMAND} -DNAME=${name} "-DINPUT=${input}" -DOUTPUT=${output} -DNM=${CMAKE_NM}
+            ${tool} -P ${script}
+    DEPENDS kernels_${name} ${script}
+    VERBATIM)
+  add_custom_target(kernels_${name}_apart DEPENDS ${output})
+  add_dependencies(_narrowfloat kernels_${name}_apart)
+  target_link_libraries(_narrowfloat PRIVATE ${output})
+endfunction()
+
+# Call this after the last add_instruction_set.
+function(write_instruction_sets header)
+  file(CONFIGURE OUTPUT ${header} @ONLY CONTENT [[
+// Written by CMake. X(name, whether this processor runs it) for each set, slowest first.
+#pragma once
+#define NARROWFLOAT_FOR_EACH_ISA(X)@instruction_sets@
+]])
+endfunction()
