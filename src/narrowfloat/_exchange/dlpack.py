@@ -1,11 +1,11 @@
 """DLPack, for formats that NumPy has no dtype of its own for."""
 
-import contextlib
 import ctypes
 from typing import Any
 
 import numpy as np
 
+from .._numpy.dlpack_export import register_export
 from .._types.formats import Array, formats
 
 # DLDataTypeCode in dlpack.h, with the bits that go with it.
@@ -97,9 +97,5 @@ def from_dlpack(producer: Any) -> Array:
 
 
 def enable_export() -> None:
-    """NumPy 2.5 and later can export our arrays themselves."""
-    if register := getattr(np.dtypes, "register_dlpack_dtype", None):
-        for key, name in _FORMATS.items():
-            # ml_dtypes has claimed the code for imports; NumPy says so, but registers the export.
-            with contextlib.suppress(ValueError):
-                register(key, np.dtype(formats[name]))
+    for code_and_bits, name in _FORMATS.items():
+        register_export(code_and_bits, np.dtype(formats[name]))

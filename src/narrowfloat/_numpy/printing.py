@@ -1,15 +1,15 @@
 """Makes our arrays print as NumPy's own float arrays do, under np.printoptions."""
 
+import sys
 from typing import Any
-
-from numpy._core import arrayprint
 
 import numpy as np
 
 from .._types.formats import Array, twin
+from .assumptions import assume
 
-_numpy: Any = arrayprint
-_numpys_choice = _numpy._get_format_function
+_numpy: Any = sys.modules.get("numpy._core.arrayprint")
+_numpys_choice: Any = getattr(_numpy, "_get_format_function", None)
 
 
 def _stand_in(value: Any, precision: int | None, notation: str) -> np.float32:
@@ -35,5 +35,34 @@ def _choose_formatter(data: Array, **options: Any) -> Any:
     return lambda value: formatter(_stand_in(value, precision, notation))
 
 
+def _check_numpy() -> None:
+    """Watch NumPy print one float32."""
+    assume(
+        _numpys_choice and hasattr(_numpy, "FloatingFormat"),
+        "numpy._core.arrayprint has _get_format_function and FloatingFormat",
+    )
+    calls = []
+
+    def watch(*arguments: Any, **options: Any) -> Any:
+        calls.append((arguments, options))
+        return _numpys_choice(*arguments, **options)
+
+    _numpy._get_format_function = watch
+    try:
+        np.array2string(np.zeros(1, np.float32), formatter={})
+    finally:
+        _numpy._get_format_function = _numpys_choice
+    arguments, options = calls[0] if calls else ((), {})
+    assume(
+        len(arguments) == 1 and {"floatmode", "precision"} <= options.keys(),
+        "arrays are printed through _get_format_function(data, floatmode=..., precision=...)",
+    )
+    assume(
+        hasattr(_numpys_choice(*arguments, **options), "exp_format"),
+        "the formatter of a float array has the attribute exp_format",
+    )
+
+
 def install() -> None:
+    _check_numpy()
     _numpy._get_format_function = _choose_formatter

@@ -10,6 +10,7 @@ from numpy.typing import DTypeLike, NDArray
 import numpy as np
 
 from .. import _narrowfloat
+from .._numpy.finfo import amend_finfo
 
 Array: TypeAlias = NDArray[Any]
 ScalarType: TypeAlias = type[np.floating[Any]]
@@ -66,15 +67,19 @@ def register(layout: Layout, stored_name: str) -> ScalarType:
 
 def _complete_finfo(scalar_type: ScalarType, layout: Layout) -> None:
     """Set what NumPy derives from the item size, or by arithmetic that a tiny format lacks."""
-    info: Any = np.finfo(scalar_type)  # NumPy hands out this same object from now on
-    smallest = float(info.smallest_subnormal)
-    info.bits = layout.bits
-    info.nexp = info.iexp = layout.exponent_bits
-    info.machep = -layout.mantissa_bits
-    info.negep = max(info.machep - 1, math.frexp(smallest)[1] - 1)
-    largest = float(info.max)
-    info.epsneg = scalar_type(min(2.0**info.negep, largest))
-    info.resolution = scalar_type(min(max(10.0**-info.precision, smallest), largest))
+    info = np.finfo(scalar_type)
+    smallest, largest = float(info.smallest_subnormal), float(info.max)
+    negep = max(-layout.mantissa_bits - 1, math.frexp(smallest)[1] - 1)
+    amend_finfo(
+        scalar_type,
+        bits=layout.bits,
+        nexp=layout.exponent_bits,
+        iexp=layout.exponent_bits,
+        machep=-layout.mantissa_bits,
+        negep=negep,
+        epsneg=scalar_type(min(2.0**negep, largest)),
+        resolution=scalar_type(min(max(10.0**-info.precision, smallest), largest)),
+    )
 
 
 def twin(dtype: np.dtype[Any]) -> ScalarType | None:

@@ -1,0 +1,36 @@
+"""A NumPy whose private parts have changed stops the import with a message that names them."""
+
+import subprocess
+import sys
+
+import pytest
+
+PRELUDE = "import ml_dtypes, numpy as np; from numpy._core import arrayprint"
+
+
+def import_after(change):
+    program = f"{PRELUDE}\n{change}\nimport narrowfloat"
+    return subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+
+
+@pytest.mark.parametrize(
+    ("change", "named"),
+    [
+        ("del arrayprint._get_format_function", "has _get_format_function"),
+        ("arrayprint._array2string = lambda *a, **k: ''", "printed through"),
+        ("arrayprint._get_format_function = lambda data, **options: str", "exp_format"),
+        ("real = np.finfo; np.finfo = lambda t: (real._finfo_cache.clear(), real(t))[1]", "finfo"),
+        ("np.finfo.bits = property(lambda self: 0, lambda self, value: None)", "finfo"),
+        ("np.dtypes.register_dlpack_dtype = lambda key, dtype: None", "register_dlpack_dtype"),
+    ],
+)
+def test_a_changed_numpy_is_refused(change, named):
+    message = import_after(change).stderr.splitlines()[-1]
+    assert message.startswith("ImportError: narrowfloat")
+    assert "cannot work with NumPy" in message
+    assert named in message
+
+
+def test_print_options_do_not_upset_the_checks():
+    result = import_after("np.set_printoptions(formatter={'all': str}, legacy='1.13', threshold=0)")
+    assert (result.returncode, result.stderr) == (0, "")
