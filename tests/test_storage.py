@@ -114,3 +114,16 @@ def test_stored_safetensors():
     assert tensors["bf16"].tolist() == [1.5, -2.25]
     assert tensors["fp6"].tolist() == [0.5, 1, -2, 7.5]
     assert tensors["nvfp4"].dequantize().tolist() == [2688, -1344, 0]
+
+
+def test_stored_functions_open_in_a_new_process(python):
+    printed = python(
+        """
+        import pathlib, pickle, sys
+        functions = pickle.loads(pathlib.Path(sys.argv[1]).read_bytes())
+        import narrowfloat as nf
+        print(sum(function is getattr(nf, name) for name, function in functions.items()))
+        """,
+        STORED / "functions.pickle",
+    )
+    assert int(printed) == 16

@@ -1,6 +1,7 @@
 """bfloat16, float16 variants and 8-, 6- and 4-bit floats as NumPy dtypes."""
 
 import importlib as _importlib
+import sys as _sys
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 from typing import Any as _Any
 
@@ -42,6 +43,10 @@ globals().update(_from_tables)
 _dlpack.enable_export()
 _printing.install()
 _docstrings.install()
+
+# A function pickled by 0.1.0 names the private module that held it. This one has them all.
+for _former in ("_bits", "_cast", "_config", "_emulate", "_packing", "_quantize", "_threads"):
+    _sys.modules[f"{__name__}.{_former}"] = _sys.modules[__name__]
 
 # Imported on first use, to keep `import narrowfloat` quick.
 _SUBMODULES = ("mlir", "safetensors", "sparse", "testing")
