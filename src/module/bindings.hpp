@@ -8,8 +8,10 @@
 namespace narrowfloat {
 
 namespace py = pybind11;
+using namespace py::literals;
 
 void bind_blocks(py::module_& module);
+void bind_formats(py::module_& module);
 void bind_sparse(py::module_& module);
 
 }  // namespace narrowfloat

@@ -9,11 +9,8 @@ namespace {
 
 using numpy::ArrayView, numpy::contiguous_view_of, numpy::run_kernel, numpy::view_of;
 
-// The dtypes of elements and of scales, the length of a block, and the tensor's scale.
-using Scheme = std::tuple<py::handle, py::handle, std::size_t, float>;
-
-BlockScheme scheme_of(const Scheme& scheme) {
-  const auto& [element, scale, length, tensor_scale] = scheme;
+BlockScheme make_scheme(py::handle element, py::handle scale, std::size_t length,
+                        float tensor_scale) {
   return {numpy::element_of_dtype(element.ptr()), numpy::element_of_dtype(scale.ptr()).codec,
           length, tensor_scale};
 }
@@ -39,16 +36,17 @@ runtime::BlockRows rows_of(const BlockScheme& scheme, py::handle packed, py::han
   return rows_of(scheme, packed, scales, length == 0 ? 0 : values.size / length, length);
 }
 
-void quantize(const Scheme& scheme, py::handle values, py::handle packed, py::handle scales,
-              double double_scale_above, int rounding, std::uint64_t seed) {
-  const Quantization how{scheme_of(scheme), double_scale_above, Rounding(rounding), seed};
+// The seed comes apart from `how`, which can then serve many calls.
+void quantize(Quantization how, py::handle values, py::handle packed, py::handle scales,
+              std::uint64_t seed) {
+  how.seed = seed;
   const ArrayView from = contiguous_view_of(values.ptr());
   const runtime::BlockRows to = rows_of(how.scheme, packed, scales, from);
   run_kernel("quantize", [&] { return runtime::quantize(how, from.element, from.data, to); });
 }
 
-void dequantize(const Scheme& described, py::handle packed, py::handle scales, py::handle values) {
-  const BlockScheme scheme = scheme_of(described);
+void dequantize(const BlockScheme& scheme, py::handle packed, py::handle scales,
+                py::handle values) {
   const ArrayView to = contiguous_view_of(values.ptr());
   const runtime::BlockRows from = rows_of(scheme, packed, scales, to);
   run_kernel("dequantize", [&] { return runtime::dequantize(scheme, from, to.element, to.data); });
@@ -56,9 +54,8 @@ void dequantize(const Scheme& described, py::handle packed, py::handle scales, p
 
 // out[i, j] is row i of `dense` times line j of the weights, whose blocks run along each line if
 // `along_depth`, and else across the lines.
-void multiply_blocks(const Scheme& described, py::handle packed, py::handle scales,
+void multiply_blocks(const BlockScheme& scheme, py::handle packed, py::handle scales,
                      bool along_depth, py::handle dense, py::handle out) {
-  const BlockScheme scheme = scheme_of(described);
   const ArrayView x = view_of(dense.ptr()), y = view_of(out.ptr());
   const auto rows = static_cast<std::size_t>(x.shape[0]),
              depth = static_cast<std::size_t>(x.shape[1]);
@@ -100,6 +97,14 @@ void repack(py::handle codes, py::handle packed, int bits) {
 }  // namespace
 
 void bind_blocks(py::module_& module) {
+  py::class_<BlockScheme>(module, "BlockScheme", py::is_final())
+      .def(py::init(&make_scheme), py::kw_only(), "element"_a, "scale"_a, "length"_a,
+           "tensor_scale"_a);
+  py::class_<Quantization>(module, "Quantization", py::is_final())
+      .def(py::init([](const BlockScheme& scheme, double double_scale_above, Rounding rounding) {
+             return Quantization{scheme, double_scale_above, rounding, /*seed=*/0};
+           }),
+           py::kw_only(), "scheme"_a, "double_scale_above"_a, "rounding"_a);
   module.def("pack", repack<true>);
   module.def("unpack", repack<false>);
   module.def("quantize", quantize);

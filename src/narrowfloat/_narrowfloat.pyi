@@ -1,31 +1,113 @@
-from typing import Any, TypeAlias
+from enum import Enum
+from typing import Any, TypeAlias, final, type_check_only
 
 from numpy.typing import NDArray
 
 import numpy as np
 
 _Array: TypeAlias = NDArray[Any]
-# The dtypes of elements and of scales, the length of a block, and the tensor's scale.
-_Scheme: TypeAlias = tuple[np.dtype[Any], np.dtype[Any], int, float]
 
 version: str
 compiler: str
 ufuncs: dict[str, np.ufunc]
 
-def builtin_formats() -> list[tuple[str, int, int, int, int, int, int, int, int, int]]: ...
-def register_format(
-    layout: tuple[str | int, ...], stored_name: str, /
-) -> type[np.floating[Any]]: ...
+@type_check_only
+class _Bound(type): ...  # pybind11's metaclass
+
+class Sign(Enum):
+    sign_bit = 0
+    none = 1
+
+class Infinity(Enum):
+    present = 0
+    none = 1
+
+class Nan(Enum):
+    ieee = 0
+    all_ones = 1
+    negative_zero = 2
+    none = 3
+
+class Subnormals(Enum):
+    gradual = 0
+    flushed = 1
+    none = 2
+
+class Ties(Enum):
+    even = 0
+    away = 1
+
+class FromNan(Enum):
+    sign = 0
+    sign_and_payload = 1
+    opposite_sign = 2
+
+class Rounding(Enum):
+    nearest_even = 0
+    nearest_away = 1
+    toward_zero = 2
+    up = 3
+    down = 4
+    odd = 5
+    stochastic = 6
+
+@final
+class Format(metaclass=_Bound):
+    def __init__(
+        self,
+        *,
+        name: str,
+        exponent_bits: int,
+        mantissa_bits: int,
+        bias: int,
+        sign: Sign,
+        infinity: Infinity,
+        nan: Nan,
+        subnormals: Subnormals,
+        ties: Ties,
+        from_nan: FromNan,
+    ) -> None: ...
+    @property
+    def name(self) -> str: ...
+    @property
+    def exponent_bits(self) -> int: ...
+    @property
+    def mantissa_bits(self) -> int: ...
+    @property
+    def bias(self) -> int: ...
+    @property
+    def sign(self) -> Sign: ...
+    @property
+    def infinity(self) -> Infinity: ...
+    @property
+    def nan(self) -> Nan: ...
+    @property
+    def subnormals(self) -> Subnormals: ...
+    @property
+    def ties(self) -> Ties: ...
+    @property
+    def from_nan(self) -> FromNan: ...
+
+@final
+class RoundingOptions(metaclass=_Bound):
+    def __init__(self, *, rounding: Rounding, saturate: bool, flush_subnormals: bool) -> None: ...
+
+@final
+class BlockScheme(metaclass=_Bound):
+    def __init__(
+        self, *, element: np.dtype[Any], scale: np.dtype[Any], length: int, tensor_scale: float
+    ) -> None: ...
+
+@final
+class Quantization(metaclass=_Bound):
+    def __init__(
+        self, *, scheme: BlockScheme, double_scale_above: float, rounding: Rounding
+    ) -> None: ...
+
+def builtin_formats() -> list[Format]: ...
+def register_format(format: Format, stored_name: str, /) -> type[np.floating[Any]]: ...
 def exact_value(value: object, /) -> float: ...
-def cast_into(
-    source: _Array,
-    target: _Array,
-    rounding: int,
-    saturate: bool,
-    flush_subnormals: bool,
-    seed: int,
-    /,
-) -> None: ...
+def cast_into(source: _Array, target: _Array, options: RoundingOptions, seed: int, /) -> None: ...
 def active_isa() -> str: ...
 def available_isas() -> list[str]: ...
 def set_thread_count(count: int, /) -> None: ...
@@ -34,18 +116,11 @@ def pack(codes: _Array, packed: _Array, bits: int, /) -> None: ...
 def unpack(codes: _Array, packed: _Array, bits: int, /) -> None: ...
 def largest_finite(values: _Array, /) -> float: ...
 def quantize(
-    scheme: _Scheme,
-    values: _Array,
-    packed: _Array,
-    scales: _Array,
-    double_scale_above: float,
-    rounding: int,
-    seed: int,
-    /,
+    how: Quantization, values: _Array, packed: _Array, scales: _Array, seed: int, /
 ) -> None: ...
-def dequantize(scheme: _Scheme, packed: _Array, scales: _Array, values: _Array, /) -> None: ...
+def dequantize(scheme: BlockScheme, packed: _Array, scales: _Array, values: _Array, /) -> None: ...
 def multiply_blocks(
-    scheme: _Scheme,
+    scheme: BlockScheme,
     packed: _Array,
     scales: _Array,
     along_depth: bool,

@@ -8,8 +8,9 @@ import re
 import threading
 from typing import Literal
 
+from ._narrowfloat import Nan, Subnormals
 from ._rounding.cast import require_choice
-from ._types.formats import ALIASES, RULES, Layout, ScalarType, formats, layout_of, register
+from ._types.formats import ALIASES, Layout, ScalarType, formats, layout_of, register
 
 _SPELLING = re.compile(
     r"(\w+)__e(\d+)m(\d+)__bias_(minus_)?(\d+)__(signed|unsigned)__(inf|finite)"
@@ -68,8 +69,8 @@ def _define(layout: Layout) -> ScalarType:
     name = layout.name
     if not (isinstance(name, str) and name.isascii() and name.isidentifier()):
         raise ValueError(f"name must be an ASCII identifier; got {name!r}")
-    for rule in ("nan", "subnormals"):
-        require_choice(rule, getattr(layout, rule), RULES[rule])
+    require_choice("nan", layout.nan, Nan.__members__)
+    require_choice("subnormals", layout.subnormals, Subnormals.__members__)
     if reason := _why_impossible(layout):
         raise ValueError(f"cannot define {name}: {reason}")
 
@@ -78,7 +79,7 @@ def _define(layout: Layout) -> ScalarType:
             if _spell(layout_of(existing)) == _spell(layout):
                 return existing
             raise ValueError(f"{name} is already defined differently, as {layout_of(existing)}")
-        scalar_type = register(layout, f"{__name__}.{_spell(layout)}")
+        scalar_type = register(layout.as_format(), f"{__name__}.{_spell(layout)}")
         scalar_type.__module__, scalar_type.__qualname__ = __name__, _spell(layout)
         return scalar_type
 

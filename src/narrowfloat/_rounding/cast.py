@@ -1,7 +1,8 @@
 """Casts with control over rounding."""
 
+import functools
 from collections.abc import Collection
-from typing import Any, Literal, TypeAlias, get_args
+from typing import Any, Literal, TypeAlias
 
 from numpy.typing import ArrayLike, DTypeLike
 
@@ -11,11 +12,10 @@ from .. import _narrowfloat
 from .._exchange.arrays import asarray
 from .._types.formats import Array, as_dtype, twin
 
-# In the order of the enum in codec.hpp.
 Rounding: TypeAlias = Literal[
     "nearest_even", "nearest_away", "toward_zero", "up", "down", "odd", "stochastic"
 ]
-ROUNDINGS: tuple[str, ...] = get_args(Rounding)
+ROUNDINGS = dict(_narrowfloat.Rounding.__members__)
 
 
 def require_choice(option: str, value: object, choices: Collection[object]) -> None:
@@ -23,13 +23,19 @@ def require_choice(option: str, value: object, choices: Collection[object]) -> N
         raise ValueError(f"{option} must be one of {', '.join(map(repr, choices))}; got {value!r}")
 
 
-def rounding_and_seed(rounding: str, rng: Any) -> tuple[int, int]:
-    """The two as the extension takes them."""
+def checked_seed(rounding: str, rng: Any) -> int:
+    """The seed that a kernel needs for `rounding`, which must be one of the modes."""
     require_choice("rounding", rounding, ROUNDINGS)
-    seed = 0
-    if rounding == "stochastic":
-        seed = int(np.random.default_rng(rng).integers(2**64, dtype=np.uint64))
-    return ROUNDINGS.index(rounding), seed
+    if rounding != "stochastic":
+        return 0
+    return int(np.random.default_rng(rng).integers(2**64, dtype=np.uint64))
+
+
+@functools.cache  # making one takes as long as a small cast
+def _options(rounding: str, saturate: bool, flush_subnormals: bool) -> _narrowfloat.RoundingOptions:
+    return _narrowfloat.RoundingOptions(
+        rounding=ROUNDINGS[rounding], saturate=saturate, flush_subnormals=flush_subnormals
+    )
 
 
 def _real_array(x: ArrayLike, target: np.dtype[Any]) -> Array:
@@ -99,7 +105,7 @@ def cast(
     target = as_dtype(dtype)
     if twin(target) is None and target.kind not in "iu":
         raise TypeError(f"dtype must be a narrow format, np.float16 or an integer; got {target}")
-    mode, seed = rounding_and_seed(rounding, rng)
+    seed = checked_seed(rounding, rng)
     source = _real_array(x, target)
     if out is None:
         out = np.empty_like(source, dtype=target)
@@ -107,5 +113,6 @@ def cast(
         raise TypeError(f"out must be an array of {target}; got {getattr(out, 'dtype', type(out))}")
     elif out.shape != source.shape:
         raise ValueError(f"out must have the shape of x, {source.shape}; got {out.shape}")
-    _narrowfloat.cast_into(source, out, mode, bool(saturate), bool(flush_subnormals), seed)
+    options = _options(rounding, bool(saturate), bool(flush_subnormals))
+    _narrowfloat.cast_into(source, out, options, seed)
     return out

@@ -14,7 +14,7 @@ from .. import _narrowfloat
 from .._exchange.arrays import asarray, kernel_input
 from .._exchange.packing import as_shape, packed_bytes
 from .._types.formats import Array, as_dtype, twin
-from .schemes import scheme_named
+from .schemes import kernel_scheme, scheme_named
 
 
 def _with_size(shape: tuple[int, ...], axis: int, size: int) -> tuple[int, ...]:
@@ -131,7 +131,8 @@ class BlockArray:
 
         self._scheme, self._shape, self._axis = scheme, shape, axis
         self._tensor_scale = _checked_tensor_scale(scheme, tensor_scale)
-        self._kernel_scheme = described.for_kernel(float(self._tensor_scale))
+        self._kernel_scheme = kernel_scheme(scheme, float(self._tensor_scale))
+        self._scale_dtype = described.dtypes[1]
         # Kernels want the blocks along the last axis.
         self._rows = np.ascontiguousarray(move_axis(data, axis, -1))
         self._row_scales = np.ascontiguousarray(move_axis(scales, axis, -1))
@@ -169,7 +170,7 @@ class BlockArray:
     @property
     def scales(self) -> Array:
         """Each block's scale, as float8_e8m0fnu or, for NVFP4, float8_e4m3fn."""
-        return np.moveaxis(self._row_scales, -1, self.axis).view(self._kernel_scheme[1])
+        return np.moveaxis(self._row_scales, -1, self.axis).view(self._scale_dtype)
 
     @property
     def tensor_scale(self) -> np.float32:

@@ -11,10 +11,10 @@ import numpy as np
 from .. import _narrowfloat
 from .._exchange.arrays import asarray, kernel_input
 from .._exchange.packing import packed_bytes
-from .._rounding.cast import Rounding, require_choice, rounding_and_seed
+from .._rounding.cast import ROUNDINGS, Rounding, checked_seed, require_choice
 from .._types.formats import as_dtype
 from .block_array import BlockArray, move_axis
-from .schemes import Scheme, scheme_named
+from .schemes import Scheme, kernel_scheme, scheme_named
 
 # Any less, and the reciprocal of a block's whole scale could overflow.
 _LEAST_TENSOR_SCALE = 2.0**-120
@@ -29,6 +29,17 @@ def _doubling_thresholds(scheme: Scheme) -> dict[str, float]:
         "rceil": 2 * math.frexp(scheme.largest)[0],
         "even": math.nextafter(2 - 2.0 ** -(scheme.mantissa_bits + 1), 0),
     }
+
+
+@functools.lru_cache  # making one takes as long as a small kernel
+def _quantization(
+    scheme: str, tensor_scale: float, scale_rounding: str, rounding: str
+) -> _narrowfloat.Quantization:
+    return _narrowfloat.Quantization(
+        scheme=kernel_scheme(scheme, tensor_scale),
+        double_scale_above=_doubling_thresholds(scheme_named(scheme))[scale_rounding],
+        rounding=ROUNDINGS[rounding],
+    )
 
 
 def tensor_scale_for(scheme: Scheme, largest_finite: float) -> float:
@@ -95,7 +106,7 @@ def quantize(
     require_choice(
         "scale_rounding", scale_rounding, ["floor"] if described.has_tensor_scale else thresholds
     )
-    mode, seed = rounding_and_seed(rounding, rng)
+    seed = checked_seed(rounding, rng)
     source = asarray(x)
     axis = normalize_axis_index(axis, source.ndim)
     values = kernel_input(move_axis(source, axis, -1), "C")
@@ -119,8 +130,6 @@ def quantize(
             f"to quantise, tensor_scale must be at least 2**-120 ({_LEAST_TENSOR_SCALE:.3g}); "
             f"got {tensor_scale}"
         )
-    kernel_scheme = described.for_kernel(float(result.tensor_scale))
-    _narrowfloat.quantize(
-        kernel_scheme, values, data, scales, thresholds[scale_rounding], mode, seed
-    )
+    how = _quantization(scheme, float(result.tensor_scale), scale_rounding, rounding)
+    _narrowfloat.quantize(how, values, data, scales, seed)
     return result

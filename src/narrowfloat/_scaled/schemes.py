@@ -1,11 +1,12 @@
 """The table of block-scaled schemes."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
 
+from .._narrowfloat import BlockScheme
 from .._rounding.cast import require_choice
 from .._types.formats import as_dtype, layout_of
 
@@ -37,9 +38,6 @@ class Scheme:
     def dtypes(self) -> tuple[np.dtype[Any], np.dtype[Any]]:
         return as_dtype(self.element), as_dtype(self.scale)
 
-    def for_kernel(self, tensor_scale: float) -> tuple[np.dtype[Any], np.dtype[Any], int, float]:
-        return *self.dtypes, self.block, tensor_scale
-
 
 SCHEMES = {
     "mxfp8_e4m3": Scheme("float8_e4m3fn"),
@@ -55,3 +53,10 @@ SCHEMES = {
 def scheme_named(name: str) -> Scheme:
     require_choice("scheme", name, SCHEMES)
     return SCHEMES[name]
+
+
+@lru_cache  # making one takes as long as a small kernel
+def kernel_scheme(name: str, tensor_scale: float) -> BlockScheme:
+    scheme = SCHEMES[name]
+    element, scale = scheme.dtypes
+    return BlockScheme(element=element, scale=scale, length=scheme.block, tensor_scale=tensor_scale)

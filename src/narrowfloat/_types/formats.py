@@ -10,24 +10,15 @@ from numpy.typing import DTypeLike, NDArray
 import numpy as np
 
 from .. import _narrowfloat
+from .._narrowfloat import Format, FromNan, Infinity, Nan, Sign, Subnormals, Ties
 from .._numpy.finfo import amend_finfo
 
 Array: TypeAlias = NDArray[Any]
 ScalarType: TypeAlias = type[np.floating[Any]]
 
-# The choices of each rule, in the order of the enums in format.hpp.
-RULES = {
-    "signed": (True, False),
-    "infinity": (True, False),
-    "nan": ("ieee", "all_ones", "negative_zero", "none"),
-    "subnormals": ("gradual", "flushed", "none"),
-    "ties": ("even", "away"),
-    "from_nan": ("sign", "sign_and_payload", "opposite_sign"),
-}
-
 
 class Layout(NamedTuple):
-    """One row of the table of formats."""
+    """A format in the words of `define_format`. Unlike a `Format`, it need not be possible."""
 
     name: str
     exponent_bits: int
@@ -48,6 +39,35 @@ class Layout(NamedTuple):
     def code_dtype(self) -> np.dtype[Any]:
         return np.dtype(np.uint8 if self.bits <= 8 else np.uint16)
 
+    @classmethod
+    def of(cls, format: Format) -> "Layout":
+        return cls(
+            name=format.name,
+            exponent_bits=format.exponent_bits,
+            mantissa_bits=format.mantissa_bits,
+            bias=format.bias,
+            signed=format.sign is Sign.sign_bit,
+            infinity=format.infinity is Infinity.present,
+            nan=format.nan.name,
+            subnormals=format.subnormals.name,
+            ties=format.ties.name,
+            from_nan=format.from_nan.name,
+        )
+
+    def as_format(self) -> Format:
+        return Format(
+            name=self.name,
+            exponent_bits=self.exponent_bits,
+            mantissa_bits=self.mantissa_bits,
+            bias=self.bias,
+            sign=Sign.sign_bit if self.signed else Sign.none,
+            infinity=Infinity.present if self.infinity else Infinity.none,
+            nan=Nan[self.nan],
+            subnormals=Subnormals[self.subnormals],
+            ties=Ties[self.ties],
+            from_nan=FromNan[self.from_nan],
+        )
+
 
 _scalar_types: dict[str, ScalarType] = {}
 _layouts: dict[type, Layout] = {}
@@ -56,9 +76,9 @@ _twins: dict[type, ScalarType] = {}
 formats = MappingProxyType(_scalar_types)
 
 
-def register(layout: Layout, stored_name: str) -> ScalarType:
-    rules = (choices.index(getattr(layout, rule)) for rule, choices in RULES.items())
-    scalar_type = _narrowfloat.register_format((*layout[:4], *rules), stored_name)
+def register(format: Format, stored_name: str) -> ScalarType:
+    layout = Layout.of(format)
+    scalar_type = _narrowfloat.register_format(format, stored_name)
     _scalar_types[layout.name] = _twins[scalar_type] = scalar_type
     _layouts[scalar_type] = layout
     _complete_finfo(scalar_type, layout)
@@ -106,10 +126,9 @@ def layout_of(dtype: DTypeLike) -> Layout:
 
 
 def _register_builtins() -> None:
-    for name, exponent_bits, mantissa_bits, bias, *rules in _narrowfloat.builtin_formats():
-        chosen: list[Any] = [choices[i] for choices, i in zip(RULES.values(), rules, strict=True)]
-        layout = Layout(name, exponent_bits, mantissa_bits, bias, *chosen)
-        scalar_type = register(layout, f"narrowfloat.{name}")
+    for format in _narrowfloat.builtin_formats():
+        name = format.name
+        scalar_type = register(format, f"narrowfloat.{name}")
         if peer := getattr(np if name == "float16" else ml_dtypes, name, None):
             peers[name] = peer
             _twins[peer] = scalar_type
