@@ -2,7 +2,6 @@
 
 import importlib as _importlib
 import sys as _sys
-from typing import TYPE_CHECKING as _TYPE_CHECKING
 from typing import Any as _Any
 
 from numpy import finfo
@@ -19,19 +18,9 @@ from ._types.bits import from_bits, to_bits
 from ._types.formats import ALIASES as _ALIASES
 from ._types.formats import formats
 
-if _TYPE_CHECKING:
-    from . import mlir as mlir
-    from . import safetensors as safetensors
-    from . import sparse as sparse
-    from . import testing as testing
-    from ._exchange.packing import pack as pack
-    from ._exchange.packing import unpack as unpack
-    from ._rounding.emulate import emulate as emulate
-    from ._scaled.block_array import BlockArray as BlockArray
-    from ._scaled.quantize import quantize as quantize
-    from .defined import define_format as define_format
-
 __version__ = _narrowfloat.version
+
+# __init__.pyi lists every public name again, for type checkers.
 
 # The scalar types and our own ufuncs come from the extension's tables.
 _from_tables = {

@@ -1,0 +1,156 @@
+# What type checkers and editors see. At run time the scalar types and ufuncs come from the
+# extension's tables, and some names are imported on first use; stubtest compares the two.
+
+from collections.abc import Sequence
+from decimal import Decimal
+from fractions import Fraction
+from typing import (
+    Any,
+    Final,
+    Self,
+    TypeAlias,
+    final,
+    overload,
+    type_check_only,
+)
+
+from numpy.typing import NDArray
+
+import numpy as np
+from numpy import finfo
+
+from . import mlir as mlir
+from . import safetensors as safetensors
+from . import sparse as sparse
+from . import testing as testing
+from ._exchange.arrays import asarray, to_ml_dtypes, to_torch
+from ._exchange.packing import pack, unpack
+from ._rounding.cast import cast
+from ._rounding.emulate import emulate
+from ._runtime.config import get_cmake_dir, get_include, show_config
+from ._runtime.threads import get_num_threads, set_num_threads
+from ._scaled.block_array import BlockArray
+from ._scaled.quantize import quantize
+from ._types.bits import from_bits, to_bits
+from ._types.formats import formats
+from .defined import define_format
+
+__all__ = [
+    "BlockArray",
+    "asarray",
+    "bf16",
+    "bfloat16",
+    "cast",
+    "define_format",
+    "emulate",
+    "erf",
+    "f16",
+    "finfo",
+    "float4_e2m1fn",
+    "float4_e3m0fn",
+    "float6_e2m3fn",
+    "float6_e3m2fn",
+    "float8_e3m4",
+    "float8_e4m3",
+    "float8_e4m3b11fnuz",
+    "float8_e4m3fn",
+    "float8_e4m3fnuz",
+    "float8_e5m2",
+    "float8_e5m2fnuz",
+    "float8_e5m3fnu",
+    "float8_e8m0fnu",
+    "float16",
+    "float16_ahp",
+    "float16_ftz",
+    "fma",
+    "formats",
+    "from_bits",
+    "gelu",
+    "get_cmake_dir",
+    "get_include",
+    "get_num_threads",
+    "pack",
+    "quantize",
+    "rsqrt",
+    "set_num_threads",
+    "show_config",
+    "sigmoid",
+    "silu",
+    "to_bits",
+    "to_ml_dtypes",
+    "to_torch",
+    "unpack",
+]
+
+__version__: Final[str]
+
+_Real: TypeAlias = float | str | bytes | np.generic | Fraction | Decimal | None
+
+@type_check_only
+class _NarrowFloat(np.floating[Any]):
+    @overload
+    def __new__(cls, value: _Real = ..., /) -> Self: ...
+    @overload
+    def __new__(cls, value: NDArray[Any] | Sequence[Any], /) -> NDArray[Self]: ...  # type: ignore[misc]
+    def __trunc__(self) -> int: ...
+
+@final
+class bfloat16(_NarrowFloat): ...
+
+@final
+class float16(_NarrowFloat): ...
+
+@final
+class float16_ftz(_NarrowFloat): ...
+
+@final
+class float16_ahp(_NarrowFloat): ...
+
+@final
+class float8_e3m4(_NarrowFloat): ...
+
+@final
+class float8_e4m3(_NarrowFloat): ...
+
+@final
+class float8_e5m2(_NarrowFloat): ...
+
+@final
+class float8_e4m3fn(_NarrowFloat): ...
+
+@final
+class float8_e4m3fnuz(_NarrowFloat): ...
+
+@final
+class float8_e4m3b11fnuz(_NarrowFloat): ...
+
+@final
+class float8_e5m2fnuz(_NarrowFloat): ...
+
+@final
+class float8_e5m3fnu(_NarrowFloat): ...
+
+@final
+class float8_e8m0fnu(_NarrowFloat): ...
+
+@final
+class float6_e2m3fn(_NarrowFloat): ...
+
+@final
+class float6_e3m2fn(_NarrowFloat): ...
+
+@final
+class float4_e2m1fn(_NarrowFloat): ...
+
+@final
+class float4_e3m0fn(_NarrowFloat): ...
+
+bf16 = bfloat16
+f16 = float16
+
+rsqrt: Final[np.ufunc]
+sigmoid: Final[np.ufunc]
+erf: Final[np.ufunc]
+gelu: Final[np.ufunc]
+silu: Final[np.ufunc]
+fma: Final[np.ufunc]
