@@ -74,9 +74,8 @@ class Accumulator {
   static constexpr bool paired = Arithmetic::per_word == 2;
   // Whether weights arrive with the even elements in one vector and the odd ones in the next.
   static constexpr bool splits = Source::splits && !paired;
-
   // What activations and staged weights are decoded to.
-  static Element decoded() { return paired ? Element(bfloat16) : Element::float32; }
+  static constexpr Element decoded = paired ? Element(bfloat16) : Element::float32;
 
   // The activations of one pass should stay in the first-level cache.
   std::size_t depth_of_a_pass() const {
@@ -89,8 +88,8 @@ class Accumulator {
   void read_activations(std::size_t depth, std::size_t length) {
     const std::size_t padded = round_up(length, chunk<Source>);
     for (std::size_t m = 0; m < tile_.rows; ++m)
-      read_run(product_.left, tile_.row + m, depth, true, length, decoded(),
-               activations_ + m * pitch, padded);
+      read_run(product_.left, tile_.row + m, depth, true, length, decoded, activations_ + m * pitch,
+               padded);
     if (paired)
       runs_.least_exponent =
           exponents_needed - lowest_exponent(activations_, padded / 2, tile_.rows, pitch);
@@ -129,7 +128,7 @@ class Accumulator {
       const std::size_t at_line = along_depth_ ? line + r : line;
       const std::size_t at_depth = along_depth_ ? depth : depth + r;
       if (staged_) {
-        const void* run = view_run(weights_, at_line, at_depth, along_depth_, length, decoded(),
+        const void* run = view_run(weights_, at_line, at_depth, along_depth_, length, decoded,
                                    stage_ + r * pitch);
         runs_.rows[r] = {static_cast<const char*>(run)};
       } else {
