@@ -7,7 +7,10 @@
 
 namespace narrowfloat {
 
+enum class Family : std::uint8_t { boolean, integer, floating, complex };
+
 struct Element {
+  // How one component is stored. The order means nothing.
   // clang-format off
   enum Kind : std::uint8_t {
     narrow, boolean, int8, uint8, int16, uint16, int32, uint32, int64, uint64,
@@ -15,18 +18,62 @@ struct Element {
   };
   // clang-format on
   Kind kind;
+  Family family;
+  bool is_signed;
+  std::uint8_t bits;             // of one component; they may not fill its bytes
+  std::uint8_t components = 1;   // two for a complex number, the real part first
+  std::uint8_t component_size;   // in bytes
   const Codec* codec = nullptr;  // if narrow
 
-  constexpr Element(Kind plain) : kind(plain), size_(plain_sizes[plain]) {}
-  constexpr Element(const Codec& format) : kind(narrow), codec(&format), size_(format.bytes) {}
+  constexpr Element(Kind plain) : Element(plain, rows[plain]) {}
+  constexpr Element(const Codec& format)
+      : kind(narrow),
+        family(Family::floating),
+        is_signed(format.format.is_signed()),
+        bits(static_cast<std::uint8_t>(format.format.bits())),
+        component_size(format.bytes),
+        codec(&format) {}
 
-  constexpr bool is_integer() const { return kind >= int8 && kind <= uint64; }
-  constexpr std::size_t size() const { return size_; }
+  // A pair of these, and one of such a pair.
+  constexpr Element as_complex() const { return with(Family::complex, 2); }
+  constexpr Element component() const { return is_complex() ? with(Family::floating, 1) : *this; }
+
+  constexpr bool is_integer() const { return family == Family::integer; }
+  constexpr bool is_complex() const { return family == Family::complex; }
+  constexpr bool is_inexact() const { return family == Family::floating || is_complex(); }
+  // float32 or wider, real or complex: it holds every value of every narrow format.
+  constexpr bool is_wide() const { return is_inexact() && codec == nullptr; }
+  constexpr std::size_t size() const { return std::size_t{component_size} * components; }
 
  private:
-  static constexpr std::uint8_t plain_sizes[] = {
-      0, 1, 1, 1, 2, 2, 4, 4, 8, 8, 4, 8, sizeof(long double)};
-  std::size_t size_;
+  struct Row {
+    Family family;
+    bool is_signed;
+    std::uint8_t size;
+  };
+  // clang-format off
+  static constexpr Row rows[] = {  // by Kind
+      {Family::floating, true, 0}, {Family::boolean, false, 1},
+      {Family::integer, true, 1}, {Family::integer, false, 1},
+      {Family::integer, true, 2}, {Family::integer, false, 2},
+      {Family::integer, true, 4}, {Family::integer, false, 4},
+      {Family::integer, true, 8}, {Family::integer, false, 8},
+      {Family::floating, true, 4}, {Family::floating, true, 8},
+      {Family::floating, true, sizeof(long double)}};
+  // clang-format on
+
+  constexpr Element(Kind plain, Row row)
+      : kind(plain),
+        family(row.family),
+        is_signed(row.is_signed),
+        bits(static_cast<std::uint8_t>(plain == boolean ? 1 : 8 * row.size)),
+        component_size(row.size) {}
+
+  constexpr Element with(Family other_family, std::uint8_t count) const {
+    Element other = *this;
+    other.family = other_family, other.components = count;
+    return other;
+  }
 };
 
 }  // namespace narrowfloat
