@@ -46,5 +46,6 @@ PYBIND11_MODULE(_narrowfloat, module) {
   bind_formats(module);
   bind_runtime(module);
   bind_blocks(module);
+  bind_routes(module);
   bind_sparse(module);
 }

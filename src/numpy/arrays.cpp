@@ -1,7 +1,7 @@
 #include "numpy/arrays.hpp"
 
 #include "numpy/signals.hpp"
-#include "numpy/types/registry.hpp"
+#include "numpy/types/float/type.hpp"
 #include "runtime/pool.hpp"
 
 namespace narrowfloat::numpy {
@@ -9,7 +9,7 @@ namespace narrowfloat::numpy {
 Element element_of_dtype(PyObject* dtype) {
   const auto* descr = reinterpret_cast<PyArray_Descr*>(dtype);
   const auto element = PyArray_DescrCheck(dtype) ? element_of(descr->type_num) : std::nullopt;
-  if (!element || PyDataType_ISCOMPLEX(descr))
+  if (!element || element->is_complex())
     fail(PyExc_TypeError, "expected real numbers; got dtype %S", dtype);
   return *element;
 }
@@ -36,6 +36,15 @@ ArrayView contiguous_view_of(PyObject* array, std::size_t bytes) {
          view.size * view.element.size());
   }
   return view;
+}
+
+const runtime::NarrowFormat& format_of(PyObject* array) {
+  const FloatType* type =
+      PyArray_Check(array)
+          ? float_type_of(NPY_DTYPE(PyArray_DESCR(reinterpret_cast<PyArrayObject*>(array))))
+          : nullptr;
+  if (type == nullptr) fail(PyExc_TypeError, "expected an array of a narrow float format");
+  return *type;
 }
 
 void run_kernel(const char* name, runtime::FunctionRef<Flags()> kernel) {

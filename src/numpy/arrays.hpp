@@ -7,6 +7,7 @@
 
 #include "kernels/kernels.hpp"
 #include "runtime/function_ref.hpp"
+#include "runtime/narrow_format.hpp"
 
 namespace narrowfloat::numpy {
 
@@ -21,6 +22,9 @@ struct ArrayView {
 ArrayView view_of(PyObject* array);
 // It must be C-contiguous too, and have exactly `bytes`, unless that is left out.
 ArrayView contiguous_view_of(PyObject* array, std::size_t bytes = SIZE_MAX);
+
+// The format of an array of one of our floats.
+const runtime::NarrowFormat& format_of(PyObject* array);
 
 // What kernels call a dtype.
 Element element_of_dtype(PyObject* dtype);

@@ -4,11 +4,15 @@
 #include <span>
 
 #include "kernels/elementwise/interface.hpp"
-#include "runtime/strided.hpp"
+#include "runtime/convert.hpp"
 
 namespace narrowfloat::runtime {
 
 std::span<const Operation> operations();
+
+inline std::size_t index_of(const Operation& operation) {
+  return static_cast<std::size_t>(&operation - operations().data());
+}
 
 // Throws std::out_of_range.
 const Operation& operation_named(std::string_view name);

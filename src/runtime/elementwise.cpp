@@ -1,5 +1,6 @@
 #include "runtime/elementwise.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include "runtime/tables.hpp"
@@ -22,21 +23,49 @@ const Operation* simpler_power(const Operation& operation, std::span<const Opera
   return exponent == 2 ? &square : exponent == 0.5 ? &root : nullptr;
 }
 
-std::optional<Flags> apply_fixing_one(const Operation& operation, const Codec& codec,
-                                      std::span<const Operand> operands, std::size_t n) {
-  const std::size_t fixed = operands[1].stride == 0;
-  const auto choose = operation.single_pass_fixing[fixed];
-  const CodeKernel kernel = choose && operands[fixed].stride == 0 ? choose(codec) : nullptr;
-  if (kernel == nullptr) return std::nullopt;
+Flags run_one_value(const Call& call) {
+  const Codec& codec = call.format.codec;
+  const double values[] = {load_value(codec, call.operands[0].data),
+                           load_value(codec, call.operands[1].data)};
+  const auto [code, flags] = apply_to_values(call.operation, codec, values, false);
+  store_code(codec, call.operands[2].data, code);
+  return flags;
+}
+
+Flags run_single_pass(const Call& call) {
+  const Codec& codec = call.format.codec;
+  const CodeKernel kernel = call.operation.single_pass(codec);
+  const bool is_slower = codec.bytes == 1 && call.operation.is_basic;
+  return for_each_run(call.operands, call.operation.inputs.size(), call.n,
+                      is_slower ? cost::table : cost::streaming,
+                      [&](char* const* data, std::size_t count, std::size_t) {
+                        return kernel(codec, data, count);
+                      });
+}
+
+Flags run_single_pass_fixing_input(const Call& call) {
+  const Codec& codec = call.format.codec;
+  const std::size_t fixed = call.fixed_input();
+  const CodeKernel kernel = call.operation.single_pass_fixing[fixed](codec);
   // A copy, since the output may come to overwrite it.
-  auto code = static_cast<std::uint16_t>(load_code(codec, operands[fixed].data));
-  const Operand varying[] = {operands[1 - fixed], operands[2]};
-  return for_each_run(varying, 1, n, cost::streaming,
+  auto code = static_cast<std::uint16_t>(load_code(codec, call.operands[fixed].data));
+  const Operand varying[] = {call.operands[1 - fixed], call.operands[2]};
+  return for_each_run(varying, 1, call.n, cost::streaming,
                       [&](char* const* data, std::size_t count, std::size_t) {
                         char* all[] = {data[0], data[0], data[1]};
                         all[fixed] = reinterpret_cast<char*>(&code);
                         return kernel(codec, all, count);
                       });
+}
+
+Flags run_definition(const Call& call) {
+  if (call.operation.role != Role::selects)
+    return apply_definition(call.operation, call.format.codec, call.operands, call.n);
+  Operand operands[max_operands];
+  std::ranges::copy(call.operands, operands);
+  operands[call.operands.size() - 1].element = call.format.unflushed;
+  return apply_definition(call.operation, call.format.unflushed, {operands, call.operands.size()},
+                          call.n);
 }
 
 }  // namespace
@@ -65,57 +94,42 @@ Encoded<std::uint32_t> apply_to_values(const Operation& operation, const Codec& 
   return round_result(codec, result, values);
 }
 
+Flags apply_by(Route route, const Call& call) {
+  const auto& [operation, format, operands, n] = call;
+  switch (route) {
+    case Route::one_value: return run_one_value(call);
+    case Route::single_pass: return run_single_pass(call);
+    case Route::single_pass_fixed_input: return run_single_pass_fixing_input(call);
+    case Route::table_fixed_input: {
+      const Indexing varying(operands, true);
+      return look_up(table_fixing_inputs(operation, format.codec, operands, varying), varying, n);
+    }
+    case Route::table:
+    case Route::polynomial: {
+      const ResultTable& table = kept_table(operation, format, operands);
+      return look_up(table, Indexing(operands, false), n,
+                     route == Route::polynomial ? table.approximation : nullptr);
+    }
+    default: return run_definition(call);
+  }
+}
+
 Flags apply(const Operation& operation, const NarrowFormat& format, std::span<Operand> operands,
             std::size_t n) {
-  const Codec& codec = format.codec;
-  const std::size_t inputs = operation.inputs.size();
   std::uint16_t scalar_codes[max_operands];
-  bool all_narrow = true;
-  for (std::size_t k = 0; k < inputs; ++k) {
-    if (operands[k].element.kind == Element::float64) {
-      if (const Operation* simpler = simpler_power(operation, operands)) {
-        Operand remaining[] = {operands[0], operands[2]};
-        return apply(*simpler, format, remaining, n);
-      }
-      if (const auto code = code_for_scalar(operation, codec, scalar_in(operands[k]))) {
-        store_code(codec, &scalar_codes[k], *code);
-        operands[k] = {reinterpret_cast<char*>(&scalar_codes[k]), 0, codec};
-      }
+  for (std::size_t k = 0; k < operation.inputs.size(); ++k) {
+    if (operands[k].element.kind != Element::float64) continue;
+    if (const Operation* simpler = simpler_power(operation, operands)) {
+      Operand remaining[] = {operands[0], operands[2]};
+      return apply(*simpler, format, remaining, n);
     }
-    all_narrow &= operands[k].element.kind == Element::narrow;
+    if (const auto code = code_for_scalar(operation, format.codec, scalar_in(operands[k]))) {
+      store_code(format.codec, &scalar_codes[k], *code);
+      operands[k] = {reinterpret_cast<char*>(&scalar_codes[k]), 0, format.codec};
+    }
   }
-
-  if (n == 1 && all_narrow && operation.is_basic && inputs == 2) {
-    const double values[] = {load_value(codec, operands[0].data),
-                             load_value(codec, operands[1].data)};
-    const auto [code, flags] = apply_to_values(operation, codec, values, false);
-    store_code(codec, operands[2].data, code);
-    return flags;
-  }
-
-  if (operation.role == Role::selects && !all_narrow &&
-      codec.format.subnormals == Subnormals::flushed) {
-    operands.back().element = format.unflushed;
-    return apply_definition(operation, format.unflushed, operands, n);
-  }
-
-  const CodeKernel single_pass =
-      all_narrow && operation.single_pass ? operation.single_pass(codec) : nullptr;
-  // With one operand fixed, arithmetic on bytes has 256 results.
-  const bool table_is_faster = single_pass && operation.is_basic && codec.bytes == 1 &&
-                               n >= 32768 && (operands[0].stride == 0 || operands[1].stride == 0);
-  if (!single_pass || table_is_faster) {
-    if (const auto flags = apply_table(operation, format, operands, n)) return *flags;
-  }
-  if (!single_pass) return apply_definition(operation, codec, operands, n);
-  if (n > 1) {
-    if (const auto flags = apply_fixing_one(operation, codec, operands, n)) return *flags;
-  }
-  const double cost_each = codec.bytes == 1 && operation.is_basic ? cost::table : cost::streaming;
-  return for_each_run(operands, inputs, n, cost_each,
-                      [&](char* const* data, std::size_t count, std::size_t) {
-                        return single_pass(codec, data, count);
-                      });
+  const Call call{operation, format, operands, n};
+  return apply_by(choose_route(call), call);
 }
 
 }  // namespace narrowfloat::runtime

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "runtime/definition.hpp"
-#include "runtime/narrow_format.hpp"
+#include "runtime/route.hpp"
 
 namespace narrowfloat::runtime {
 
@@ -15,6 +15,9 @@ std::optional<std::uint32_t> code_for_scalar(const Operation& operation, const C
 // One result of an operation with two inputs; `sticky` is as for `evaluate`.
 Encoded<std::uint32_t> apply_to_values(const Operation& operation, const Codec& codec,
                                        const double (&values)[2], bool sticky);
+
+// By a route that `can_take` allows.
+Flags apply_by(Route route, const Call& call);
 
 // A Python scalar is passed as a float64 operand with stride zero.
 Flags apply(const Operation& operation, const NarrowFormat& format, std::span<Operand> operands,

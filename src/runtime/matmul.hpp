@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernels/matmul/interface.hpp"
-#include "runtime/strided.hpp"
+#include "runtime/convert.hpp"
 
 namespace narrowfloat::runtime {
 

@@ -4,7 +4,6 @@
 
 #include "runtime/dispatch.hpp"
 #include "runtime/pool.hpp"
-#include "runtime/tables.hpp"
 
 namespace narrowfloat::runtime {
 namespace {
@@ -117,34 +116,6 @@ Flags for_each_of_many_runs(std::span<const Operand> operands, std::size_t input
     const std::size_t begin = (task % threads * pieces_each + task / threads) * piece;
     return begin < n ? run(begin, std::min(n, begin + piece)) : 0;
   });
-}
-
-Flags convert(const Operand& from, const Operand& to, std::size_t n, RoundingOptions options,
-              std::uint64_t seed, std::uint64_t first_index) {
-  const Conversion conversion{from.element, to.element, options, seed};
-  if (const auto flags = convert_by_table(conversion, from, to, n)) return *flags;
-  const Operand operands[] = {from, to};
-  const double cost_each = cost::streaming * static_cast<double>(from.size() + to.size()) / 4;
-  return for_each_run(operands, 1, n, std::max(cost_each, cost::streaming),
-                      [&](char* const* data, std::size_t count, std::size_t index) {
-                        return kernels<CastKernels>().convert(conversion, data[0], data[1], count,
-                                                              first_index + index);
-                      });
-}
-
-Flags convert_to_complex(const Operand& from, const Operand& to, std::size_t n) {
-  const std::size_t size = to.element.size(), block = buffer_bytes / size;
-  alignas(64) char reals[buffer_bytes];
-  for (std::size_t first = 0; first < n; first += block) {
-    const std::size_t count = std::min(block, n - first);
-    convert(from.from(first), {reals, to.size(), to.element}, count);
-    kernels<CopyKernels>().scatter_with_zeros(reals, to.at(first), to.stride, count, size);
-  }
-  return 0;
-}
-
-void read_doubles(const Operand& from, double* to, std::size_t n) {
-  convert(from, {reinterpret_cast<char*>(to), sizeof(double), Element::float64}, n);
 }
 
 }  // namespace narrowfloat::runtime

@@ -16,6 +16,10 @@ struct Operand {
   std::ptrdiff_t size() const { return static_cast<std::ptrdiff_t>(element.size()); }
   char* at(std::size_t index) const { return data + static_cast<std::ptrdiff_t>(index) * stride; }
   Operand from(std::size_t index) const { return {at(index), stride, element}; }
+  // The real parts for 0, and the imaginary parts for 1.
+  Operand component(int k) const {
+    return {data + k * element.component_size, stride, element.component()};
+  }
 };
 
 inline constexpr std::size_t max_operands = 4;
@@ -48,15 +52,5 @@ Flags for_each_run(std::span<const Operand> operands, std::size_t inputs, std::s
   return direct ? kernel(data, n, 0)
                 : for_each_of_many_runs(operands, inputs, n, cost_each, kernel);
 }
-
-// `first_index` is the position of the first element in the whole array.
-Flags convert(const Operand& from, const Operand& to, std::size_t n, RoundingOptions options = {},
-              std::uint64_t seed = 0, std::uint64_t first_index = 0);
-
-// `to` describes the real parts; the imaginary parts, which follow them, become zero.
-Flags convert_to_complex(const Operand& from, const Operand& to, std::size_t n);
-
-// The values of `from` as doubles; 64-bit integers and long doubles get sticky low bits.
-void read_doubles(const Operand& from, double* to, std::size_t n);
 
 }  // namespace narrowfloat::runtime

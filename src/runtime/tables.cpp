@@ -2,34 +2,12 @@
 
 #include <algorithm>
 #include <memory>
-#include <numeric>
+#include <optional>
 
 #include "runtime/dispatch.hpp"
 
 namespace narrowfloat::runtime {
 namespace {
-
-// The inputs that index a table, and then the output.
-struct Indexing {
-  Operand operands[max_operands];
-  int shifts[max_operands] = {-1, -1, -1, -1};  // of each input's code in the index; -1 if fixed
-  std::size_t inputs = 0;
-  int bits = 0;
-
-  std::size_t entries() const { return std::size_t{1} << bits; }
-};
-
-Indexing index_by(std::span<const Operand> operands, bool fix_broadcast) {
-  Indexing indexing;
-  for (std::size_t k = 0; k + 1 < operands.size(); ++k) {
-    if (fix_broadcast && operands[k].stride == 0) continue;
-    indexing.shifts[k] = indexing.bits;
-    indexing.operands[indexing.inputs++] = operands[k];
-    indexing.bits += operands[k].element.kind == Element::narrow ? 8 * int(operands[k].size()) : 64;
-  }
-  indexing.operands[indexing.inputs] = operands.back();
-  return indexing;
-}
 
 ResultTable build(const Operation& operation, const Codec& codec, std::span<const Operand> operands,
                   const Indexing& indexing) {
@@ -71,22 +49,6 @@ ResultTable build(const Operation& operation, const Codec& codec, std::span<cons
   return table;
 }
 
-Flags look_up(const ResultTable& table, const Indexing& indexing, std::size_t n) {
-  const OperationKernels& run = kernels<OperationKernels>();
-  const auto kernel = [&](char* const* data, std::size_t count, std::size_t) {
-    if (indexing.bits == 8) {
-      const std::uint8_t* flags = table.byte_flags.empty() ? nullptr : table.byte_flags.data();
-      return run.look_up_bytes(table.bytes.data(), flags, data[0], data[1], count);
-    }
-    return indexing.inputs == 1
-               ? (table.approximation ? table.approximation : run.look_up_words)(
-                     table.words.data(), data[0], data[1], count)
-               : run.look_up_pairs(table.words.data(), data[0], data[1], data[2], count);
-  };
-  return for_each_run({indexing.operands, indexing.inputs + 1}, indexing.inputs, n,
-                      indexing.bits == 8 ? cost::streaming : cost::table, kernel);
-}
-
 bool agrees_everywhere(WordKernel approximation, const std::vector<std::uint32_t>& words) {
   // One input to a call, or a neighbour that sends its vector to the table would hide its result.
   for (std::size_t code = 0; code < words.size(); ++code) {
@@ -98,25 +60,33 @@ bool agrees_everywhere(WordKernel approximation, const std::vector<std::uint32_t
   return true;
 }
 
+}  // namespace
+
+Indexing::Indexing(std::span<const Operand> all, bool fix_broadcast) {
+  for (std::size_t k = 0; k + 1 < all.size(); ++k) {
+    if (fix_broadcast && all[k].stride == 0) continue;
+    shifts[k] = bits;
+    operands[inputs++] = all[k];
+    bits += all[k].element.kind == Element::narrow ? 8 * int(all[k].size()) : 64;
+  }
+  operands[inputs] = all.back();
+}
+
 // Threads that race here each build the table and one keeps it: no lock to be left held by a fork.
-const ResultTable* kept_table(const Operation& operation, const NarrowFormat& format,
-                              std::span<const Operand> operands, const Indexing& indexing,
-                              std::size_t n) {
-  auto& [slot, elements_without] = format.tables[&operation - operations().data()];
+const ResultTable& kept_table(const Operation& operation, const NarrowFormat& format,
+                              std::span<const Operand> operands) {
+  auto& slot = format.tables[index_of(operation)].table;
   const ResultTable* table = slot.load(std::memory_order_acquire);
-  if (table != nullptr) return table;
-  // A call costs about as much as this many entries, whatever its length.
-  constexpr std::size_t call_cost = 8;
-  if ((elements_without += n + call_cost) < indexing.entries() / 2) return nullptr;
-  auto built = std::make_unique<ResultTable>(build(operation, format.codec, operands, indexing));
+  if (table != nullptr) return *table;
+  auto built = std::make_unique<ResultTable>(
+      build(operation, format.codec, operands, Indexing(operands, false)));
   const WordKernel approximation =
       operation.approximation ? operation.approximation(format.codec) : nullptr;
   if (approximation && agrees_everywhere(approximation, built->words))
     built->approximation = approximation;
-  return slot.compare_exchange_strong(table, built.get()) ? built.release() : table;
+  return slot.compare_exchange_strong(table, built.get()) ? *built.release() : *table;
 }
 
-// Programs repeat calls such as x ** 3, so each thread keeps the last table of this kind.
 const ResultTable& table_fixing_inputs(const Operation& operation, const Codec& codec,
                                        std::span<const Operand> operands,
                                        const Indexing& indexing) {
@@ -138,50 +108,21 @@ const ResultTable& table_fixing_inputs(const Operation& operation, const Codec& 
   return last->second;
 }
 
-}  // namespace
-
-std::optional<Flags> apply_table(const Operation& operation, const NarrowFormat& format,
-                                 std::span<const Operand> operands, std::size_t n) {
-  if (operation.outputs != "x") return std::nullopt;
-
-  // Building costs far more an entry than a single pass does an element.
-  const bool has_single_pass =
-      operation.single_pass && std::ranges::all_of(operands, [](auto& x) { return x.size() == 1; });
-  const std::size_t payback = has_single_pass ? 128 : 3;
-  const Indexing varying = index_by(operands, true);
-  const bool any_fixed = varying.inputs + 1 < operands.size();
-  if (any_fixed && varying.inputs == 1 && varying.bits <= 16 && n >= payback * varying.entries()) {
-    return look_up(table_fixing_inputs(operation, format.codec, operands, varying), varying, n);
-  }
-
-  const Indexing all = index_by(operands, false);
-  if (all.bits > 16) return std::nullopt;
-  const ResultTable* table = kept_table(operation, format, operands, all, n);
-  return table ? std::optional(look_up(*table, all, n)) : std::nullopt;
-}
-
-std::optional<Flags> convert_by_table(const Conversion& conversion, const Operand& from,
-                                      const Operand& to, std::size_t n) {
-  if (n < 32768 || from.size() != 1 || to.size() != 1 || to.element.kind == Element::boolean ||
-      conversion.options.rounding == Rounding::stochastic) {
-    return std::nullopt;
-  }
-  constexpr std::size_t entries = 256, group = 16;
-  std::uint8_t codes[entries];
-  std::iota(codes, codes + entries, 0);
-  ResultTable table;
-  table.bytes.resize(entries);
-  const auto fill = [&](std::size_t first, std::size_t count) {
-    return kernels<CastKernels>().convert(conversion, codes + first, &table.bytes[first], count, 0);
-  };
-  for (std::size_t first = 0; first < entries; first += group) {
-    if (fill(first, group) == 0) continue;
-    table.byte_flags.resize(entries);
-    for (std::size_t i = first; i < first + group; ++i) {
-      table.byte_flags[i] = static_cast<std::uint8_t>(fill(i, 1));
+Flags look_up(const ResultTable& table, const Indexing& indexing, std::size_t n,
+              WordKernel approximation) {
+  const OperationKernels& run = kernels<OperationKernels>();
+  const auto kernel = [&](char* const* data, std::size_t count, std::size_t) {
+    if (indexing.bits == 8) {
+      const std::uint8_t* flags = table.byte_flags.empty() ? nullptr : table.byte_flags.data();
+      return run.look_up_bytes(table.bytes.data(), flags, data[0], data[1], count);
     }
-  }
-  return look_up(table, {.operands = {from, to}, .inputs = 1, .bits = 8}, n);
+    return indexing.inputs == 1
+               ? (approximation ? approximation : run.look_up_words)(table.words.data(), data[0],
+                                                                     data[1], count)
+               : run.look_up_pairs(table.words.data(), data[0], data[1], data[2], count);
+  };
+  return for_each_run({indexing.operands, indexing.inputs + 1}, indexing.inputs, n,
+                      indexing.bits == 8 ? cost::streaming : cost::table, kernel);
 }
 
 }  // namespace narrowfloat::runtime

@@ -1,20 +1,35 @@
 // Operations by table: with at most 65,536 different inputs, work each result out once.
 #pragma once
 
-#include <optional>
-
 #include "runtime/definition.hpp"
 #include "runtime/narrow_format.hpp"
 
 namespace narrowfloat::runtime {
 
-// Applies the operation if a table exists or is now worth building. Tables over all the inputs
-// are kept; of those that have a broadcast operand built in, only the last.
-std::optional<Flags> apply_table(const Operation& operation, const NarrowFormat& format,
-                                 std::span<const Operand> operands, std::size_t n);
+// Which inputs index a table.
+struct Indexing {
+  Operand operands[max_operands];               // those inputs, and then the output
+  int shifts[max_operands] = {-1, -1, -1, -1};  // of each input's code in the index; -1 if fixed
+  std::size_t inputs = 0;
+  int bits = 0;
 
-// Converts by a table that serves this call alone, if that pays: for many bytes to bytes.
-std::optional<Flags> convert_by_table(const Conversion& conversion, const Operand& from,
-                                      const Operand& to, std::size_t n);
+  // With `fix_broadcast`, an input of stride zero is built into the table.
+  Indexing(std::span<const Operand> all, bool fix_broadcast);
+
+  bool fits_a_table() const { return bits <= 16; }
+  std::size_t entries() const { return std::size_t{1} << bits; }
+};
+
+// The table over all the inputs, which is built on first use and kept.
+const ResultTable& kept_table(const Operation& operation, const NarrowFormat& format,
+                              std::span<const Operand> operands);
+
+// A table with the broadcast inputs built in. Each thread keeps its last, until its next call.
+const ResultTable& table_fixing_inputs(const Operation& operation, const Codec& codec,
+                                       std::span<const Operand> operands, const Indexing& indexing);
+
+// `approximation`, if any, takes the place of the look-up.
+Flags look_up(const ResultTable& table, const Indexing& indexing, std::size_t n,
+              WordKernel approximation = nullptr);
 
 }  // namespace narrowfloat::runtime

@@ -172,52 +172,49 @@ Flags convert_through(const Conversion& conversion, const void* from, void* to, 
   return flags;
 }
 
-// Casts from a format that need no decoding. Returns whether this is one.
-bool convert_codes(const Conversion& conversion, const void* from, void* to, std::size_t n) {
-  const Codec& codec = *conversion.from.codec;
-  const Format& format = codec.format;
-  const bool tests_zero = conversion.to.kind == Element::boolean;
-  const bool copies = conversion.to.kind == Element::narrow && !conversion.options.saturate &&
-                      !conversion.options.flush_subnormals &&
-                      conversion.to.codec->format.subnormals != Subnormals::flushed &&
-                      conversion.to.codec->format.reads_like(format);
+void copy_codes(const Codec& codec, const void* from, void* to, std::size_t n) {
   with_code_type(codec, [&]<class Code>(Code) {
-    const bool sign_counts = copies || !format.has_negative_zero();
-    const auto mask = static_cast<Code>(codec.magnitude_mask | (sign_counts ? codec.sign_mask : 0));
-    const Code lacks_zero = !format.has_zero();
-    if (copies) map_each<Code, Code>(from, to, n, [=](Code code) { return code & mask; });
-    if (tests_zero) {
-      map_each<Code, std::uint8_t>(
-          from, to, n, [=](Code code) { return Code((code & mask) | lacks_zero) != 0; });
-    }
+    const auto mask = static_cast<Code>(codec.magnitude_mask | codec.sign_mask);
+    map_each<Code, Code>(from, to, n, [=](Code code) { return code & mask; });
   });
-  return copies || tests_zero;
+}
+
+void test_zero(const Codec& codec, const void* from, void* to, std::size_t n) {
+  with_code_type(codec, [&]<class Code>(Code) {
+    const bool sign_counts = !codec.format.has_negative_zero();
+    const auto mask = static_cast<Code>(codec.magnitude_mask | (sign_counts ? codec.sign_mask : 0));
+    const Code lacks_zero = !codec.format.has_zero();
+    map_each<Code, std::uint8_t>(from, to, n,
+                                 [=](Code code) { return Code((code & mask) | lacks_zero) != 0; });
+  });
+}
+
+Flags convert_by(CastRoute route, const Conversion& conversion, const void* from, void* to,
+                 std::size_t n, std::uint64_t index) {
+  const Codec* const source = conversion.from.codec;
+  switch (route) {
+    case CastRoute::copy_codes: return copy_codes(*source, from, to, n), 0;
+    case CastRoute::test_zero: return test_zero(*source, from, to, n), 0;
+    case CastRoute::through_int128: return convert_through<Int128>(conversion, from, to, n, index);
+    case CastRoute::through_long_double:
+      return convert_through<long double>(conversion, from, to, n, index);
+    case CastRoute::single_pass:
+      // Whether a format decodes quickly enough for this depends on the instruction set.
+      if (const auto flags = recode(*source, from, *conversion.to.codec, to, n)) return *flags;
+      [[fallthrough]];
+    case CastRoute::through_float32: return convert_through<float>(conversion, from, to, n, index);
+    default: return convert_through<double>(conversion, from, to, n, index);
+  }
 }
 
 }  // namespace
 
 Flags convert(const Conversion& conversion, const void* from, void* to, std::size_t n,
               std::uint64_t index) {
-  const Element source = conversion.from, target = conversion.to;
-  if (source.kind == Element::narrow && convert_codes(conversion, from, to, n)) return 0;
-  if (source.kind == Element::narrow && target.kind == Element::narrow &&
-      conversion.options == RoundingOptions{}) {
-    if (const auto flags = recode(*source.codec, from, *target.codec, to, n)) return *flags;
-  }
-  if (target.is_integer() && source.kind == Element::long_double) {
-    return convert_through<long double>(conversion, from, to, n, index);
-  }
-  if (target.is_integer() && source.is_integer() && source.size() == 8) {
-    return convert_through<Int128>(conversion, from, to, n, index);
-  }
-  const bool fits_float32 = source.size() <= 2 || source.kind == Element::float32;
-  if (fits_float32 && target.kind != Element::float64) {
-    return convert_through<float>(conversion, from, to, n, index);
-  }
-  return convert_through<double>(conversion, from, to, n, index);
+  return convert_by(choose_route(conversion, 0), conversion, from, to, n, index);
 }
 
-constexpr CastKernels cast_kernels{convert, round_results};
+constexpr CastKernels cast_kernels{convert, convert_by, round_results};
 
 }  // namespace narrowfloat::NARROWFLOAT_TARGET
 

@@ -1,21 +1,19 @@
 // Casts between any two element types, and copies between layouts.
 #pragma once
 
+#include "kernels/cast/route.hpp"
 #include "kernels/kernels.hpp"
 
 namespace narrowfloat {
-
-struct Conversion {
-  Element from, to;
-  RoundingOptions options = {};  // integer targets follow them too
-  std::uint64_t seed = 0;
-};
 
 struct CastKernels {
   // `index` is the position of the first element in the whole array, which with the seed decides
   // stochastic rounding.
   Flags (*convert)(const Conversion&, const void* from, void* to, std::size_t n,
                    std::uint64_t index);
+  // The same by a given route, which is not `byte_table`: that one belongs to the run time.
+  Flags (*convert_by)(CastRoute, const Conversion&, const void* from, void* to, std::size_t n,
+                      std::uint64_t index);
   // Rounds an operation's results; sets `saw_nonfinite` so that the caller can judge those.
   Flags (*round_results)(const Codec&, const double* from, void* to, std::size_t n,
                          bool& saw_nonfinite);

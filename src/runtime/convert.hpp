@@ -1,0 +1,20 @@
+// Casts between strided operands of any two element types.
+#pragma once
+
+#include "runtime/strided.hpp"
+
+namespace narrowfloat::runtime {
+
+// From complex to real, this takes the real parts. `first_index` is the position of the first
+// element in the whole array.
+Flags convert(const Operand& from, const Operand& to, std::size_t n, RoundingOptions options = {},
+              std::uint64_t seed = 0, std::uint64_t first_index = 0);
+
+// Between real types, by a route that `can_take` allows.
+Flags convert_by(CastRoute route, const Conversion& conversion, const Operand& from,
+                 const Operand& to, std::size_t n, std::uint64_t first_index = 0);
+
+// The values of `from` as doubles; 64-bit integers and long doubles get sticky low bits.
+void read_doubles(const Operand& from, double* to, std::size_t n);
+
+}  // namespace narrowfloat::runtime
