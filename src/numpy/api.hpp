@@ -29,10 +29,6 @@ static_assert(std::endian::native == std::endian::little, "codes are read as lit
 static_assert(flag::divide_by_zero == NPY_FPE_DIVIDEBYZERO && flag::overflow == NPY_FPE_OVERFLOW &&
               flag::invalid == NPY_FPE_INVALID);
 
-// We build against NumPy 2.4 or later and run on any of them, so newer features go by number.
-inline bool running_numpy_2_5() { return PyArray_RUNTIME_VERSION > NPY_2_4_API_VERSION; }
-bool running_numpy_2_6();
-
 template <class T>
 PyObject* object(T* pointer) {
   return reinterpret_cast<PyObject*>(pointer);

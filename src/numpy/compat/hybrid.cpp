@@ -1,5 +1,7 @@
 #include "numpy/compat/hybrid.hpp"
 
+#include "numpy/compat/internals.hpp"
+
 namespace narrowfloat::numpy {
 namespace {
 
@@ -42,14 +44,20 @@ void register_hybrid(DType* dtype, PyArrayDTypeMeta_Spec spec, std::vector<PyTyp
                      PyArray_DescrProto prototype) {
   Py_SET_TYPE(&prototype, &PyArrayDescr_Type);
   prototype.type_num = -1;
-  if (running_numpy_2_5()) slots.insert(slots.begin(), {legacy_prototype_slot, &prototype});
+  if (numpy_is_at_least(2, 5)) slots.insert(slots.begin(), {legacy_prototype_slot, &prototype});
   slots.push_back({0, nullptr});
   spec.slots = slots.data();
-  if (running_numpy_2_5()) {
+  if (numpy_is_at_least(2, 5)) {
     checked(PyArrayInitDTypeMeta_FromSpec(dtype, &spec));
   } else {
     graft(dtype, spec, prototype);
   }
+  PyArray_Descr* const descr = dtype->singleton;
+  const bool is_hybrid = descr && dtype->type_num >= NPY_USERDEF && dtype->type_num < NPY_VSTRING &&
+                         own(PyArray_DescrFromType(dtype->type_num)).get() == object(descr) &&
+                         NPY_DTYPE(descr) == dtype && descr->typeobj == spec.typeobj &&
+                         PyDataType_GetArrFuncs(descr)->copyswapn == prototype.f->copyswapn;
+  if (!is_hybrid) fail_to_support_numpy("a new DType can have a type number and legacy functions");
 }
 
 }  // namespace narrowfloat::numpy

@@ -10,6 +10,8 @@
 
 namespace narrowfloat::numpy {
 
+inline constexpr Py_ssize_t hybrid_descr_size = sizeof(_PyArray_LegacyDescr);
+
 // A DType class, not yet ready. It is never freed, nor may its name be.
 DType* allocate_dtype(const char* name, PyTypeObject* base, Py_ssize_t instance_size);
 

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "numpy/loops/reductions.hpp"
-#include "numpy/types/float/text.hpp"
+#include "numpy/loops/text_casts.hpp"
 #include "numpy/types/private_dtype.hpp"
 #include "numpy/types/promotion.hpp"
 #include "runtime/definition.hpp"
@@ -14,11 +14,6 @@ namespace narrowfloat::numpy {
 namespace {
 
 using runtime::Operand;
-
-Operand imaginary_part(Operand real) {
-  real.data += real.size();
-  return real;
-}
 
 // For casting="same_value". A null `b` stands for zeros.
 void require_same_values(const Operand& a, const Operand* b, std::size_t n) {
@@ -45,11 +40,10 @@ int cast_loop(PyArrayMethod_Context* context, char* const* data, const npy_intp*
     const auto n = static_cast<std::size_t>(dimensions[0]);
     const Rounding rounding =
         to.element.is_integer() ? Rounding::toward_zero : Rounding::nearest_even;
-    const Flags flags = PyDataType_ISCOMPLEX(descrs[1]) ? runtime::convert_to_complex(from, to, n)
-                                                        : runtime::convert(from, to, n, {rounding});
+    const Flags flags = runtime::convert(from, to, n, {rounding});
     if (context->flags & NPY_SAME_VALUE_CONTEXT_FLAG) {
       require_same_values(from, &to, n);
-      if (PyDataType_ISCOMPLEX(descrs[0])) require_same_values(imaginary_part(from), nullptr, n);
+      if (from.element.is_complex()) require_same_values(from.component(1), nullptr, n);
     }
     return flags;
   });
@@ -59,12 +53,12 @@ int get_cast_loop(PyArrayMethod_Context* context, int aligned, int move, const n
                   PyArrayMethod_StridedLoop** loop, NpyAuxData** auxdata,
                   NPY_ARRAYMETHOD_FLAGS* flags) {
   return guarded([&] {
-    if (PyDataType_ISCOMPLEX(context->descriptors[0])) {
+    if (element_of(context->descriptors[0])->is_complex()) {
       checked(PyErr_WarnEx(import_from("numpy.exceptions", "ComplexWarning").get(),
                            "Casting complex values to real discards the imaginary part", 1));
     }
     // Widening raises nothing, and NumPy's check for flags takes longer than a short cast.
-    const bool widens = element_of(context->descriptors[1])->kind >= Element::float32;
+    const bool widens = element_of(context->descriptors[1])->is_wide();
     const auto choose =
         widens ? always<cast_loop, NPY_METH_NO_FLOATINGPOINT_ERRORS> : always<cast_loop>;
     return choose(context, aligned, move, strides, loop, auxdata, flags);
@@ -75,8 +69,8 @@ template <class Code, bool swaps>
 int copy_loop(PyArrayMethod_Context* context, char* const* data, const npy_intp* dimensions,
               const npy_intp* strides, NpyAuxData*) {
   return guarded([&] {
-    const Codec& codec = narrow_type_of(context->descriptors[0]).codec;
-    const Operand operands[] = {{data[0], strides[0], codec}, {data[1], strides[1], codec}};
+    const Element& element = narrow_type_of(context->descriptors[0]).element;
+    const Operand operands[] = {{data[0], strides[0], element}, {data[1], strides[1], element}};
     auto n = static_cast<std::size_t>(dimensions[0]);
     note_copy_during_reduction(operands[0], operands[1], n);
     // Short runs come in great numbers, and a scattered target gains nothing from a buffer.
@@ -140,19 +134,17 @@ std::vector<Method> casts_of(const NarrowType& type) {
                            casting | NPY_SAME_VALUE_CASTING_FLAG));
   };
   const auto add_both_ways = [&](DType* other) {
-    const Element ours = type.codec, theirs = *element_of(other->type_num);
+    const Element ours = type.element, theirs = *element_of(other->type_num);
     const auto among_floats = [](Element from, Element to) {
       return holds_all(to, from) ? NPY_SAFE_CASTING : NPY_SAME_KIND_CASTING;
     };
-    const bool is_float = theirs.kind == Element::narrow || theirs.kind >= Element::float32;
-    add(nullptr, other, is_float ? among_floats(ours, theirs) : NPY_UNSAFE_CASTING);
-    add(other, nullptr,
-        PyTypeNum_ISCOMPLEX(other->type_num) ? NPY_UNSAFE_CASTING : among_floats(theirs, ours));
+    add(nullptr, other, theirs.is_inexact() ? among_floats(ours, theirs) : NPY_UNSAFE_CASTING);
+    add(other, nullptr, theirs.is_complex() ? NPY_UNSAFE_CASTING : among_floats(theirs, ours));
   };
   for (DType* other : other_numeric_dtypes()) add_both_ways(other);
-  for (const NarrowType& other : narrow_types()) {
+  for (const NarrowType* other : narrow_types()) {
     // One whose registration ran out of memory is in the list too.
-    if (narrow_type_of(other.dtype)) add_both_ways(other.dtype);
+    if (narrow_type_of(other->dtype)) add_both_ways(other->dtype);
   }
   add(nullptr, float32_terms_dtype(), NPY_SAFE_CASTING);
   add_text_casts(casts);

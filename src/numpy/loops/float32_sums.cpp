@@ -4,16 +4,15 @@
 #include <cstring>
 
 #include "kernels/reduce/interface.hpp"
+#include "numpy/compat/internals.hpp"
 #include "numpy/method.hpp"
 #include "runtime/dispatch.hpp"
 
 namespace narrowfloat::numpy {
 namespace {
 
-int numpy_loop_index = 0;  // among np.add's own
-
-int sum_loop(PyArrayMethod_Context* context, char* const* data, const npy_intp* n,
-             const npy_intp* strides, NpyAuxData*) {
+int sum_loop(PyArrayMethod_Context*, char* const* data, const npy_intp* n, const npy_intp* strides,
+             NpyAuxData*) {
   if (*n >= 32 && data[0] == data[2] && strides[2] == 0 && strides[1] == sizeof(float)) {
     auto* const total = reinterpret_cast<float*>(data[2]);
     const runtime::FpScope modes;
@@ -23,9 +22,7 @@ int sum_loop(PyArrayMethod_Context* context, char* const* data, const npy_intp* 
     if (std::isfinite(sum)) return *total = sum, 0;
   }
   // NumPy's loop serves every other pattern, and raises the flags of a sum that is not finite.
-  const auto* add = reinterpret_cast<PyUFuncObject*>(context->caller);
-  add->functions[numpy_loop_index](const_cast<char**>(data), n, strides,
-                                   add->data[numpy_loop_index]);
+  add_with_numpys_float32_loop(data, n, strides);
   return 0;
 }
 
@@ -37,10 +34,6 @@ int get_zero(PyArrayMethod_Context*, npy_bool, void* out) {
 }  // namespace
 
 void add_float32_sum_loop(PyObject* add) {
-  const auto* ufunc = reinterpret_cast<PyUFuncObject*>(add);
-  while (ufunc->types[3 * numpy_loop_index + 2] != NPY_FLOAT) {
-    if (++numpy_loop_index == ufunc->ntypes) fail(PyExc_SystemError, "np.add has no float32 loop");
-  }
   Method method(
       "narrowfloat_float32_sum", 2,
       {&PyArray_FloatDType, float32_terms_dtype(), &PyArray_FloatDType},

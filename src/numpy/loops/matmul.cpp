@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "numpy/compat/internals.hpp"
 #include "numpy/method.hpp"
 #include "numpy/signals.hpp"
 #include "numpy/types/promotion.hpp"
@@ -79,7 +80,7 @@ void choose_dtypes(const MatmulUfunc& product, DType* const* given, DType** dtyp
     if (!as_they_lie || !kernels_take(given[k])) dtypes[k] = as_they_lie ? common : result;
   }
   dtypes[2] = result;
-  if (!narrow_type_of(dtypes[0]) && !narrow_type_of(dtypes[1])) return;
+  if (!float_type_of(dtypes[0]) && !float_type_of(dtypes[1])) return;
   // A lone loop would be chosen without asking us, so a pair of inputs gets all its loops at once.
   DType* const usual = result_dtype(common_numeric_dtype({dtypes, 2}));
   add_loop(product, dtypes[0], dtypes[1], usual);
@@ -101,7 +102,7 @@ int promote(PyObject* ufunc, DType* const* given, DType* const*, DType** promote
   });
 }
 
-[[gnu::noinline]] void dot(const NarrowType& type, void* a, npy_intp a_stride, void* b,
+[[gnu::noinline]] void dot(const FloatType& type, void* a, npy_intp a_stride, void* b,
                            npy_intp b_stride, void* out, npy_intp n) {
   run_loop([&] {
     const Factor left{static_cast<char*>(a), 0, a_stride, type.codec},
@@ -112,7 +113,7 @@ int promote(PyObject* ufunc, DType* const* given, DType* const*, DType** promote
 }
 
 // NumPy passes this hook nothing that tells the dtype, so each has its own.
-const NarrowType* dot_types[max_formats];
+const FloatType* dot_types[max_formats];
 
 template <std::size_t index>
 void dot_for(void* a, npy_intp a_stride, void* b, npy_intp b_stride, void* out, npy_intp n, void*) {
@@ -123,19 +124,19 @@ void dot_for(void* a, npy_intp a_stride, void* b, npy_intp b_stride, void* out, 
 
 void prepare_matmul() {
   for (MatmulUfunc& product : ufuncs) {
-    product.ufunc = import_from("numpy", product.name).release();
+    product.ufunc = numpy_ufunc(product.name);
     add_promoters(product.ufunc, promote);
   }
 }
 
-void register_matmul(const NarrowType& type) {
+void register_matmul(const FloatType& type) {
   for (const MatmulUfunc& product : ufuncs) {
     add_loop(product, type.dtype, type.dtype, type.dtype);
     add_loop(product, type.dtype, type.dtype, &PyArray_FloatDType);
   }
 }
 
-PyArray_DotFunc* dot_function(const NarrowType& type) {
+PyArray_DotFunc* dot_function(const FloatType& type) {
   static constexpr auto functions = []<std::size_t... index>(std::index_sequence<index...>) {
     return std::array<PyArray_DotFunc*, max_formats>{dot_for<index>...};
   }(std::make_index_sequence<max_formats>{});

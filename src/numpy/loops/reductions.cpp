@@ -56,7 +56,7 @@ void note_copy_during_reduction(const Operand& from, const Operand& to, std::siz
 NPY_CASTING resolve_marking_out(PyArrayMethodObject_tag*, DType* const* dtypes,
                                 PyArray_Descr* const* given, PyArray_Descr** chosen, npy_intp*) {
   static PyArray_Descr* twins[max_formats];
-  const NarrowType& type = *narrow_type_of(dtypes[0]);
+  const FloatType& type = *float_type_of(dtypes[0]);
   PyArray_Descr*& twin = twins[type.index];
   if (twin == nullptr && (twin = PyArray_DescrNew(type.descr())) == nullptr) {
     return static_cast<NPY_CASTING>(-1);
@@ -77,14 +77,14 @@ int get_identity(PyArrayMethod_Context* context, npy_bool, void* out) {
     } else if (ufunc->identity != PyUFunc_One && ufunc->identity != PyUFunc_Zero) {
       return 0;
     }
-    const Codec& codec = narrow_type_of(context->descriptors[0]).codec;
+    const Codec& codec = float_type_of(context->descriptors[0]).codec;
     const std::uint32_t code = codec.from_double(identity).code;
     runtime::store_code(codec, out, code);
     return codec.to_double(code) == identity ? 1 : 0;
   });
 }
 
-DType* accumulation_dtype(const NarrowType& type) {
+DType* accumulation_dtype(const FloatType& type) {
   return type.codec.format.reads_like(format_named("bfloat16")) ? type.dtype : &PyArray_FloatDType;
 }
 

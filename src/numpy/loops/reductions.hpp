@@ -1,7 +1,7 @@
 // What a ufunc loop needs so that `reduce`, `accumulate` and `reduceat` carry wide totals.
 #pragma once
 
-#include "numpy/types/registry.hpp"
+#include "numpy/types/float/type.hpp"
 #include "runtime/definition.hpp"
 
 namespace narrowfloat::numpy {
@@ -33,6 +33,6 @@ inline bool may_be_reduction(const PyArrayMethod_Context* context) {
 int get_identity(PyArrayMethod_Context* context, npy_bool is_empty, void* out);
 
 // What a sum or product without `dtype=` gives: only bfloat16 has the range to keep its own.
-DType* accumulation_dtype(const NarrowType& type);
+DType* accumulation_dtype(const FloatType& type);
 
 }  // namespace narrowfloat::numpy

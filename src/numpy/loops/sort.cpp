@@ -1,11 +1,11 @@
 #include "numpy/loops/sort.hpp"
 
+#include "numpy/compat/internals.hpp"
 #include "numpy/method.hpp"
+#include "runtime/sort.hpp"
 
 namespace narrowfloat::numpy {
 namespace {
-
-constexpr int descending_flag = 4;  // NumPy 2.5 and later
 
 // Sorting is as fast as any selection, so it serves for a partition too. That has one more input,
 // the places asked for; the parameters of both start with the flags.
@@ -13,10 +13,10 @@ template <bool gives_indices, int inputs>
 int sort_loop(PyArrayMethod_Context* context, char* const* data, const npy_intp* dimensions,
               const npy_intp*, NpyAuxData*) {
   return guarded([&] {
-    const Codec& codec = narrow_type_of(context->descriptors[0]).codec;
+    const Codec& codec = float_type_of(context->descriptors[0]).codec;
     const int flags = *static_cast<const int*>(context->parameters);
     const runtime::SortOptions options{inputs == 1 && (flags & NPY_SORT_STABLE) != 0,
-                                       (flags & descending_flag) != 0};
+                                       (flags & sort_descending_flag) != 0};
     const auto n = static_cast<std::size_t>(dimensions[0]);
     if constexpr (gives_indices) {
       runtime::argsort(codec, data[0], reinterpret_cast<npy_intp*>(data[inputs]), n, options);
@@ -39,11 +39,11 @@ void add(const char* name, std::vector<DType*> dtypes) {
 
 }  // namespace
 
-void register_sorts(const NarrowType& type) {
+void register_sorts(const FloatType& type) {
   DType* const index = &PyArray_IntpDType;
   add<false, 1>("sort", {type.dtype, type.dtype});
   add<true, 1>("argsort", {type.dtype, index});
-  if (running_numpy_2_6()) {
+  if (asks_dtypes_to_partition()) {
     add<false, 2>("partition", {type.dtype, index, type.dtype});
     add<true, 2>("argpartition", {type.dtype, index, index});
   }
@@ -51,7 +51,7 @@ void register_sorts(const NarrowType& type) {
 
 int argsort_for_lexsort(void* codes, npy_intp* indices, npy_intp n, void* array) {
   return guarded([&] {
-    const Codec& codec = narrow_type_of(PyArray_DESCR(static_cast<PyArrayObject*>(array))).codec;
+    const Codec& codec = float_type_of(PyArray_DESCR(static_cast<PyArrayObject*>(array))).codec;
     runtime::argsort(codec, codes, indices, static_cast<std::size_t>(n), {.stable = true});
     return 0;
   });

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <narrowfloat/formats.hpp>
 
+#include "numpy/compat/internals.hpp"
 #include "numpy/loops/float32_sums.hpp"
 #include "numpy/loops/reductions.hpp"
 #include "numpy/method.hpp"
@@ -15,8 +16,6 @@ namespace {
 
 using runtime::Operand;
 
-constexpr int reduction_loop_slot = 11;  // NumPy 2.6 and later
-
 std::vector<PyObject*> ufuncs;  // by operation
 
 [[gnu::noinline]] int run(std::size_t index, bool may_reduce, PyArrayMethod_Context* context,
@@ -27,11 +26,11 @@ std::vector<PyObject*> ufuncs;  // by operation
     const std::size_t count = operation.inputs.size() + operation.outputs.size();
     Operand storage[runtime::max_operands];
     const std::span operands(storage, count);
-    const NarrowType* type = nullptr;
+    const FloatType* type = nullptr;
     for (std::size_t k = 0; k < count; ++k) {
       PyArray_Descr* descr = context->descriptors[k];
       if (descr->type_num >= NPY_USERDEF) {
-        type = &narrow_type_of(descr);
+        type = &float_type_of(descr);
         operands[k] = {data[k], strides[k], type->codec};
       } else {
         // A Python scalar may arrive repeated in a buffer.
@@ -113,8 +112,8 @@ Method method_for(std::size_t index, const std::vector<DType*>& dtypes) {
     if (reinterpret_cast<PyUFuncObject*>(ufuncs[index])->identity != PyUFunc_None) {
       flags |= NPY_METH_IS_REORDERABLE;
     }
-    if (keeps_wide_totals(operation) && running_numpy_2_6()) {
-      slots.push_back({reduction_loop_slot, slot(entries[index].wide)});
+    if (keeps_wide_totals(operation) && reduction_loop_slot()) {
+      slots.push_back({*reduction_loop_slot(), slot(entries[index].wide)});
     } else if (keeps_wide_totals(operation)) {
       slots[0].pfunc = slot(entries[index].wide);
       slots.push_back({NPY_METH_resolve_descriptors, slot(resolve_marking_out)});
@@ -135,7 +134,7 @@ DType* working_dtype(const Operation& operation, DType* const* given) {
   if (operation.inputs.ends_with('l') && !is_integer(given[inputs - 1])) return nullptr;
   if (given[inputs] != nullptr && operation.outputs[0] == 'x') return given[inputs];  // dtype=
   if (given[0] == nullptr) {                                                          // a reduction
-    return keeps_wide_totals(operation) ? accumulation_dtype(*narrow_type_of(given[1])) : given[1];
+    return keeps_wide_totals(operation) ? accumulation_dtype(*float_type_of(given[1])) : given[1];
   }
   return common_numeric_dtype(
       {given, static_cast<std::size_t>(std::ranges::count(operation.inputs, 'x'))});
@@ -149,10 +148,7 @@ void refuse_to_compare(PyObject* ufunc, const Operation& operation, DType* const
   if (dtypes[0] && dtypes[0]->flags & dtypes[1]->flags & NPY_DT_NUMERIC) {
     fail(PyExc_TypeError, "cannot compare %R with %R: no dtype holds both", dtypes[0], dtypes[1]);
   }
-  const Owned no_loop = import_from("numpy._core._exceptions", "_UFuncNoLoopError");
-  PyErr_SetObject(no_loop.get(),
-                  own(Py_BuildValue("O(OOO)", ufunc, dtypes[0], dtypes[1], Py_None)).get());
-  throw PythonError{};
+  fail_for_want_of_loop(ufunc, dtypes[0], dtypes[1]);
 }
 
 // NumPy caches the answer by `given`, which holds the fixed part of the signature too.
@@ -165,7 +161,7 @@ int promote(PyObject* ufunc, DType* const* given, DType* const*, DType** promote
 
     DType* working = working_dtype(operation, given);
     if (working == &PyArray_HalfDType && operation.doc) working = &PyArray_FloatDType;
-    if (narrow_type_of(working)) {
+    if (float_type_of(working)) {
       dtypes = signature_for(operation, working);
       for (std::size_t k = 0; k < inputs; ++k) {
         if (dtypes[k] == working && is_python_scalar(given[k])) dtypes[k] = python_scalar_dtype();
@@ -231,15 +227,14 @@ void prepare_ufuncs(PyObject* own_ufuncs) {
     if (operations[index].doc != nullptr) {
       create_ufunc(index, own_ufuncs);
     } else {
-      // np.clip is a Python function; only this module has the ufunc behind it.
-      ufuncs[index] = import_from("numpy._core.umath", operations[index].name).release();
+      ufuncs[index] = numpy_ufunc(operations[index].name);
       add_promoters(ufuncs[index], promote);
       if (operations[index].fold == Fold::sum) add_float32_sum_loop(ufuncs[index]);
     }
   }
 }
 
-void register_loops(const NarrowType& type) {
+void register_loops(const FloatType& type) {
   for (std::size_t index = 0; index < ufuncs.size(); ++index) {
     Method method = method_for(index, signature_for(runtime::operations()[index], type.dtype));
     checked(PyUFunc_AddLoopFromSpec(ufuncs[index], method.spec()));

@@ -1,13 +1,13 @@
 // Loops and promoters for every element-wise operation, and the ufuncs that NumPy lacks.
 #pragma once
 
-#include "numpy/types/registry.hpp"
+#include "numpy/types/float/type.hpp"
 
 namespace narrowfloat::numpy {
 
 // Finds or makes each operation's ufunc, and puts those that it made in the dictionary.
 void prepare_ufuncs(PyObject* own_ufuncs);
 
-void register_loops(const NarrowType& type);
+void register_loops(const FloatType& type);
 
 }  // namespace narrowfloat::numpy

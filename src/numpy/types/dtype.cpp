@@ -1,13 +1,8 @@
 #include "numpy/types/dtype.hpp"
 
-#include <cmath>
-#include <narrowfloat/formats.hpp>
-
 #include "numpy/compat/hybrid.hpp"
-#include "numpy/loops/casts.hpp"
 #include "numpy/types/array_functions.hpp"
 #include "numpy/types/private_dtype.hpp"
-#include "numpy/types/promotion.hpp"
 
 namespace narrowfloat::numpy {
 namespace {
@@ -34,7 +29,7 @@ PyObject* get_stored_name(PyObject* self, void*) {
 
 PyObject* dtype_str(PyObject* self) {
   if (!PyDataType_ISNOTSWAPPED(as_descr(self))) return get_stored_name(self, nullptr);
-  return PyUnicode_FromString(narrow_type_of(as_descr(self)).codec.format.name);
+  return PyUnicode_FromString(narrow_type_of(as_descr(self)).name.c_str());
 }
 
 PyObject* dtype_repr(PyObject* self) {
@@ -60,65 +55,29 @@ PyObject* dtype_reduce(PyObject* self, PyObject*) {
 }
 
 int get_constant(PyArray_Descr* descr, int id, void* out) {
-  const Codec& codec = narrow_type_of(descr).codec;
-  const Format& format = codec.format;
-  const auto integer = [&](npy_intp value) {
-    std::memcpy(out, &value, sizeof value);
-    return 1;
-  };
-  const auto code = [&](std::uint32_t value) {
-    runtime::store_code(codec, out, value);
-    return 1;
-  };
-  const auto exactly = [&](double value) {
-    const auto encoded = codec.from_double(value);
-    return encoded.flags == 0 ? code(encoded.code) : 0;
-  };
-  const auto nearest = [&](double value) {
-    return code(codec.from_double(value, {.saturate = true}).code);
-  };
-  switch (id) {
-    case NPY_CONSTANT_zero: return exactly(0);
-    case NPY_CONSTANT_one: return exactly(1);
-    case NPY_CONSTANT_inf: return exactly(HUGE_VAL);
-    case NPY_CONSTANT_ninf: return exactly(-HUGE_VAL);
-    case NPY_CONSTANT_nan: return exactly(std::nan(""));
-    case NPY_CONSTANT_maximum_finite: return code(codec.max_code);
-    case NPY_CONSTANT_minimum_finite:
-      return code(format.is_signed() ? codec.sign_mask | codec.max_code : 0);
-    case NPY_CONSTANT_finfo_radix: return nearest(2);
-    case NPY_CONSTANT_finfo_eps: return nearest(std::ldexp(1.0, -format.mantissa_bits));
-    case NPY_CONSTANT_finfo_smallest_normal: return nearest(codec.smallest_normal());
-    case NPY_CONSTANT_finfo_smallest_subnormal:
-      return nearest(format.subnormals == Subnormals::flushed ? codec.smallest_normal()
-                                                              : codec.smallest());
-    case NPY_CONSTANT_finfo_nmant: return integer(format.mantissa_bits);
-    case NPY_CONSTANT_finfo_min_exp: return integer(format.min_exponent());
-    case NPY_CONSTANT_finfo_max_exp: return integer(format.max_exponent() + 1);
-    case NPY_CONSTANT_finfo_decimal_digits:
-      return integer(static_cast<npy_intp>(format.mantissa_bits * std::log10(2.0)));
-    default: return 0;
-  }
+  return narrow_type_of(descr).get_constant(id, out);
 }
 
-PyArray_DescrProto prototype_of(const NarrowType& type) {
-  const Format& format = type.codec.format;
-  const bool is_ieee_half = format.reads_like(format_named("float16"));
+DType* common_dtype(DType* ours, DType* other) {
+  DType* common = narrow_type_of(ours)->common_dtype(other);
+  return new_reference(common ? common : reinterpret_cast<DType*>(Py_NotImplemented));
+}
+
+PyArray_DescrProto prototype_of(const NarrowType& type, const PyArray_ArrFuncs& functions) {
   PyArray_DescrProto prototype{};
   prototype.typeobj = type.scalar_type;
-  // Other libraries take two bytes of kind 'f' for IEEE half, and would misread anything else.
-  prototype.kind = format.bytes() == 1 || is_ieee_half ? 'f' : 'V';
-  prototype.type = is_ieee_half ? 'e' : 'E';
-  prototype.byteorder = format.bytes() == 1 ? '|' : '=';
-  prototype.elsize = prototype.alignment = format.bytes();
-  prototype.f = new PyArray_ArrFuncs(array_functions(type));
+  prototype.byteorder = type.element.size() == 1 ? '|' : '=';
+  prototype.elsize = static_cast<int>(type.element.size());
+  prototype.alignment = type.element.component_size;
+  prototype.f = new PyArray_ArrFuncs(functions);
+  type.describe(prototype);
   return prototype;
 }
 
 void publish_stored_names(const NarrowType& type) {
   const Owned names = import_from("numpy", "sctypeDict");
   checked(PyDict_SetItemString(names.get(), type.stored_name.c_str(), object(type.scalar_type)));
-  if (type.codec.bytes == 1) return;
+  if (type.element.size() == 1) return;
   // Users of that dictionary expect classes; np.dtype reads a class's `dtype` attribute.
   const std::string name = type.stored_name + big_endian_suffix;
   const Owned swapped =
@@ -129,14 +88,13 @@ void publish_stored_names(const NarrowType& type) {
 
 }  // namespace
 
-void create_dtype(NarrowType& type) {
+void create_dtype(NarrowType& type, std::vector<Method> casts, const PyArray_ArrFuncs& functions) {
   static PyGetSetDef attributes[] = {{"str", get_stored_name, nullptr, nullptr, nullptr}, {}};
   static PyMethodDef methods[] = {{"__reduce__", dtype_reduce, METH_NOARGS, nullptr}, {}};
 
-  const auto* name =
-      new std::string("narrowfloat.dtype[" + std::string(type.codec.format.name) + "]");
+  const auto* name = new std::string("narrowfloat.dtype[" + type.name + "]");
   type.dtype = allocate_dtype(name->c_str(), reinterpret_cast<PyTypeObject*>(abstract_dtype()),
-                              sizeof(_PyArray_LegacyDescr));
+                              hybrid_descr_size);
   auto* python_type = reinterpret_cast<PyTypeObject*>(type.dtype);
   python_type->tp_new = dtype_new;
   python_type->tp_str = dtype_str;
@@ -147,7 +105,6 @@ void create_dtype(NarrowType& type) {
   // with `dtype=dtype(bfloat16)`.
   python_type->tp_repr = dtype_repr;
 
-  std::vector<Method> casts = casts_of(type);
   std::vector<PyArrayMethod_Spec*> cast_specs;
   for (Method& cast : casts) cast_specs.push_back(cast.spec());
   cast_specs.push_back(nullptr);
@@ -161,7 +118,7 @@ void create_dtype(NarrowType& type) {
                    {NPY_DT_setitem, slot(set_item)},
                    {NPY_DT_getitem, slot(get_item)},
                    {NPY_DT_get_constant, slot(get_constant)}},
-                  prototype_of(type));
+                  prototype_of(type, functions));
   remember(type);
   publish_stored_names(type);
 }

@@ -18,10 +18,10 @@ struct ValueSet {
 
 // `as_target` leaves out the subnormals that a format can hold but that no cast produces.
 ValueSet values_of(Element element, bool as_target) {
-  if (element.kind == Element::boolean) return {1, 1, 1, 1, false};
+  if (element.family == Family::boolean) return {1, 1, 1, 1, false};
   if (element.is_integer()) {
-    const bool is_signed = (element.kind - Element::int8) % 2 == 0;
-    const int bits = 8 * static_cast<int>(element.size()) - is_signed;
+    const bool is_signed = element.is_signed;
+    const int bits = element.bits - is_signed;
     return {bits, 1, 1, std::ldexp(1.0, bits) - !is_signed, is_signed};
   }
   const Codec& codec = *element.codec;
@@ -53,35 +53,12 @@ DType* common_with_float32(DType* other) {
   return common;
 }
 
-// Borrowed; null if `other` is no number.
-DType* promote(const NarrowType& ours, DType* other) {
-  if (is_python_scalar(other) || other == ours.dtype) return ours.dtype;
-  if (other == &PyArray_PyComplexDType) return &PyArray_CFloatDType;
-  const std::optional<Element> theirs =
-      other->singleton ? element_of(other->type_num) : std::nullopt;
-  if (!theirs) return is_foreign(other) ? common_with_float32(other) : nullptr;
-  if (theirs->kind >= Element::float32) return other;
-
-  const Element mine = ours.codec;
-  if (theirs->kind == Element::narrow) {
-    const Format& format = theirs->codec->format;
-    if (!narrow_type_of(other) && format.behaves_like(ours.codec.format)) return ours.dtype;
-    if (format.bytes() == 1 && mine.size() == 1) return &PyArray_FloatDType;
-    if (holds_all(*theirs, mine)) {
-      // Formats with the same values must give one answer in either order.
-      const bool tied = holds_all(mine, *theirs);
-      if (!tied || (narrow_type_of(other) && other->type_num < ours.dtype->type_num)) return other;
-    }
-  }
-  if (holds_all(mine, *theirs)) return ours.dtype;
-  return theirs->size() <= 2 ? &PyArray_FloatDType : &PyArray_DoubleDType;
-}
-
 }  // namespace
 
 bool holds_all(Element to, Element from) {
-  if (to.kind >= Element::float32) return true;
-  if (to.kind != Element::narrow || from.kind >= Element::float32) return false;
+  if (from.is_complex() && !to.is_complex()) return false;
+  if (to.is_wide()) return true;
+  if (!to.is_inexact() || from.is_wide()) return false;
   const ValueSet has = values_of(to, true), needs = values_of(from, false);
   return has.precision >= needs.precision && has.quantum <= needs.quantum &&
          has.smallest <= needs.smallest && has.largest >= needs.largest &&
@@ -90,9 +67,8 @@ bool holds_all(Element to, Element from) {
          has.nan >= needs.nan;
 }
 
-DType* common_dtype(DType* ours, DType* other) {
-  DType* common = promote(*narrow_type_of(ours), other);
-  return new_reference(common ? common : reinterpret_cast<DType*>(Py_NotImplemented));
+DType* common_with_unknown(DType* other) {
+  return is_foreign(other) ? common_with_float32(other) : nullptr;
 }
 
 DType* common_numeric_dtype(std::span<DType* const> dtypes) {
@@ -102,7 +78,7 @@ DType* common_numeric_dtype(std::span<DType* const> dtypes) {
   if (first == dtypes.end()) return nullptr;
   DType* common = *first;
   for (DType* dtype : dtypes) {
-    if (!promote(*narrow_type_of(*first), dtype)) return nullptr;
+    if (!narrow_type_of(*first)->common_dtype(dtype)) return nullptr;
     const bool swap = !narrow_type_of(common) && narrow_type_of(dtype);
     common =
         checked(swap ? PyArray_CommonDType(dtype, common) : PyArray_CommonDType(common, dtype));

@@ -8,8 +8,9 @@ namespace narrowfloat::numpy {
 // Whether every value of `from` survives a cast to `to`, the sign of zero included.
 bool holds_all(Element to, Element from);
 
-// The DType slot: the dtype that holds all of the other's values, else float32 or float64.
-DType* common_dtype(DType* ours, DType* other);
+// What one of our real types has in common with a DType whose elements we do not know. The answer
+// is borrowed, and null if there is none.
+DType* common_with_unknown(DType* other);
 
 inline bool is_python_scalar(const DType* dtype) {
   return dtype == &PyArray_PyFloatDType || dtype == &PyArray_PyLongDType;

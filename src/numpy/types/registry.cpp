@@ -8,7 +8,10 @@
 namespace narrowfloat::numpy {
 namespace {
 
-const Codec* codec_by_number[NPY_VSTRING];
+const NarrowType* types[max_formats];
+std::size_t type_count = 0;
+
+const Element* element_by_number[NPY_VSTRING];
 
 std::unordered_map<PyTypeObject*, const NarrowType*> by_scalar_type;
 
@@ -25,28 +28,38 @@ std::vector<DType*>& others() {
 
 template <class Integer>
 constexpr Element integer_element() {
-  const int first = std::is_signed_v<Integer> ? Element::int8 : Element::uint8;
-  return static_cast<Element::Kind>(first + 2 * std::countr_zero(sizeof(Integer)));
+  constexpr bool is_signed = std::is_signed_v<Integer>;
+  switch (sizeof(Integer)) {
+    case 1: return is_signed ? Element::int8 : Element::uint8;
+    case 2: return is_signed ? Element::int16 : Element::uint16;
+    case 4: return is_signed ? Element::int32 : Element::uint32;
+    default: return is_signed ? Element::int64 : Element::uint64;
+  }
 }
 
 }  // namespace
 
 const NarrowType* narrow_type_by_number[NPY_VSTRING];
 
-std::deque<NarrowType>& narrow_types() {
-  // Threads may still be using these while the process exits.
-  static auto& types = *new std::deque<NarrowType>;
-  return types;
+NarrowType& adopt(std::unique_ptr<NarrowType> type) {
+  if (type_count == max_formats) {
+    fail(PyExc_ValueError, "a process can have at most %zu formats", max_formats);
+  }
+  type->index = type_count;
+  types[type_count++] = type.get();
+  return *type.release();  // threads may still be using it while the process exits
 }
+
+std::span<const NarrowType* const> narrow_types() { return {types, type_count}; }
 
 void remember(const NarrowType& type) {
   narrow_type_by_number[type.dtype->type_num] = &type;
-  codec_by_number[type.dtype->type_num] = &type.codec;
+  element_by_number[type.dtype->type_num] = &type.element;
   by_scalar_type[type.scalar_type] = &type;
 }
 
-void remember_foreign(DType* dtype, const Format& format) {
-  codec_by_number[dtype->type_num] = new Codec(format);
+void remember_foreign(DType* dtype, Element element) {
+  element_by_number[dtype->type_num] = new Element(element);
   others().push_back(dtype);
 }
 
@@ -83,16 +96,16 @@ std::optional<Element> element_of(int type_number) {
     case NPY_LONGLONG: return integer_element<npy_longlong>();
     case NPY_ULONGLONG: return integer_element<npy_ulonglong>();
     case NPY_HALF: return half;
-    case NPY_FLOAT:
-    case NPY_CFLOAT: return Element::float32;
-    case NPY_DOUBLE:
-    case NPY_CDOUBLE: return Element::float64;
-    case NPY_LONGDOUBLE:
-    case NPY_CLONGDOUBLE: return Element::long_double;
+    case NPY_FLOAT: return Element::float32;
+    case NPY_DOUBLE: return Element::float64;
+    case NPY_LONGDOUBLE: return Element::long_double;
+    case NPY_CFLOAT: return Element(Element::float32).as_complex();
+    case NPY_CDOUBLE: return Element(Element::float64).as_complex();
+    case NPY_CLONGDOUBLE: return Element(Element::long_double).as_complex();
   }
   if (type_number < NPY_USERDEF || type_number >= NPY_VSTRING) return std::nullopt;
-  const Codec* codec = codec_by_number[type_number];
-  return codec ? std::optional<Element>(*codec) : std::nullopt;
+  const Element* element = element_by_number[type_number];
+  return element ? std::optional(*element) : std::nullopt;
 }
 
 }  // namespace narrowfloat::numpy

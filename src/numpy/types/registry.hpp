@@ -1,42 +1,27 @@
-// Which NumPy type is which format.
+// Which NumPy type is which of ours, and which has which elements.
 #pragma once
 
-#include <deque>
-#include <mutex>
 #include <optional>
+#include <span>
 
-#include "numpy/api.hpp"
-#include "runtime/narrow_format.hpp"
-#include "runtime/sort.hpp"
-#include "runtime/strided.hpp"
+#include "numpy/types/narrow_type.hpp"
+#include "runtime/convert.hpp"
 
 namespace narrowfloat::numpy {
 
 inline constexpr std::size_t max_formats = 512;
 
-struct NarrowType : runtime::NarrowFormat {
-  using NarrowFormat::NarrowFormat;
-  std::size_t index = 0;    // in narrow_types()
-  std::string stored_name;  // what .npy files call it
-  PyTypeObject* scalar_type = nullptr;
-  DType* dtype = nullptr;
+// Takes a new type, and gives it its index. Throws if there are too many.
+NarrowType& adopt(std::unique_ptr<NarrowType> type);
 
-  const std::unique_ptr<std::uint16_t[]> sort_keys =
-      std::make_unique_for_overwrite<std::uint16_t[]>(1 << 8 * codec.bytes);
-  mutable std::once_flag sort_keys_built;
-  mutable std::atomic<bool> has_sort_keys{false};
-
-  PyArray_Descr* descr() const { return dtype->singleton; }
-};
-
-// Ours, in the order of registration. Adding one moves none.
-std::deque<NarrowType>& narrow_types();
+// Ours, in the order of registration.
+std::span<const NarrowType* const> narrow_types();
 
 // Makes a type known under its type number and scalar type, once NumPy has given it those.
 void remember(const NarrowType& type);
 
-// The same for another library's dtype that has the codes of `format`.
-void remember_foreign(DType* dtype, const Format& format);
+// The same for another library's dtype that has such elements.
+void remember_foreign(DType* dtype, Element element);
 
 // Every DType that is not ours and that casts as numbers do.
 const std::vector<DType*>& other_numeric_dtypes();
@@ -56,7 +41,7 @@ inline const NarrowType& narrow_type_of(const PyArray_Descr* descr) {
   return *narrow_type_by_number[descr->type_num];
 }
 
-// What kernels call this type, or the real part of it, if they take it.
+// What kernels call this type, if they take it.
 std::optional<Element> element_of(int type_number);
 std::optional<Element> element_of(const PyArray_Descr* descr);
 

@@ -8,22 +8,18 @@ namespace narrowfloat::numpy {
 // NumPy expects the value right after the object's header.
 struct Scalar {
   PyObject_HEAD
-  std::uint16_t storage;
+  std::uint32_t storage;
 };
 
 inline std::uint32_t code_of(const NarrowType& type, PyObject* scalar) {
-  return runtime::load_code(type.codec, &reinterpret_cast<Scalar*>(scalar)->storage);
-}
-
-inline double value_of(const NarrowType& type, PyObject* scalar) {
-  return type.codec.to_double(code_of(type, scalar));
+  return type.load(&reinterpret_cast<Scalar*>(scalar)->storage);
 }
 
 PyObject* make_scalar(const NarrowType& type, std::uint32_t code);
 
-void create_scalar_type(NarrowType& type);
+// A class that converts and rounds as Python's real numbers do, for a family to add to.
+NarrowType::ScalarClass real_scalar_class(PyTypeObject* base);
 
-// The slots for operators, without a terminator.
-std::vector<PyType_Slot> operator_slots();
+void create_scalar_type(NarrowType& type);
 
 }  // namespace narrowfloat::numpy

@@ -1,5 +1,6 @@
-// Operators on scalars of one format and Python numbers. NumPy's generic ones, which go through
-// arrays and take 30 times as long, get everything else.
+#include "numpy/types/float/operators.hpp"
+
+#include "numpy/types/float/type.hpp"
 #include "numpy/types/python_value.hpp"
 #include "numpy/types/scalar.hpp"
 #include "runtime/elementwise.hpp"
@@ -8,19 +9,19 @@ namespace narrowfloat::numpy {
 namespace {
 
 struct Operands {
-  const NarrowType* type;
+  const FloatType* type;
   double values[2];
   bool has_true_value = false;  // a Python scalar that has not been rounded to the format
 };
 
 std::optional<Operands> read_operands(const Operation& operation, PyObject* a, PyObject* b) {
-  const NarrowType* type = narrow_type_of_scalar(a);
-  Operands operands{type ? type : narrow_type_of_scalar(b), {}};
+  const FloatType* type = as_float(narrow_type_of_scalar(a));
+  Operands operands{type ? type : as_float(narrow_type_of_scalar(b)), {}};
   const Codec& codec = operands.type->codec;
   double* value = operands.values;
   for (PyObject* operand : {a, b}) {
     if (Py_IS_TYPE(operand, operands.type->scalar_type)) {
-      *value++ = value_of(*operands.type, operand);
+      *value++ = codec.to_double(code_of(*operands.type, operand));
     } else if (PyFloat_CheckExact(operand) || PyLong_CheckExact(operand)) {
       const double exact = exact_value(operand);
       const auto code = runtime::code_for_scalar(operation, codec, exact);
@@ -56,7 +57,7 @@ template <const char* name>
 PyObject* unary(PyObject* self) {
   return guarded([&] {
     static const Operation& operation = runtime::operation_named(name);
-    const NarrowType& type = *narrow_type_of_scalar(self);
+    const FloatType& type = *as_float(narrow_type_of_scalar(self));
     std::uint16_t code = static_cast<std::uint16_t>(code_of(type, self));
     const runtime::Operand in_place{reinterpret_cast<char*>(&code), 0, type.codec};
     runtime::Operand operands[] = {in_place, in_place};

@@ -1,10 +1,10 @@
-// Narrow values as text: printing, and the casts and readers that NumPy asks a dtype for.
+// Narrow values as text: printing, and the readers that NumPy asks a dtype for.
 #pragma once
 
 #include <cstdio>
 #include <string>
 
-#include "numpy/method.hpp"
+#include "numpy/api.hpp"
 
 namespace narrowfloat::numpy {
 
@@ -12,9 +12,6 @@ namespace narrowfloat::numpy {
 // would read back as e8m0's 0.25 but mislead anyone else. A whole number below a million is exact,
 // since 4096.0 is no longer than 4100.0; larger ones get an exponent.
 Owned shortest_text(const Codec& codec, std::uint32_t code);
-
-// To and from bytes, str and StringDType, for the DType being registered.
-void add_text_casts(std::vector<Method>& casts);
 
 // For np.fromstring and np.fromfile.
 int read_from_string(char* text, void* out, char** end, PyArray_Descr* descr);
