@@ -16,9 +16,8 @@ def import_after(change):
 @pytest.mark.parametrize(
     ("change", "named"),
     [
-        ("del arrayprint._get_format_function", "has _get_format_function"),
-        ("arrayprint._array2string = lambda *a, **k: ''", "printed through"),
-        ("arrayprint._get_format_function = lambda data, **options: str", "exp_format"),
+        ("del arrayprint.FloatingFormat", "has FloatingFormat"),
+        ("arrayprint.FloatingFormat = lambda *data, **options: str", "exp_format"),
         ("real = np.finfo; np.finfo = lambda t: (real._finfo_cache.clear(), real(t))[1]", "finfo"),
         ("np.finfo.bits = property(lambda self: 0, lambda self, value: None)", "finfo"),
         ("np.dtypes.register_dlpack_dtype = lambda key, dtype: None", "register_dlpack_dtype"),
@@ -29,6 +28,13 @@ def test_a_changed_numpy_is_refused(change, named):
     assert message.startswith("ImportError: narrowfloat")
     assert "cannot work with NumPy" in message
     assert named in message
+
+
+def test_a_function_that_cannot_be_redirected_is_named():
+    result = import_after("del arrayprint._get_format_function")
+    assert result.returncode == 0
+    assert "RuntimeWarning: narrowfloat has left alone" in result.stderr
+    assert "_get_format_function" in result.stderr
 
 
 def test_print_options_do_not_upset_the_checks():

@@ -1,6 +1,7 @@
 // The extension module: a thin list of what the Python package may call.
 #include "module/bindings.hpp"
 #include "numpy/bindings.hpp"
+#include "numpy/compat/redirect.hpp"
 #include "runtime/dispatch.hpp"
 #include "runtime/pool.hpp"
 
@@ -26,6 +27,17 @@ void bind_runtime(py::module_& module) {
   module.attr("version") = NARROWFLOAT_VERSION;
 }
 
+void bind_redirects(py::module_& module) {
+  module.def("redirect", [](py::handle target, const py::tuple& replacements) {
+    PyObject* original = numpy::redirect(target.ptr(), replacements.ptr());
+    return original ? py::reinterpret_steal<py::object>(original) : py::none();
+  });
+  module.def("make_switch", [](py::handle original, const py::tuple& replacements) {
+    return py::reinterpret_steal<py::object>(
+        numpy::make_switch(original.ptr(), replacements.ptr()));
+  });
+}
+
 }  // namespace
 
 PYBIND11_MODULE(_narrowfloat, module) {
@@ -46,6 +58,7 @@ PYBIND11_MODULE(_narrowfloat, module) {
   bind_formats(module);
   bind_runtime(module);
   bind_blocks(module);
+  bind_redirects(module);
   bind_routes(module);
   bind_sparse(module);
 }

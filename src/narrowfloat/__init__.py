@@ -9,7 +9,8 @@ from numpy import finfo
 from . import _narrowfloat
 from ._exchange import dlpack as _dlpack
 from ._exchange.arrays import asarray, to_ml_dtypes, to_torch
-from ._numpy import printing as _printing
+from ._functions.table import TABLE as _REDIRECTS
+from ._numpy import redirect as _redirect
 from ._rounding.cast import cast
 from ._runtime.config import get_cmake_dir, get_include, show_config
 from ._runtime.threads import get_num_threads, set_num_threads
@@ -30,7 +31,7 @@ _from_tables = {
 }
 globals().update(_from_tables)
 _dlpack.enable_export()
-_printing.install()
+_redirect.install(_REDIRECTS)
 _docstrings.install()
 
 # A function pickled by 0.1.0 names the private module that held it. This one has them all.

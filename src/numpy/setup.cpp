@@ -4,6 +4,7 @@
 
 #include "numpy/bindings.hpp"
 #include "numpy/compat/internals.hpp"
+#include "numpy/compat/redirect.hpp"
 #include "numpy/loops/casts.hpp"
 #include "numpy/loops/matmul.hpp"
 #include "numpy/loops/sort.hpp"
@@ -11,6 +12,7 @@
 #include "numpy/signals.hpp"
 #include "numpy/types/array_functions.hpp"
 #include "numpy/types/dtype.hpp"
+#include "numpy/types/involvement.hpp"
 #include "numpy/types/private_dtype.hpp"
 #include "numpy/types/scalar.hpp"
 
@@ -34,6 +36,7 @@ void initialize(PyObject* own_ufuncs) {
   checked(_import_umath());
   find_numpy_internals();
   note_main_thread();
+  prepare_redirects(involves_ours);
   create_private_dtypes();
   remember_ml_dtypes();
   prepare_ufuncs(own_ufuncs);

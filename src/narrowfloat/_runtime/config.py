@@ -7,6 +7,7 @@ import ml_dtypes
 import numpy as np
 
 from .. import _narrowfloat
+from .._numpy import redirect
 from .threads import get_num_threads
 
 
@@ -18,6 +19,7 @@ def describe() -> dict[str, str]:
         "available": " ".join(_narrowfloat.available_isas()),
         "threads": str(get_num_threads()),
         "numpy": np.__version__,
+        "redirected": redirect.describe(),
         "ml_dtypes": ml_dtypes.__version__,
     }
 

@@ -96,16 +96,16 @@ PyObject* scalar_reduce(PyObject* self, PyObject*) {
   });
 }
 
-void scalar_dealloc(PyObject* self) {
-  PyTypeObject* type = Py_TYPE(self);
-  type->tp_free(self);
-  Py_DECREF(type);
-}
-
 constexpr char is_integer[] = "is_integer", as_integer_ratio[] = "as_integer_ratio",
                truncate[] = "__trunc__";
 
 }  // namespace
+
+void free_scalar(PyObject* self) {
+  PyTypeObject* type = Py_TYPE(self);
+  type->tp_free(self);
+  Py_DECREF(type);
+}
 
 PyObject* make_scalar(const NarrowType& type, std::uint32_t code) {
   Scalar* scalar = PyObject_New(Scalar, type.scalar_type);
@@ -133,7 +133,7 @@ void create_scalar_type(NarrowType& type) {
                                  {"__reduce__", scalar_reduce, METH_NOARGS, nullptr},
                                  {}});
   slots.insert(slots.end(), {{Py_tp_new, slot(scalar_new)},
-                             {Py_tp_dealloc, slot(scalar_dealloc)},
+                             {Py_tp_dealloc, slot(free_scalar)},
                              {Py_tp_free, slot(PyObject_Free)},
                              {Py_tp_repr, slot(scalar_repr)},
                              {Py_tp_str, slot(scalar_repr)},

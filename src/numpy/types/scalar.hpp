@@ -17,6 +17,10 @@ inline std::uint32_t code_of(const NarrowType& type, PyObject* scalar) {
 
 PyObject* make_scalar(const NarrowType& type, std::uint32_t code);
 
+void free_scalar(PyObject* self);
+
+inline bool is_our_scalar_type(const PyTypeObject* type) { return type->tp_dealloc == free_scalar; }
+
 // A class that converts and rounds as Python's real numbers do, for a family to add to.
 NarrowType::ScalarClass real_scalar_class(PyTypeObject* base);
 

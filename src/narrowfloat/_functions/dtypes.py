@@ -1,0 +1,27 @@
+"""The dtypes of results, and what all replacements ask about their arguments."""
+
+from typing import Any, TypeGuard
+
+import numpy as np
+
+from .._types.formats import Array, formats, twin
+
+_BFLOAT16, _FLOAT32 = np.dtype(formats["bfloat16"]), np.dtype(np.float32)
+
+
+def is_ours(dtype: np.dtype[Any]) -> bool:
+    return twin(dtype) is dtype.type
+
+
+def is_our_float(dtype: np.dtype[Any]) -> bool:
+    return is_ours(dtype) and issubclass(dtype.type, np.floating)
+
+
+def is_plain_float_array(value: object) -> TypeGuard[Array]:
+    """Whether kernels can read it as it lies, and no subclass has a say."""
+    return type(value) is np.ndarray and is_our_float(value.dtype) and value.dtype.isnative
+
+
+def statistic_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    """Of a sum, a mean and the like: only bfloat16 has the range to keep its own."""
+    return _BFLOAT16 if dtype.type is _BFLOAT16.type else _FLOAT32

@@ -1,0 +1,224 @@
+#include "numpy/compat/redirect.hpp"
+
+#include <structmember.h>
+
+#include <algorithm>
+#include <array>
+#include <string_view>
+
+#include "numpy/api.hpp"
+
+namespace narrowfloat::numpy {
+namespace {
+
+Involves involves;
+
+bool any_involves(PyObject* const* arguments, Py_ssize_t count) {
+  for (Py_ssize_t i = 0; i < count; ++i) {
+    if (arguments[i] != Py_None && involves(arguments[i])) return true;
+  }
+  return false;
+}
+
+Py_ssize_t size_of(PyObject* tuple) { return tuple ? PyTuple_GET_SIZE(tuple) : 0; }
+
+// The first result of `call(replacement)` that is not NotImplemented, or else that of `original()`.
+template <class Call, class Original>
+PyObject* try_in_turn(PyObject* replacements, Call call, Original original) {
+  for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(replacements); ++i) {
+    PyObject* result = call(PyTuple_GET_ITEM(replacements, i));
+    if (result != Py_NotImplemented) return result;
+    Py_DECREF(result);
+  }
+  return original();
+}
+
+struct Switch {
+  PyObject_HEAD
+  vectorcallfunc vectorcall;
+  PyObject *original, *replacements;
+};
+
+PyTypeObject* switch_type;
+
+PyObject* call_switch(PyObject* self, PyObject* const* arguments, std::size_t count,
+                      PyObject* names) {
+  const auto* chooser = reinterpret_cast<Switch*>(self);
+  const auto call = [&](PyObject* callable) {
+    return PyObject_Vectorcall(callable, arguments, count, names);
+  };
+  const auto original = [&] { return call(chooser->original); };
+  if (!any_involves(arguments, PyVectorcall_NARGS(count) + size_of(names))) return original();
+  return try_in_turn(chooser->replacements, call, original);
+}
+
+// To anyone who looks, a switch is its original: it has that name, docstring, code and class.
+PyObject* get_attribute(PyObject* self, PyObject* name) {
+  PyObject* original = reinterpret_cast<Switch*>(self)->original;
+  if (PyUnicode_CompareWithASCIIString(name, "__reduce_ex__") == 0)
+    return PyObject_GenericGetAttr(self, name);
+  return PyObject_GetAttr(original, name);
+}
+
+PyObject* pickle_by_name(PyObject* self, PyObject*) {
+  return PyObject_GetAttrString(self, "__qualname__");
+}
+
+PyObject* bind(PyObject* self, PyObject* instance, PyObject*) {
+  return instance && instance != Py_None ? PyMethod_New(self, instance) : Py_NewRef(self);
+}
+
+PyObject* switch_repr(PyObject* self) {
+  return PyObject_Repr(reinterpret_cast<Switch*>(self)->original);
+}
+
+// Such a function calls its `_implementation` once no argument's __array_function__ has answered.
+PyObject* redirect_dispatcher(PyObject* target, PyObject* replacements) {
+  Owned original(PyObject_GetAttrString(target, "_implementation"));
+  if (!original) return PyErr_Clear(), nullptr;
+  auto** const fields = reinterpret_cast<PyObject**>(target);
+  PyObject** const end = fields + Py_TYPE(target)->tp_basicsize / Py_ssize_t{sizeof(PyObject*)};
+  if (std::count(fields, end, original.get()) != 1) return nullptr;
+  // The switch takes over the dispatcher's reference.
+  *std::find(fields, end, original.get()) = make_switch(original.get(), replacements);
+  Py_DECREF(original.get());
+  return original.release();
+}
+
+// C gives a function nothing that says which it is, so each redirected one has entries of its own.
+struct Builtin {
+  PyMethodDef original;
+  PyObject* replacements;
+  bool is_method;
+};
+constexpr std::size_t max_builtins = 64;
+Builtin builtins[max_builtins];
+std::size_t builtin_count = 0;
+
+using FastFunction = PyObject* (*)(PyObject*, PyObject* const*, Py_ssize_t, PyObject*);
+
+template <class Function>
+Function original_of(const Builtin& builtin) {
+  return reinterpret_cast<Function>(reinterpret_cast<void*>(builtin.original.ml_meth));
+}
+
+[[gnu::noinline]] PyObject* call_with_vector(const Builtin& builtin, PyObject* self,
+                                             PyObject* const* arguments, Py_ssize_t count,
+                                             PyObject* names) {
+  const auto original = [&] {
+    return original_of<FastFunction>(builtin)(self, arguments, count, names);
+  };
+  const Py_ssize_t all = count + size_of(names);
+  constexpr Py_ssize_t most = 16;  // NumPy refuses as many
+  if (all >= most || !(involves(self) || any_involves(arguments, all))) return original();
+  PyObject* with_self[most];
+  with_self[0] = self;
+  std::copy_n(arguments, all, with_self + 1);
+  const auto call = [&](PyObject* callable) {
+    return PyObject_Vectorcall(callable, with_self + !builtin.is_method,
+                               static_cast<std::size_t>(count + builtin.is_method), names);
+  };
+  return try_in_turn(builtin.replacements, call, original);
+}
+
+[[gnu::noinline]] PyObject* call_with_tuple(const Builtin& builtin, PyObject* self,
+                                            PyObject* arguments, PyObject* keywords) {
+  const auto original = [&] {
+    return builtin.original.ml_flags & METH_KEYWORDS
+               ? original_of<PyCFunctionWithKeywords>(builtin)(self, arguments, keywords)
+               : builtin.original.ml_meth(self, arguments);
+  };
+  bool is_ours =
+      involves(self) || any_involves(PySequence_Fast_ITEMS(arguments), size_of(arguments));
+  PyObject* value;
+  for (Py_ssize_t i = 0; !is_ours && keywords && PyDict_Next(keywords, &i, nullptr, &value);)
+    is_ours = involves(value);
+  if (!is_ours) return original();
+  const auto call = [&](PyObject* callable) {
+    const Owned bound(builtin.is_method ? PyMethod_New(callable, self) : Py_NewRef(callable));
+    return bound ? PyObject_Call(bound.get(), arguments, keywords) : nullptr;
+  };
+  return try_in_turn(builtin.replacements, call, original);
+}
+
+struct Entries {
+  FastFunction vector;
+  PyCFunctionWithKeywords tuple_and_keywords;
+  PyCFunction tuple;
+};
+
+template <std::size_t i>
+constexpr Entries entries_of{
+    [](PyObject* self, PyObject* const* arguments, Py_ssize_t count, PyObject* names) {
+      return call_with_vector(builtins[i], self, arguments, count, names);
+    },
+    [](PyObject* self, PyObject* arguments, PyObject* keywords) {
+      return call_with_tuple(builtins[i], self, arguments, keywords);
+    },
+    [](PyObject* self, PyObject* arguments) {
+      return call_with_tuple(builtins[i], self, arguments, nullptr);
+    }};
+
+constexpr auto entries = []<std::size_t... i>(std::index_sequence<i...>) {
+  return std::array{entries_of<i>...};
+}(std::make_index_sequence<max_builtins>{});
+
+PyObject* redirect_builtin(PyObject* target, PyObject* replacements) {
+  const bool is_method = Py_IS_TYPE(target, &PyMethodDescr_Type);
+  auto* const function = reinterpret_cast<PyCFunctionObject*>(target);
+  PyMethodDef& definition =
+      *(is_method ? reinterpret_cast<PyMethodDescrObject*>(target)->d_method : function->m_ml);
+  if (builtin_count == max_builtins || (!is_method && function->m_self == nullptr)) return nullptr;
+  const Entries& own_entries = entries[builtin_count];
+  void* const entry =
+      definition.ml_flags == (METH_FASTCALL | METH_KEYWORDS)  ? slot(own_entries.vector)
+      : definition.ml_flags == (METH_VARARGS | METH_KEYWORDS) ? slot(own_entries.tuple_and_keywords)
+      : definition.ml_flags == METH_VARARGS                   ? slot(own_entries.tuple)
+                                                              : nullptr;
+  if (entry == nullptr) return nullptr;
+  Builtin& builtin = builtins[builtin_count++] = {definition, Py_NewRef(replacements), is_method};
+  PyObject* original = checked(
+      is_method ? PyDescr_NewMethod(PyDescr_TYPE(target), &builtin.original)
+                : PyCFunction_NewEx(&builtin.original, function->m_self, function->m_module));
+  definition.ml_meth = reinterpret_cast<PyCFunction>(entry);
+  return original;
+}
+
+}  // namespace
+
+void prepare_redirects(Involves test) {
+  involves = test;
+  static PyMemberDef members[] = {
+      {"__vectorcalloffset__", T_PYSSIZET, offsetof(Switch, vectorcall), READONLY, nullptr}, {}};
+  static PyMethodDef methods[] = {{"__reduce_ex__", pickle_by_name, METH_O, nullptr}, {}};
+  PyType_Slot slots[] = {{Py_tp_call, slot(PyVectorcall_Call)},
+                         {Py_tp_getattro, slot(get_attribute)},
+                         {Py_tp_descr_get, slot(bind)},
+                         {Py_tp_repr, slot(switch_repr)},
+                         {Py_tp_members, members},
+                         {Py_tp_methods, methods},
+                         {0, nullptr}};
+  PyType_Spec spec{"narrowfloat.Switch", sizeof(Switch), 0,
+                   Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_VECTORCALL | Py_TPFLAGS_IMMUTABLETYPE |
+                       Py_TPFLAGS_DISALLOW_INSTANTIATION,
+                   slots};
+  switch_type = reinterpret_cast<PyTypeObject*>(checked(PyType_FromSpec(&spec)));
+}
+
+// Switches live as long as NumPy does, so they never give their references back.
+PyObject* make_switch(PyObject* original, PyObject* replacements) {
+  Switch* made = checked(PyObject_New(Switch, switch_type));
+  made->vectorcall = call_switch;
+  made->original = Py_NewRef(original);
+  made->replacements = Py_NewRef(replacements);
+  return object(made);
+}
+
+PyObject* redirect(PyObject* target, PyObject* replacements) {
+  if (std::string_view(Py_TYPE(target)->tp_name) == "numpy._ArrayFunctionDispatcher")
+    return redirect_dispatcher(target, replacements);
+  const bool is_builtin = Py_IS_TYPE(target, &PyMethodDescr_Type) || PyCFunction_CheckExact(target);
+  return is_builtin ? redirect_builtin(target, replacements) : nullptr;
+}
+
+}  // namespace narrowfloat::numpy

@@ -1,0 +1,26 @@
+// Sends a call of one of NumPy's functions or methods to ours, if it involves one of our arrays,
+// scalars or dtypes. NumPy has no hook for that, so this reaches into the callable itself, which
+// keeps its identity: names imported earlier, bound methods and pickles all follow.
+//
+// `replacements` is a tuple of callables, tried in turn with the call's own arguments (a method's
+// start with `self`). If all return NotImplemented, the call goes to NumPy after all.
+#pragma once
+
+#include <Python.h>
+
+namespace narrowfloat::numpy {
+
+// Whether an argument makes a call ours.
+using Involves = bool (*)(PyObject*);
+
+void prepare_redirects(Involves involves);
+
+// For a function that takes part in __array_function__, whose overrides keep their turn, and for a
+// function or method written in C. Returns a new reference to a callable that does what `target`
+// did, or null if it is not built as we expect.
+PyObject* redirect(PyObject* target, PyObject* replacements);
+
+// A new callable that chooses between `original` and the replacements, for any other target.
+PyObject* make_switch(PyObject* original, PyObject* replacements);
+
+}  // namespace narrowfloat::numpy

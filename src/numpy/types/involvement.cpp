@@ -1,0 +1,47 @@
+#include "numpy/types/involvement.hpp"
+
+#include <string_view>
+
+#include "numpy/types/scalar.hpp"
+
+namespace narrowfloat::numpy {
+namespace {
+
+bool is_our_array(PyObject* array) {
+  const int number = PyArray_TYPE(reinterpret_cast<PyArrayObject*>(array));
+  return number >= NPY_USERDEF && number < NPY_VSTRING && narrow_type_by_number[number];
+}
+
+bool is_stored_name(PyObject* text) {
+  return PyUnicode_IS_COMPACT_ASCII(text) &&
+         std::string_view(static_cast<const char*>(PyUnicode_DATA(text)),
+                          static_cast<std::size_t>(PyUnicode_GET_LENGTH(text)))
+             .starts_with("narrowfloat.");
+}
+
+bool is_dtype_class(PyObject* value) { return Py_IS_TYPE(value, &PyArrayDTypeMeta_Type); }
+
+}  // namespace
+
+bool involves_ours(PyObject* value) {
+  // A list may hold itself; no array is nested deeper than this.
+  for (int depth = 0; depth < NPY_MAXDIMS; ++depth) {
+    PyTypeObject* const type = Py_TYPE(value);
+    if (type == &PyArray_Type) return is_our_array(value);
+    if (type == &PyList_Type || type == &PyTuple_Type) {
+      if (PySequence_Fast_GET_SIZE(value) == 0) return false;
+      value = PySequence_Fast_GET_ITEM(value, 0);
+      continue;
+    }
+    if (type == &PyUnicode_Type) return is_stored_name(value);
+    if (type == &PyType_Type) return is_our_scalar_type(reinterpret_cast<PyTypeObject*>(value));
+    if (type->tp_base == &PyBaseObject_Type || type == &PyBool_Type) return false;
+    if (is_our_scalar_type(type)) return true;
+    if (is_dtype_class(object(type))) return narrow_type_of(reinterpret_cast<DType*>(type));
+    if (is_dtype_class(value)) return narrow_type_of(reinterpret_cast<DType*>(value));
+    return PyArray_Check(value) && is_our_array(value);
+  }
+  return false;
+}
+
+}  // namespace narrowfloat::numpy
