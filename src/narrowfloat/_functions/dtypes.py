@@ -25,3 +25,13 @@ def is_plain_float_array(value: object) -> TypeGuard[Array]:
 def statistic_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
     """Of a sum, a mean and the like: only bfloat16 has the range to keep its own."""
     return _BFLOAT16 if dtype.type is _BFLOAT16.type else _FLOAT32
+
+
+def product_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    """Of a sum of products: a format of 16 bits keeps its own."""
+    return np.dtype(dtype.type) if dtype.itemsize > 1 else _FLOAT32
+
+
+def same_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    """Of a function that works element by element, or only chooses elements."""
+    return np.dtype(dtype.type)

@@ -1,0 +1,137 @@
+"""The rule that most redirected functions share: widen exactly, call NumPy, round once."""
+
+import functools
+import inspect
+import itertools
+from collections.abc import Callable, Collection, Iterator
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from .._numpy.redirect import Rule
+from .._types.formats import ScalarType
+from .dtypes import is_our_float, is_ours, product_dtype, same_dtype, statistic_dtype
+
+# From the common dtype of the operands, when that is ours, to the dtype of the result.
+ResultDtype: TypeAlias = Callable[[np.dtype[Any]], np.dtype[Any]]
+
+# These parameters may hold arrays or lists, but have no say in the dtype of the result.
+_SETTINGS = frozenset({"axes", "axis", "dtype", "out", "where"})
+
+
+def _map_leaves(function: Callable[[Any], Any], value: Any) -> Any:
+    """Applies it to all that is nested in lists and tuples, named ones included."""
+    if not isinstance(value, list | tuple):
+        return function(value)
+    items = [_map_leaves(function, item) for item in value]
+    return getattr(value, "_make", type(value))(items)
+
+
+def widen(value: Any, wide: ScalarType = np.float64) -> Any:
+    """Our arrays and scalars as `wide`, which is exact. Subclasses and all else are kept."""
+
+    def widen_leaf(leaf: Any) -> Any:
+        is_narrow = isinstance(leaf, np.ndarray | np.generic) and is_our_float(leaf.dtype)
+        return leaf.astype(wide) if is_narrow else leaf
+
+    return _map_leaves(widen_leaf, value)
+
+
+def round_to(dtype: np.dtype[Any], result: Any) -> Any:
+    """Rounds the floats in a result. Counts, indices and truth values stay as they are."""
+
+    def round_leaf(leaf: Any) -> Any:
+        if not isinstance(leaf, np.ndarray | np.generic):
+            return leaf
+        is_subclass = isinstance(leaf, np.ndarray) and type(leaf) is not np.ndarray
+        if is_subclass and leaf is np.ma.masked:
+            return leaf
+        if issubclass(leaf.dtype.type, np.complexfloating):
+            return leaf.astype(np.promote_types(dtype, np.complex64), copy=False)
+        return leaf.astype(dtype, copy=False) if issubclass(leaf.dtype.type, np.floating) else leaf
+
+    return _map_leaves(round_leaf, result)
+
+
+def _dtypes_in(value: Any, nested: bool = False) -> Iterator[np.dtype[Any]]:
+    if isinstance(value, list | tuple):
+        for item in value:
+            yield from _dtypes_in(item, nested=True)
+    elif isinstance(value, complex) and not nested:
+        yield np.dtype(getattr(value, "dtype", np.complex64))
+    elif isinstance(value, int | float) and not isinstance(value, np.generic):
+        if nested:  # a Python scalar on its own takes the dtype of the arrays
+            yield np.dtype(type(value))
+    elif isinstance(value, np.ndarray | np.generic | complex) or hasattr(type(value), "__array__"):
+        yield np.asarray(value).dtype
+
+
+def common_dtype(*operands: Any) -> np.dtype[Any] | None:
+    """What the operands promote to, or None if they are not all numbers."""
+    dtypes = {each.type: each for operand in operands for each in _dtypes_in(operand)}.values()
+    if dtypes and all(each.kind in "biufc" or is_ours(each) for each in dtypes):
+        return np.result_type(*dtypes)
+    return None
+
+
+@functools.cache
+def _positional_names(function: Callable[..., Any]) -> tuple[str, ...]:
+    parameters = inspect.signature(function).parameters.values()
+    return tuple(each.name for each in parameters if each.kind <= each.POSITIONAL_OR_KEYWORD)
+
+
+def widened(
+    result_dtype: ResultDtype | None,
+    *,
+    operands: Collection[str] | None = None,
+    wide: ScalarType = np.float64,
+) -> Rule:
+    """Calls NumPy's function with `wide` in the place of our types, and rounds what it returns.
+
+    `result_dtype` chooses the dtype to round to, unless the call has `dtype=` or `out=`; None
+    leaves the result as NumPy gives it. `operands` names the parameters that promote, if not all
+    the arrays among the arguments do.
+    """
+
+    def is_operand(name: str) -> bool:
+        return name not in _SETTINGS if operands is None else name in operands
+
+    def choose_target(given: list[tuple[str, Any]]) -> np.dtype[Any] | None:
+        if (asked := dict(given).get("dtype")) is not None:
+            return np.dtype(asked) if is_ours(np.dtype(asked)) else None
+        if result_dtype is None:
+            return None
+        common = common_dtype(*(value for name, value in given if is_operand(name)))
+        return result_dtype(common) if common is not None and is_ours(common) else common
+
+    def prepare(name: str, value: Any) -> Any:
+        if name == "dtype":
+            return wide if value is not None and is_our_float(np.dtype(value)) else value
+        return widen(value, wide)
+
+    def apply(original: Callable[..., Any], /, *arguments: Any, **options: Any) -> Any:
+        names = itertools.chain(_positional_names(original), itertools.repeat("*"))
+        given = [*zip(names, arguments, strict=False), *options.items()]
+        prepared = [(name, prepare(name, value)) for name, value in given]
+        count = len(arguments)
+        result = original(*(value for _, value in prepared[:count]), **dict(prepared[count:]))
+        out, wide_out = dict(given).get("out"), dict(prepared).get("out")
+        if out is not None:
+            if wide_out is not out:
+                out[...] = wide_out
+            return out
+        target = choose_target(given)
+        if target is None or not issubclass(target.type, np.inexact):
+            return result
+        return round_to(np.finfo(target).dtype if target.kind == "c" else target, result)
+
+    return Rule(apply)
+
+
+ELEMENTWISE = widened(same_dtype)
+STATISTIC = widened(statistic_dtype)
+PRODUCT = widened(product_dtype)
+# For factorisations, transforms, fits and bin edges.
+AS_FLOAT32 = widened(None, wide=np.float32)
+# For what gives truth values or indices, or float64 whatever it is given.
+AS_FLOAT64 = widened(None)
