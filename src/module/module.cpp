@@ -32,10 +32,6 @@ void bind_redirects(py::module_& module) {
     PyObject* original = numpy::redirect(target.ptr(), replacements.ptr());
     return original ? py::reinterpret_steal<py::object>(original) : py::none();
   });
-  module.def("make_switch", [](py::handle original, const py::tuple& replacements) {
-    return py::reinterpret_steal<py::object>(
-        numpy::make_switch(original.ptr(), replacements.ptr()));
-  });
 }
 
 }  // namespace

@@ -36,7 +36,7 @@ void initialize(PyObject* own_ufuncs) {
   checked(_import_umath());
   find_numpy_internals();
   note_main_thread();
-  prepare_redirects(involves_ours);
+  prepare_redirects(any_involves_ours);
   create_private_dtypes();
   remember_ml_dtypes();
   prepare_ufuncs(own_ufuncs);

@@ -1,17 +1,18 @@
 """Puts our replacements behind NumPy's functions and methods, for calls that involve our types."""
 
 import functools
+import operator
 import os
-import pkgutil
+import sys
 import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from types import FunctionType
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from .. import _narrowfloat
+from .import_hook import after_import
 
 # Takes the call's own arguments. It may return NotImplemented, to pass the call on.
 Replacement: TypeAlias = Callable[..., Any]
@@ -29,6 +30,7 @@ Table: TypeAlias = Mapping[str, Replacement | Rule | tuple[Replacement | Rule, .
 
 # NumPy's own version of each callable that has been redirected.
 originals: dict[str, Callable[..., Any]] = {}
+_wanted: list[str] = []
 _left_alone: list[str] = []
 
 
@@ -43,41 +45,55 @@ def _follow_rule(rule: Rule, name: str, /, *arguments: Any, **options: Any) -> A
     return rule.apply(originals[name], *arguments, **options)
 
 
-def _redirect(name: str, replacements: tuple[Replacement, ...]) -> Callable[..., Any] | None:
-    path, _, attribute = f"numpy.{name}".rpartition(".")
+def _module_of(name: str) -> str:
+    """The module that must be imported before the name exists, such as numpy.ma."""
+    first, dot, _ = name.partition(".")
+    return f"numpy.{first}" if dot and first not in vars(np) else "numpy"
+
+
+def _redirect(
+    module: str, name: str, replacements: tuple[Replacement, ...]
+) -> Callable[..., Any] | None:
+    find = operator.attrgetter(f"numpy.{name}".removeprefix(f"{module}."))
     try:
-        owner = pkgutil.resolve_name(path)
-        target = getattr(owner, attribute)
-    except (ImportError, AttributeError):
+        target = find(sys.modules[module])
+    except AttributeError:
         return None
-    if not isinstance(target, FunctionType):
-        return _narrowfloat.redirect(target, replacements)
-    # A function written in Python cannot be changed from within, so its name is bound anew.
-    setattr(owner, attribute, _narrowfloat.make_switch(target, replacements))
-    return target
+    return _narrowfloat.redirect(target, replacements)
 
 
-def install(table: Table) -> None:
-    for name, entry in table.items() if _is_wanted() else ():
+def _install_in(module: str, table: Table) -> None:
+    for name, entry in table.items():
         replacements = tuple(
             functools.partial(_follow_rule, each, name) if isinstance(each, Rule) else each
             for each in (entry if isinstance(entry, tuple) else (entry,))
         )
-        if original := _redirect(name, replacements):
+        if original := _redirect(module, name, replacements):
             originals[name] = original
-        else:
-            _left_alone.append(name)
-    if _left_alone:
+    if missed := [name for name in table if name not in originals]:
+        _left_alone.extend(missed)
         warnings.warn(
             f"narrowfloat has left alone what NumPy {np.__version__} does not build as expected, "
-            f"so these may be wrong or slow on its arrays: {', '.join(_left_alone)}",
+            f"so these may be wrong or slow on its arrays: {', '.join(missed)}",
             RuntimeWarning,
-            stacklevel=2,
+            stacklevel=1,
         )
 
 
+def install(table: Table) -> None:
+    """NumPy imports some modules on first use. Their names are redirected then."""
+    if not _is_wanted():
+        return
+    _wanted.extend(table)
+    by_module: dict[str, dict[str, Any]] = {}
+    for name, entry in table.items():
+        by_module.setdefault(_module_of(name), {})[name] = entry
+    for module, entries in by_module.items():
+        after_import(module, functools.partial(_install_in, module, entries))
+
+
 def describe() -> str:
-    if not originals and not _left_alone:
+    if not _wanted:
         return "off"
     but = f"; left alone: {', '.join(_left_alone)}" if _left_alone else ""
-    return f"{len(originals)} of NumPy's functions and methods{but}"
+    return f"{len(_wanted) - len(_left_alone)} of NumPy's functions and methods{but}"

@@ -5,20 +5,16 @@
 #include <algorithm>
 #include <array>
 #include <string_view>
+#include <unordered_map>
 
 #include "numpy/api.hpp"
 
 namespace narrowfloat::numpy {
 namespace {
 
-Involves involves;
+AnyInvolves any_involves;
 
-bool any_involves(PyObject* const* arguments, Py_ssize_t count) {
-  for (Py_ssize_t i = 0; i < count; ++i) {
-    if (arguments[i] != Py_None && involves(arguments[i])) return true;
-  }
-  return false;
-}
+bool involves(PyObject* value) { return any_involves(&value, 1); }
 
 Py_ssize_t size_of(PyObject* tuple) { return tuple ? PyTuple_GET_SIZE(tuple) : 0; }
 
@@ -33,9 +29,23 @@ PyObject* try_in_turn(PyObject* replacements, Call call, Original original) {
   return original();
 }
 
+// `original` is called as `callee` would have been.
+[[gnu::noinline]] PyObject* offer(PyObject* replacements, vectorcallfunc original, PyObject* callee,
+                                  PyObject* const* arguments, std::size_t count, PyObject* names) {
+  return try_in_turn(
+      replacements,
+      [&](PyObject* each) { return PyObject_Vectorcall(each, arguments, count, names); },
+      [&] { return original(callee, arguments, count, names); });
+}
+
+bool is_our_call(PyObject* const* arguments, std::size_t count, PyObject* names) {
+  return any_involves(arguments, PyVectorcall_NARGS(count) + size_of(names));
+}
+
+// Stands in a dispatcher for its implementation.
 struct Switch {
   PyObject_HEAD
-  vectorcallfunc vectorcall;
+  vectorcallfunc vectorcall, call_original;
   PyObject *original, *replacements;
 };
 
@@ -43,13 +53,22 @@ PyTypeObject* switch_type;
 
 PyObject* call_switch(PyObject* self, PyObject* const* arguments, std::size_t count,
                       PyObject* names) {
-  const auto* chooser = reinterpret_cast<Switch*>(self);
-  const auto call = [&](PyObject* callable) {
-    return PyObject_Vectorcall(callable, arguments, count, names);
-  };
-  const auto original = [&] { return call(chooser->original); };
-  if (!any_involves(arguments, PyVectorcall_NARGS(count) + size_of(names))) return original();
-  return try_in_turn(chooser->replacements, call, original);
+  const auto& chooser = *reinterpret_cast<Switch*>(self);
+  if (!is_our_call(arguments, count, names))
+    return chooser.call_original(chooser.original, arguments, count, names);
+  return offer(chooser.replacements, chooser.call_original, chooser.original, arguments, count,
+               names);
+}
+
+// Switches live as long as NumPy does, so they never give their references back.
+PyObject* make_switch(PyObject* original, PyObject* replacements) {
+  Switch* made = checked(PyObject_New(Switch, switch_type));
+  made->vectorcall = call_switch;
+  const vectorcallfunc direct = PyVectorcall_Function(original);
+  made->call_original = direct ? direct : PyObject_Vectorcall;
+  made->original = Py_NewRef(original);
+  made->replacements = Py_NewRef(replacements);
+  return object(made);
 }
 
 // To anyone who looks, a switch is its original: it has that name, docstring, code and class.
@@ -64,9 +83,7 @@ PyObject* pickle_by_name(PyObject* self, PyObject*) {
   return PyObject_GetAttrString(self, "__qualname__");
 }
 
-PyObject* bind(PyObject* self, PyObject* instance, PyObject*) {
-  return instance && instance != Py_None ? PyMethod_New(self, instance) : Py_NewRef(self);
-}
+PyMethodDef pickling[] = {{"__reduce_ex__", pickle_by_name, METH_O, nullptr}, {}};
 
 PyObject* switch_repr(PyObject* self) {
   return PyObject_Repr(reinterpret_cast<Switch*>(self)->original);
@@ -85,11 +102,62 @@ PyObject* redirect_dispatcher(PyObject* target, PyObject* replacements) {
   return original.release();
 }
 
+// Functions written in Python all start in the interpreter, so one entry serves those redirected.
+vectorcallfunc interpret;
+std::unordered_map<PyObject*, PyObject*> replacements_by_function;
+
+PyObject* call_function(PyObject* self, PyObject* const* arguments, std::size_t count,
+                        PyObject* names) {
+  if (!is_our_call(arguments, count, names)) return interpret(self, arguments, count, names);
+  return offer(replacements_by_function.find(self)->second, interpret, self, arguments, count,
+               names);
+}
+
+#if PY_VERSION_HEX < 0x030C0000
+// Python 3.11 runs a function's code without a look at its entry, unless its class is a subclass.
+void PyFunction_SetVectorcall(PyFunctionObject* function, vectorcallfunc entry) {
+  static PyTypeObject subclass{};
+  if (!subclass.tp_name) {
+    Py_SET_REFCNT(&subclass, 1);
+    subclass.tp_name = PyFunction_Type.tp_name;
+    subclass.tp_base = &PyFunction_Type;
+    subclass.tp_methods = pickling;
+    // The subclass's own docstring would hide the function's.
+    if (PyType_Ready(&subclass) < 0 || PyDict_DelItemString(subclass.tp_dict, "__doc__") < 0)
+      throw PythonError{};
+  }
+  function->func_version = 0;
+  function->vectorcall = entry;
+  Py_SET_TYPE(function, &subclass);
+}
+#endif
+
+PyObject* copy_function(PyFunctionObject* function) {
+  Owned copy(checked(PyFunction_NewWithQualName(function->func_code, function->func_globals,
+                                                function->func_qualname)));
+  auto* const made = reinterpret_cast<PyFunctionObject*>(copy.get());
+  for (const auto field : {&PyFunctionObject::func_defaults, &PyFunctionObject::func_kwdefaults,
+                           &PyFunctionObject::func_closure, &PyFunctionObject::func_dict})
+    made->*field = Py_XNewRef(function->*field);
+  return copy.release();
+}
+
+PyObject* redirect_function(PyObject* target, PyObject* replacements) {
+  auto* const function = reinterpret_cast<PyFunctionObject*>(target);
+  Owned original(copy_function(function));
+  interpret = PyVectorcall_Function(original.get());
+  // Another library may have put an entry of its own there.
+  if (function->vectorcall != interpret && function->vectorcall != call_function) return nullptr;
+  replacements_by_function[Py_NewRef(target)] = Py_NewRef(replacements);
+  PyFunction_SetVectorcall(function, call_function);
+  return original.release();
+}
+
 // C gives a function nothing that says which it is, so each redirected one has entries of its own.
 struct Builtin {
   PyMethodDef original;
   PyObject* replacements;
-  bool is_method;
+  bool is_method, self_may_be_ours;
 };
 constexpr std::size_t max_builtins = 64;
 Builtin builtins[max_builtins];
@@ -102,15 +170,15 @@ Function original_of(const Builtin& builtin) {
   return reinterpret_cast<Function>(reinterpret_cast<void*>(builtin.original.ml_meth));
 }
 
-[[gnu::noinline]] PyObject* call_with_vector(const Builtin& builtin, PyObject* self,
-                                             PyObject* const* arguments, Py_ssize_t count,
-                                             PyObject* names) {
+[[gnu::noinline]] PyObject* offer_vector(PyObject* self, PyObject* const* arguments,
+                                         Py_ssize_t count, PyObject* names,
+                                         const Builtin& builtin) {
   const auto original = [&] {
     return original_of<FastFunction>(builtin)(self, arguments, count, names);
   };
   const Py_ssize_t all = count + size_of(names);
   constexpr Py_ssize_t most = 16;  // NumPy refuses as many
-  if (all >= most || !(involves(self) || any_involves(arguments, all))) return original();
+  if (all >= most) return original();
   PyObject* with_self[most];
   with_self[0] = self;
   std::copy_n(arguments, all, with_self + 1);
@@ -119,6 +187,15 @@ Function original_of(const Builtin& builtin) {
                                static_cast<std::size_t>(count + builtin.is_method), names);
   };
   return try_in_turn(builtin.replacements, call, original);
+}
+
+[[gnu::noinline]] PyObject* call_with_vector(PyObject* self, PyObject* const* arguments,
+                                             Py_ssize_t count, PyObject* names,
+                                             const Builtin& builtin) {
+  if (any_involves(arguments, count + size_of(names)) ||
+      (builtin.self_may_be_ours && involves(self)))
+    return offer_vector(self, arguments, count, names, builtin);
+  return original_of<FastFunction>(builtin)(self, arguments, count, names);
 }
 
 [[gnu::noinline]] PyObject* call_with_tuple(const Builtin& builtin, PyObject* self,
@@ -150,7 +227,7 @@ struct Entries {
 template <std::size_t i>
 constexpr Entries entries_of{
     [](PyObject* self, PyObject* const* arguments, Py_ssize_t count, PyObject* names) {
-      return call_with_vector(builtins[i], self, arguments, count, names);
+      return call_with_vector(self, arguments, count, names, builtins[i]);
     },
     [](PyObject* self, PyObject* arguments, PyObject* keywords) {
       return call_with_tuple(builtins[i], self, arguments, keywords);
@@ -176,7 +253,9 @@ PyObject* redirect_builtin(PyObject* target, PyObject* replacements) {
       : definition.ml_flags == METH_VARARGS                   ? slot(own_entries.tuple)
                                                               : nullptr;
   if (entry == nullptr) return nullptr;
-  Builtin& builtin = builtins[builtin_count++] = {definition, Py_NewRef(replacements), is_method};
+  const bool self_may_be_ours = is_method && PyDescr_TYPE(target) != &PyUFunc_Type;
+  Builtin& builtin = builtins[builtin_count++] = {definition, Py_NewRef(replacements), is_method,
+                                                  self_may_be_ours};
   PyObject* original = checked(
       is_method ? PyDescr_NewMethod(PyDescr_TYPE(target), &builtin.original)
                 : PyCFunction_NewEx(&builtin.original, function->m_self, function->m_module));
@@ -186,17 +265,15 @@ PyObject* redirect_builtin(PyObject* target, PyObject* replacements) {
 
 }  // namespace
 
-void prepare_redirects(Involves test) {
-  involves = test;
+void prepare_redirects(AnyInvolves test) {
+  any_involves = test;
   static PyMemberDef members[] = {
       {"__vectorcalloffset__", T_PYSSIZET, offsetof(Switch, vectorcall), READONLY, nullptr}, {}};
-  static PyMethodDef methods[] = {{"__reduce_ex__", pickle_by_name, METH_O, nullptr}, {}};
   PyType_Slot slots[] = {{Py_tp_call, slot(PyVectorcall_Call)},
                          {Py_tp_getattro, slot(get_attribute)},
-                         {Py_tp_descr_get, slot(bind)},
                          {Py_tp_repr, slot(switch_repr)},
                          {Py_tp_members, members},
-                         {Py_tp_methods, methods},
+                         {Py_tp_methods, pickling},
                          {0, nullptr}};
   PyType_Spec spec{"narrowfloat.Switch", sizeof(Switch), 0,
                    Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_VECTORCALL | Py_TPFLAGS_IMMUTABLETYPE |
@@ -205,18 +282,10 @@ void prepare_redirects(Involves test) {
   switch_type = reinterpret_cast<PyTypeObject*>(checked(PyType_FromSpec(&spec)));
 }
 
-// Switches live as long as NumPy does, so they never give their references back.
-PyObject* make_switch(PyObject* original, PyObject* replacements) {
-  Switch* made = checked(PyObject_New(Switch, switch_type));
-  made->vectorcall = call_switch;
-  made->original = Py_NewRef(original);
-  made->replacements = Py_NewRef(replacements);
-  return object(made);
-}
-
 PyObject* redirect(PyObject* target, PyObject* replacements) {
   if (std::string_view(Py_TYPE(target)->tp_name) == "numpy._ArrayFunctionDispatcher")
     return redirect_dispatcher(target, replacements);
+  if (PyObject_TypeCheck(target, &PyFunction_Type)) return redirect_function(target, replacements);
   const bool is_builtin = Py_IS_TYPE(target, &PyMethodDescr_Type) || PyCFunction_CheckExact(target);
   return is_builtin ? redirect_builtin(target, replacements) : nullptr;
 }

@@ -10,17 +10,14 @@
 
 namespace narrowfloat::numpy {
 
-// Whether an argument makes a call ours.
-using Involves = bool (*)(PyObject*);
+// Whether any of these arguments makes a call ours.
+using AnyInvolves = bool (*)(PyObject* const* arguments, Py_ssize_t count);
 
-void prepare_redirects(Involves involves);
+void prepare_redirects(AnyInvolves test);
 
 // For a function that takes part in __array_function__, whose overrides keep their turn, and for a
-// function or method written in C. Returns a new reference to a callable that does what `target`
-// did, or null if it is not built as we expect.
+// function or method written in C or in Python. Returns a new reference to a callable that does
+// what `target` did, or null if it is not built as we expect.
 PyObject* redirect(PyObject* target, PyObject* replacements);
-
-// A new callable that chooses between `original` and the replacements, for any other target.
-PyObject* make_switch(PyObject* original, PyObject* replacements);
 
 }  // namespace narrowfloat::numpy

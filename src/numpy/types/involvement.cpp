@@ -21,9 +21,7 @@ bool is_stored_name(PyObject* text) {
 
 bool is_dtype_class(PyObject* value) { return Py_IS_TYPE(value, &PyArrayDTypeMeta_Type); }
 
-}  // namespace
-
-bool involves_ours(PyObject* value) {
+[[gnu::noinline]] bool involves_ours(PyObject* value) {
   // A list may hold itself; no array is nested deeper than this.
   for (int depth = 0; depth < NPY_MAXDIMS; ++depth) {
     PyTypeObject* const type = Py_TYPE(value);
@@ -40,6 +38,18 @@ bool involves_ours(PyObject* value) {
     if (is_dtype_class(object(type))) return narrow_type_of(reinterpret_cast<DType*>(type));
     if (is_dtype_class(value)) return narrow_type_of(reinterpret_cast<DType*>(value));
     return PyArray_Check(value) && is_our_array(value);
+  }
+  return false;
+}
+
+}  // namespace
+
+bool any_involves_ours(PyObject* const* values, Py_ssize_t count) {
+  for (Py_ssize_t i = 0; i < count; ++i) {
+    // Most arguments are settled here, without a call.
+    const PyTypeObject* const type = Py_TYPE(values[i]);
+    if (values[i] == Py_None || type == &PyBool_Type || type == &PyLong_Type) continue;
+    if (type == &PyArray_Type ? is_our_array(values[i]) : involves_ours(values[i])) return true;
   }
   return false;
 }
