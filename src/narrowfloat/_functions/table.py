@@ -2,7 +2,10 @@
 
 from .._numpy import printing
 from .._numpy.redirect import Rule, Table
+from . import linalg_and_fft, masked
 
 TABLE: Table = {
     "_core.arrayprint._get_format_function": Rule(printing.choose_formatter),
+    **linalg_and_fft.TABLE,
+    **masked.TABLE,
 }
