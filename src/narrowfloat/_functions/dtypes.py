@@ -22,6 +22,10 @@ def is_plain_float_array(value: object) -> TypeGuard[Array]:
     return type(value) is np.ndarray and is_our_float(value.dtype) and value.dtype.isnative
 
 
+def is_python_scalar(value: object) -> bool:
+    return type(value) in (int, float)
+
+
 def statistic_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
     """Of a sum, a mean and the like: only bfloat16 has the range to keep its own."""
     return _BFLOAT16 if dtype.type is _BFLOAT16.type else _FLOAT32

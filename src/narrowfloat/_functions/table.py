@@ -1,11 +1,52 @@
 """The functions and methods of NumPy that are redirected for our types, and where to."""
 
+import numpy as np
+
 from .._numpy import printing
 from .._numpy.redirect import Rule, Table
-from . import linalg_and_fft, masked
+from . import elementwise, linalg_and_fft, masked, type_questions
+from .dtypes import same_dtype
+from .widening import AS_FLOAT32, AS_FLOAT64, ELEMENTWISE, PRODUCT, STATISTIC, widened
+
+_BEFORE_NUMPY_2_6: Table = {
+    "isdtype": Rule(type_questions.isdtype),
+    "ndarray.choose": Rule(type_questions.choose),
+    "result_type": Rule(type_questions.result_type),
+    "where": Rule(type_questions.where),
+}
 
 TABLE: Table = {
     "_core.arrayprint._get_format_function": Rule(printing.choose_formatter),
+    "lib._stride_tricks_impl.DummyArray.__init__": Rule(type_questions.describe_as_bytes),
+    "angle": ELEMENTWISE,
+    "arange": AS_FLOAT64,
+    "average": elementwise.AVERAGE,
+    "common_type": AS_FLOAT32,
+    "corrcoef": AS_FLOAT64,
+    "cov": AS_FLOAT64,
+    "cross": PRODUCT,
+    "diff": elementwise.DIFF,
+    "geomspace": AS_FLOAT64,
+    "gradient": widened(same_dtype, operands={"f"}),
+    "histogram2d": AS_FLOAT32,
+    "histogramdd": AS_FLOAT32,
+    "i0": ELEMENTWISE,
+    "isclose": Rule(elementwise.isclose),
+    "isreal": AS_FLOAT32,
+    "linspace": elementwise.LINSPACE,
+    "logspace": ELEMENTWISE,
+    "nan_to_num": Rule(elementwise.nan_to_num),
+    "ndarray.round": elementwise.ROUND,
+    "pad": elementwise.PAD,
+    "poly": AS_FLOAT32,
+    "polydiv": AS_FLOAT32,
+    "polyfit": AS_FLOAT32,
+    "polyval": ELEMENTWISE,
+    "roots": AS_FLOAT32,
+    "sinc": ELEMENTWISE,
+    "trapezoid": STATISTIC,
+    "unwrap": widened(same_dtype, operands={"p"}),
+    **(_BEFORE_NUMPY_2_6 if np.lib.NumpyVersion(np.__version__) < "2.6.0" else {}),
     **linalg_and_fft.TABLE,
     **masked.TABLE,
 }

@@ -66,6 +66,10 @@ def _dtypes_in(value: Any, nested: bool = False) -> Iterator[np.dtype[Any]]:
         yield np.asarray(value).dtype
 
 
+def has_ours(*operands: Any) -> bool:
+    return any(map(is_ours, _dtypes_in(operands)))
+
+
 def common_dtype(*operands: Any) -> np.dtype[Any] | None:
     """What the operands promote to, or None if they are not all numbers."""
     dtypes = {each.type: each for operand in operands for each in _dtypes_in(operand)}.values()
@@ -124,6 +128,17 @@ def widened(
         if target is None or not issubclass(target.type, np.inexact):
             return result
         return round_to(np.finfo(target).dtype if target.kind == "c" else target, result)
+
+    return Rule(apply)
+
+
+def only_if(applies: Callable[..., Any], rule: Rule) -> Rule:
+    """Follows the rule for calls whose arguments pass a test, and leaves the others to NumPy."""
+
+    def apply(original: Callable[..., Any], /, *arguments: Any, **options: Any) -> Any:
+        if applies(*arguments, **options):
+            return rule.apply(original, *arguments, **options)
+        return NotImplemented
 
     return Rule(apply)
 
