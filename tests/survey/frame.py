@@ -10,7 +10,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from oracle import BUILTIN
+from oracle import BUILTIN, raised_flags
 
 import narrowfloat as nf
 import numpy as np
@@ -85,6 +85,12 @@ class Case:
     tolerance: float = 0
     # Keeps the data's exponents within ±span, for a call that works in float32's range.
     span: int = 1000
+    # The call fills in zeros, for which a format without zero has its smallest value.
+    fills: bool = False
+
+
+def each(names, cases):
+    return dict.fromkeys(names.split(), cases)
 
 
 def keeps(call, **options):
@@ -151,6 +157,8 @@ def _compare(actual, exact, in_float32, case, model):
         wanted = types.get(exact.dtype.kind, exact.dtype.type)
     if actual.dtype.type is not wanted or actual.shape != exact.shape:
         return f"{actual.dtype}{actual.shape}, not {np.dtype(wanted)}{exact.shape}"
+    if case.fills and model.subnormals == "none":
+        exact = np.where(exact == 0, model.ladder[0], exact)
     if exact.dtype.kind in "fc":
         error = case.tolerance and case.tolerance * abs(exact[np.isfinite(exact)]).max(initial=0)
         parts = (np.real, np.imag) if exact.dtype.kind == "c" else (np.asarray,)
@@ -160,18 +168,28 @@ def _compare(actual, exact, in_float32, case, model):
     return None if right else f"{actual.ravel().tolist()}, not {exact.ravel().tolist()}"
 
 
+def _fits(exact, model):
+    """Whether rounding it to the format calls for no warning."""
+    if not isinstance(exact, np.ndarray | np.generic) or exact.dtype.kind != "f":
+        return True
+    lowest = -model.max if model.signed else model.ladder[0]
+    return bool(np.all((exact >= lowest) & (exact <= model.max)))
+
+
 def _faults(function, case, model, scale):
     def run(dtype):
         return _leaves(case.call(function, Data(model, scale, case.span, dtype)))
 
-    exact = run(np.float64)
+    flags_of_float64, exact = raised_flags(lambda: run(np.float64))
     in_float32 = exact if case.result_type else run(np.float32)
     try:
-        actual = run(model.type)
+        flags, actual = raised_flags(lambda: run(model.type))
     except Exception as error:
         return [repr(error)]
     if len(actual) != len(exact):
         return [f"{len(actual)} results, not {len(exact)}"]
+    if flags - flags_of_float64 - {"underflow"} and all(_fits(each, model) for each in exact):
+        return [f"a needless warning of {flags}"]
     parts = zip(actual, exact, in_float32, strict=True)
     return [fault for each in parts if (fault := _compare(*each, case, model))]
 
