@@ -21,6 +21,14 @@ bool is_stored_name(PyObject* text) {
 
 bool is_dtype_class(PyObject* value) { return Py_IS_TYPE(value, &PyArrayDTypeMeta_Type); }
 
+// None, numbers and most other objects. An ndarray must have been ruled out before.
+bool is_plainly_foreign(const PyTypeObject* type) {
+  constexpr auto may_hold_or_name = Py_TPFLAGS_LIST_SUBCLASS | Py_TPFLAGS_TUPLE_SUBCLASS |
+                                    Py_TPFLAGS_UNICODE_SUBCLASS | Py_TPFLAGS_TYPE_SUBCLASS;
+  return type == &PyBool_Type ||
+         (type->tp_base == &PyBaseObject_Type && !(type->tp_flags & may_hold_or_name));
+}
+
 [[gnu::noinline]] bool involves_ours(PyObject* value) {
   // A list may hold itself; no array is nested deeper than this.
   for (int depth = 0; depth < NPY_MAXDIMS; ++depth) {
@@ -33,7 +41,7 @@ bool is_dtype_class(PyObject* value) { return Py_IS_TYPE(value, &PyArrayDTypeMet
     }
     if (type == &PyUnicode_Type) return is_stored_name(value);
     if (type == &PyType_Type) return is_our_scalar_type(reinterpret_cast<PyTypeObject*>(value));
-    if (type->tp_base == &PyBaseObject_Type || type == &PyBool_Type) return false;
+    if (is_plainly_foreign(type)) return false;
     if (is_our_scalar_type(type)) return true;
     if (is_dtype_class(object(type))) return narrow_type_of(reinterpret_cast<DType*>(type));
     if (is_dtype_class(value)) return narrow_type_of(reinterpret_cast<DType*>(value));
@@ -48,8 +56,11 @@ bool any_involves_ours(PyObject* const* values, Py_ssize_t count) {
   for (Py_ssize_t i = 0; i < count; ++i) {
     // Most arguments are settled here, without a call.
     const PyTypeObject* const type = Py_TYPE(values[i]);
-    if (values[i] == Py_None || type == &PyBool_Type || type == &PyLong_Type) continue;
-    if (type == &PyArray_Type ? is_our_array(values[i]) : involves_ours(values[i])) return true;
+    if (type == &PyArray_Type) {
+      if (is_our_array(values[i])) return true;
+    } else if (!is_plainly_foreign(type) && involves_ours(values[i])) {
+      return true;
+    }
   }
   return false;
 }
