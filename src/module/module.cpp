@@ -56,5 +56,6 @@ PYBIND11_MODULE(_narrowfloat, module) {
   bind_blocks(module);
   bind_redirects(module);
   bind_routes(module);
+  bind_shortcuts(module);
   bind_sparse(module);
 }

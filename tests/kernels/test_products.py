@@ -133,16 +133,14 @@ def test_batches_and_the_other_products(dtype, rng):
         lambda a, b: np.vecdot(a, a),
         lambda a, b: np.matvec(a, b[..., 0]),
         lambda a, b: np.vecmat(a[:, :, 0], b),
-    ]:
-        result = call(a.astype(dtype), b.astype(dtype))
-        assert np.array_equal(result, call(a, b).astype(result.dtype))
-    for call in [
         lambda a, b: np.dot(a, b[0]),
         lambda a, b: np.inner(a, b[0].T),
         lambda a, b: np.tensordot(a, b, (3, 1)),
         lambda a, b: np.vdot(a[0, 0, 0], b[0, :, 0]),
     ]:
-        assert np.array_equal(call(a.astype(dtype), b.astype(dtype)), call(a, b).astype(dtype))
+        result = call(a.astype(dtype), b.astype(dtype))
+        assert result.dtype.type is (dtype if dtype is nf.bf16 else np.float32)
+        assert np.array_equal(result, call(a, b).astype(result.dtype))
 
 
 def test_dot_accumulates_wide():

@@ -4,7 +4,7 @@ import numpy as np
 
 from .._numpy import printing
 from .._numpy.redirect import Rule, Table
-from . import elementwise, linalg_and_fft, masked, type_questions
+from . import correlation, einsum, elementwise, linalg_and_fft, masked, products, type_questions
 from .dtypes import same_dtype
 from .widening import AS_FLOAT32, AS_FLOAT64, ELEMENTWISE, PRODUCT, STATISTIC, widened
 
@@ -49,4 +49,7 @@ TABLE: Table = {
     **(_BEFORE_NUMPY_2_6 if np.lib.NumpyVersion(np.__version__) < "2.6.0" else {}),
     **linalg_and_fft.TABLE,
     **masked.TABLE,
+    **products.TABLE,
+    **einsum.TABLE,
+    **correlation.TABLE,
 }
