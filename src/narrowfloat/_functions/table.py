@@ -4,7 +4,16 @@ import numpy as np
 
 from .._numpy import printing
 from .._numpy.redirect import Rule, Table
-from . import correlation, einsum, elementwise, linalg_and_fft, masked, products, type_questions
+from . import (
+    copies,
+    correlation,
+    einsum,
+    elementwise,
+    linalg_and_fft,
+    masked,
+    products,
+    type_questions,
+)
 from .dtypes import same_dtype
 from .widening import AS_FLOAT32, AS_FLOAT64, ELEMENTWISE, PRODUCT, STATISTIC, widened
 
@@ -52,4 +61,5 @@ TABLE: Table = {
     **products.TABLE,
     **einsum.TABLE,
     **correlation.TABLE,
+    **copies.TABLE,
 }
