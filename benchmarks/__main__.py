@@ -10,7 +10,17 @@ from tqdm import tqdm
 
 import narrowfloat as nf
 
-from . import blocks, control, elementwise, products, reductions, report, storage, sweep
+from . import (
+    blocks,
+    contractions,
+    control,
+    elementwise,
+    products,
+    reductions,
+    report,
+    storage,
+    sweep,
+)
 from .timing import measure
 
 SIZES = [1, 100, 65_536, 16_777_216]
@@ -36,6 +46,8 @@ SIZED_SUITES = {
 SUITES = SIZED_SUITES | {
     "products": products.products,
     "block-products": blocks.products,
+    "contractions": contractions.contractions,
+    "transposes": contractions.transposed_copies,
     "sparse": storage.sparse,
     "storage": storage.files_and_text,
     "threads": control.threads,
