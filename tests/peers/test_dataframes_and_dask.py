@@ -49,6 +49,4 @@ def test_pandas_and_xarray_hold_them(dtype):
     labelled = xr.DataArray(x, dims="i")
     assert (labelled + labelled).dtype == dtype
     assert (float(labelled.mean(skipna=True)), float(labelled.max(skipna=True))) == (1.75, 2.5)
-    if np.lib.NumpyVersion(np.__version__) < "2.6.0":  # np.isdtype refuses any user's dtype
-        labelled = labelled.astype(np.float32)
     assert float(labelled.sum()) == 3.5

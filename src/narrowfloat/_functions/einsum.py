@@ -53,10 +53,8 @@ def _measure(terms: list[str], shapes: tuple[Shape, ...]) -> dict[str, int] | No
         own: dict[str, int] = {}
         for letter, length in zip(term, shape, strict=True):
             known = lengths.get(letter, 1)
-            if (
-                own.setdefault(letter, length) != length
-                or (1 not in (known, length)
-                and known != length)
+            if own.setdefault(letter, length) != length or (
+                1 not in (known, length) and known != length
             ):
                 return None
             lengths[letter] = length if known == 1 else known

@@ -6,7 +6,15 @@ from typing import Any
 import numpy as np
 
 from .dtypes import is_our_float, is_python_scalar, same_dtype
-from .widening import ELEMENTWISE, STATISTIC, has_ours, only_if, widen, widened
+from .widening import AS_FLOAT64, ELEMENTWISE, STATISTIC, has_ours, only_if, widen, widened
+
+
+def arange(original: Callable[..., Any], /, *arguments: Any, **options: Any) -> Any:
+    if options.get("like") is not None:
+        return NotImplemented
+    if len(arguments) == 4 and "dtype" not in options:  # its signature omits that dtype may be here
+        return arange(original, *arguments[:3], dtype=arguments[3], **options)
+    return AS_FLOAT64.apply(original, *arguments, **options)
 
 
 def isclose(original: Callable[..., Any], /, a: Any, b: Any, *others: Any, **options: Any) -> Any:
