@@ -102,6 +102,18 @@ PyObject* redirect_dispatcher(PyObject* target, PyObject* replacements) {
   return original.release();
 }
 
+// `subclass` is static, and has only the slots in which it differs.
+void move_to_subclass(PyObject* callable, PyTypeObject& subclass, PyTypeObject& base) {
+  if (!subclass.tp_name) {
+    Py_SET_REFCNT(&subclass, 1);
+    subclass.tp_name = base.tp_name;
+    subclass.tp_base = &base;
+    checked(PyType_Ready(&subclass));
+    checked(PyDict_DelItemString(subclass.tp_dict, "__doc__"));  // it would hide the callable's
+  }
+  Py_SET_TYPE(callable, &subclass);
+}
+
 // Functions written in Python all start in the interpreter, so one entry serves those redirected.
 vectorcallfunc interpret;
 std::unordered_map<PyObject*, PyObject*> replacements_by_function;
@@ -117,18 +129,10 @@ PyObject* call_function(PyObject* self, PyObject* const* arguments, std::size_t 
 // Python 3.11 runs a function's code without a look at its entry, unless its class is a subclass.
 void PyFunction_SetVectorcall(PyFunctionObject* function, vectorcallfunc entry) {
   static PyTypeObject subclass{};
-  if (!subclass.tp_name) {
-    Py_SET_REFCNT(&subclass, 1);
-    subclass.tp_name = PyFunction_Type.tp_name;
-    subclass.tp_base = &PyFunction_Type;
-    subclass.tp_methods = pickling;
-    // The subclass's own docstring would hide the function's.
-    if (PyType_Ready(&subclass) < 0 || PyDict_DelItemString(subclass.tp_dict, "__doc__") < 0)
-      throw PythonError{};
-  }
+  subclass.tp_methods = pickling;
+  move_to_subclass(object(function), subclass, PyFunction_Type);
   function->func_version = 0;
   function->vectorcall = entry;
-  Py_SET_TYPE(function, &subclass);
 }
 #endif
 
@@ -240,6 +244,17 @@ constexpr auto entries = []<std::size_t... i>(std::index_sequence<i...>) {
   return std::array{entries_of<i>...};
 }(std::make_index_sequence<max_builtins>{});
 
+// A C function's hash comes from its entry, and it may already be a key in NumPy's or others'
+// tables.
+void keep_hash(PyObject* function) {
+  static std::unordered_map<PyObject*, Py_hash_t> hashes;
+  static PyTypeObject subclass{};
+  hashes[Py_NewRef(function)] = PyObject_Hash(function);
+  subclass.tp_hash = [](PyObject* self) { return hashes.find(self)->second; };
+  subclass.tp_richcompare = PyCFunction_Type.tp_richcompare;
+  move_to_subclass(function, subclass, PyCFunction_Type);
+}
+
 PyObject* redirect_builtin(PyObject* target, PyObject* replacements) {
   const bool is_method = Py_IS_TYPE(target, &PyMethodDescr_Type);
   auto* const function = reinterpret_cast<PyCFunctionObject*>(target);
@@ -259,6 +274,7 @@ PyObject* redirect_builtin(PyObject* target, PyObject* replacements) {
   PyObject* original = checked(
       is_method ? PyDescr_NewMethod(PyDescr_TYPE(target), &builtin.original)
                 : PyCFunction_NewEx(&builtin.original, function->m_self, function->m_module));
+  if (!is_method) keep_hash(target);
   definition.ml_meth = reinterpret_cast<PyCFunction>(entry);
   return original;
 }
