@@ -19,7 +19,7 @@ def test_out_is_rounded_to_once_and_returned(out_dtype):
 
 def test_a_wrong_out_is_refused_and_kept():
     out = np.ones(3, e4)
-    with pytest.raises(ValueError, match="broadcast|shape"):
+    with pytest.raises(ValueError, match=r"broadcast|shape"):
         np.round(np.zeros(2, e4), 1, out=out)
     assert out.tolist() == [1, 1, 1]
 

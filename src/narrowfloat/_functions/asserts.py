@@ -36,11 +36,11 @@ def almost_equal_nulp(x: Any, y: Any, nulp: Any = 1) -> Any:
     x, y = np.broadcast_arrays(x, y)
     if not _share_our_format(x, y):
         return NotImplemented
-    # As in NumPy, the unit is the step above the larger operand.
-    info = np.finfo(x.dtype.type)
+    info, steps = np.finfo(x.dtype.type), nulp_diff(x, y)
+    # As in NumPy, the unit is the step above the larger operand. Without a mantissa, that is the
+    # operand itself, which would let any pair pass; so there the steps are counted.
     size = np.maximum(np.maximum(abs(widen(x)), abs(widen(y))), float(info.smallest_normal))
-    step = np.ldexp(1.0, np.frexp(size)[1] - 1 - info.nmant)
-    if not np.all(abs(widen(x) - widen(y)) <= nulp * step):
-        most = np.max(nulp_diff(x, y))
-        raise AssertionError(f"Arrays are not equal to {nulp} ULP (max is {most:g})")
+    unit = np.ldexp(1.0, np.frexp(size)[1] - 1 - info.nmant)
+    if not np.all(abs(widen(x) - widen(y)) <= nulp * unit if info.nmant else steps <= nulp):
+        raise AssertionError(f"Arrays are not equal to {nulp} ULP (max is {steps.max():g})")
     return None
