@@ -49,6 +49,7 @@ SUITES = SIZED_SUITES | {
     "contractions": contractions.contractions,
     "transposes": contractions.transposed_copies,
     "sparse": storage.sparse,
+    "whole-reductions": reductions.whole_calls,
     "storage": storage.files_and_text,
     "threads": control.threads,
     "scalars": elementwise.scalars,

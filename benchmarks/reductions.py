@@ -1,6 +1,6 @@
 """Reductions and sorts."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import torch
@@ -38,6 +38,48 @@ def reductions(size: int) -> Iterator[Row]:
         if name in SIXTEEN_BIT:
             yield reduction_row("sum max argmax", "max", x)
             yield reduction_row("sum max argmax", "argmax", x)
+
+
+# Small, large, tall and wide.
+WHOLE_SHAPES = [
+    (48, 50),
+    (300, 300),
+    (3000, 3100),
+    (300_000, 3),
+    (60_000, 17),
+    (20_000, 64),
+    (5, 200_000),
+]
+
+
+def whole_calls() -> Iterator[Row]:
+    """Against NumPy in float32 too, which is what users fall back on."""
+
+    def row(function: Callable, in_torch: Callable, x: Operand, axis: int | None) -> Row:
+        calls = {
+            side: partial(function, array, axis=axis)
+            for side, array in [
+                ("ours", x.ours),
+                ("float32", x.ours.astype(np.float32)),
+                ("ml_dtypes", x.ml_dtypes),
+            ]
+        }
+        calls["torch"] = partial(in_torch, x.torch, dim=axis)
+        label = f"{function.__name__}(axis={axis}) of {x.ours.shape} {x.name}"
+        return Row("whole calls", label, x.ours.size, calls)
+
+    for name in SIXTEEN_BIT:
+        yield row(np.ndarray.sum, torch.sum, Operand.normal(100, name), None)
+        for shape in WHOLE_SHAPES:
+            x = Operand.normal(shape, name)
+            for axis in (0, 1):
+                yield row(np.sum, torch.sum, x, axis)
+                yield row(np.max, torch.amax, x, axis)
+                yield row(np.std, partial(torch.std, correction=0), x, axis)
+                yield row(np.cumsum, torch.cumsum, x, axis)
+            if shape in WHOLE_SHAPES[:3]:
+                for axis in (None, 1):
+                    yield row(np.linalg.norm, torch.linalg.vector_norm, x, axis)
 
 
 def sorts(size: int) -> Iterator[Row]:

@@ -84,14 +84,14 @@ def test_past_two_billion_elements():
 
 
 @linux_only
-@pytest.mark.parametrize("call", ["x.sort(stable=True)", "rows.sum(0, out=out)", "small @ small"])
+@pytest.mark.parametrize("call", ["x.sort(stable=True)", "rows.sum(0)", "small @ small"])
 def test_a_failed_allocation_is_a_memory_error(python, call):
     printed = python(
         MEMORY
         + f"""
 x = np.zeros(1 << 25, nf.bf16)
 x[0] = -0.0
-rows, out, small = x.reshape(2, -1), x[: 1 << 24].copy(), np.ones((20, 20), nf.bf16)
+rows, small = x.reshape(2, -1), np.ones((20, 20), nf.bf16)
 before = resource.getrlimit(resource.RLIMIT_AS)
 resource.setrlimit(resource.RLIMIT_AS, (bytes_in_use(0) + (2 << 20), before[1]))
 try:

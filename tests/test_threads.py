@@ -25,6 +25,10 @@ def work(x, w):
         np.tanh(x),
         x.sum(),
         x.argmax(),
+        x.std(),
+        x[1:].reshape(-1, 3).mean(0),
+        x[1:].reshape(1000, -1).var(0),
+        w.cumsum(0),
         x @ x,
         x.astype(nf.f16).sum(dtype=nf.f16),
     ]

@@ -15,5 +15,6 @@ void bind_formats(py::module_& module);
 void bind_routes(py::module_& module);
 void bind_shortcuts(py::module_& module);
 void bind_sparse(py::module_& module);
+void bind_statistics(py::module_& module);
 
 }  // namespace narrowfloat

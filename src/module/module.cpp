@@ -58,4 +58,5 @@ PYBIND11_MODULE(_narrowfloat, module) {
   bind_routes(module);
   bind_shortcuts(module);
   bind_sparse(module);
+  bind_statistics(module);
 }

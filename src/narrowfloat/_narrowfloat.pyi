@@ -117,6 +117,39 @@ def make_tile_filter(
     replacement: Callable[..., Any], implies_order: bool, /
 ) -> Callable[..., Any]: ...
 def copy_by_tiles(source: _Array, target: _Array, /) -> bool: ...
+
+class Statistic(Enum):
+    mean = 1
+    variance = 2
+    deviation = 3
+    norm = 4
+    sum_of_magnitudes = 5
+
+# These four return NotImplemented for a call that they do not take.
+def reduce(*arguments: Any, **options: Any) -> Any: ...
+def accumulate(*arguments: Any, **options: Any) -> Any: ...
+def statistic(
+    statistic: Statistic,
+    array: object,
+    axis: object,
+    dtype: object,
+    out: object,
+    keepdims: bool,
+    skips_nan: bool,
+    lost_degrees: float,
+    /,
+) -> Any: ...
+def fold_skipping_nan(
+    ufunc: np.ufunc,
+    array: object,
+    axis: object,
+    dtype: object,
+    out: object,
+    keepdims: bool,
+    scans: bool,
+    /,
+) -> Any: ...
+def rounds_its_totals(ufunc: np.ufunc, /) -> bool: ...
 def routes() -> Any: ...
 def active_isa() -> str: ...
 def available_isas() -> list[str]: ...

@@ -67,6 +67,32 @@ Flags convert(const Operand& from, const Operand& to, std::size_t n, RoundingOpt
   return convert_by(choose_route(conversion, n), conversion, source, to, n, first_index);
 }
 
+Flags convert_rows(const Operand& from, std::ptrdiff_t from_pitch, const Operand& to,
+                   std::ptrdiff_t to_pitch, std::size_t rows, std::size_t width) {
+  if (from.at(width) == from.data + from_pitch && to.at(width) == to.data + to_pitch)
+    return convert(from, to, rows * width);
+  const Operand from_column{from.data, from_pitch, from.element},
+      to_column{to.data, to_pitch, to.element};
+  Flags flags = 0;
+  // A call costs as much as some twenty strided elements, so very short rows go by columns.
+  if (width < 16 && rows > width) {
+    for (std::size_t j = 0; j < width; ++j)
+      flags |=
+          convert({from.at(j), from_pitch, from.element}, {to.at(j), to_pitch, to.element}, rows);
+    return flags;
+  }
+  for (std::size_t i = 0; i < rows; ++i) {
+    flags |= convert({from_column.at(i), from.stride, from.element},
+                     {to_column.at(i), to.stride, to.element}, width);
+  }
+  return flags;
+}
+
+Flags write_doubles(const double* from, const Operand& to, std::size_t n) {
+  char* const data = reinterpret_cast<char*>(const_cast<double*>(from));
+  return convert({data, sizeof(double), Element::float64}, to, n);
+}
+
 void read_doubles(const Operand& from, double* to, std::size_t n) {
   convert(from, {reinterpret_cast<char*>(to), sizeof(double), Element::float64}, n);
 }

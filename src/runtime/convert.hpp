@@ -14,6 +14,12 @@ Flags convert(const Operand& from, const Operand& to, std::size_t n, RoundingOpt
 Flags convert_by(CastRoute route, const Conversion& conversion, const Operand& from,
                  const Operand& to, std::size_t n, std::uint64_t first_index = 0);
 
+// `rows` rows of `width` elements, which start `from_pitch` and `to_pitch` bytes apart.
+Flags convert_rows(const Operand& from, std::ptrdiff_t from_pitch, const Operand& to,
+                   std::ptrdiff_t to_pitch, std::size_t rows, std::size_t width);
+
+Flags write_doubles(const double* from, const Operand& to, std::size_t n);
+
 // The values of `from` as doubles; 64-bit integers and long doubles get sticky low bits.
 void read_doubles(const Operand& from, double* to, std::size_t n);
 

@@ -36,6 +36,11 @@ class NarrowFormat {
   const Codec codec;
   const Codec unflushed{codec.format.unflushed()};
 
+  // What rounds the operation's results: choosing an operand flushes nothing.
+  const Codec& result_codec(const Operation& operation) const {
+    return operation.role == Role::selects ? unflushed : codec;
+  }
+
   struct LazyTable {
     std::atomic<const ResultTable*> table{nullptr};
     std::atomic<std::size_t> elements_without{0};

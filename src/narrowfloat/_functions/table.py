@@ -33,8 +33,10 @@ _BEFORE_NUMPY_2_6: Table = {
     "result_type": Rule(type_questions.result_type),
     "where": Rule(type_questions.where),
 }
+from . import totals_table
 
 TABLE: Table = {
+    **totals_table.TABLE,
     "_core.arrayprint._get_format_function": Rule(printing.choose_formatter),
     "lib._stride_tricks_impl.DummyArray.__init__": Rule(type_questions.describe_as_bytes),
     "angle": ELEMENTWISE,

@@ -2,8 +2,6 @@
 // any NumPy from 2.4 on and run on any other, so newer features go by number.
 #pragma once
 
-#include <optional>
-
 #include "numpy/api.hpp"
 
 namespace narrowfloat::numpy {
@@ -19,11 +17,6 @@ bool numpy_is_at_least(int major, int minor);
 inline bool asks_dtypes_to_partition() { return numpy_is_at_least(2, 6); }
 inline constexpr int sort_descending_flag = 4;  // never set before NumPy 2.5
 
-// The slot of a loop that NumPy calls for reductions alone.
-inline std::optional<int> reduction_loop_slot() {
-  return numpy_is_at_least(2, 6) ? std::optional(11) : std::nullopt;
-}
-
 // One of NumPy's ufuncs, also if it has no public name, as that behind np.clip. It lives for ever.
 PyObject* numpy_ufunc(const char* name);
 
@@ -32,7 +25,5 @@ PyObject* scalar_unpickler();
 
 // On this error, and no other, `x == "text"` gives False.
 [[noreturn]] void fail_for_want_of_loop(PyObject* ufunc, DType* left, DType* right);
-
-void add_with_numpys_float32_loop(char* const* data, const npy_intp* n, const npy_intp* strides);
 
 }  // namespace narrowfloat::numpy

@@ -3,9 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "numpy/loops/reductions.hpp"
 #include "numpy/loops/text_casts.hpp"
-#include "numpy/types/private_dtype.hpp"
 #include "numpy/types/promotion.hpp"
 #include "runtime/definition.hpp"
 #include "runtime/dispatch.hpp"
@@ -72,7 +70,6 @@ int copy_loop(PyArrayMethod_Context* context, char* const* data, const npy_intp*
     const Element& element = narrow_type_of(context->descriptors[0]).element;
     const Operand operands[] = {{data[0], strides[0], element}, {data[1], strides[1], element}};
     auto n = static_cast<std::size_t>(dimensions[0]);
-    note_copy_during_reduction(operands[0], operands[1], n);
     // Short runs come in great numbers, and a scattered target gains nothing from a buffer.
     if (!swaps && (n < 32 || strides[1] != sizeof(Code))) {
       const char* from = data[0];
@@ -146,7 +143,6 @@ std::vector<Method> casts_of(const NarrowType& type) {
     // One whose registration ran out of memory is in the list too.
     if (narrow_type_of(other->dtype)) add_both_ways(other->dtype);
   }
-  add(nullptr, float32_terms_dtype(), NPY_SAFE_CASTING);
   add_text_casts(casts);
   return casts;
 }

@@ -4,7 +4,6 @@
 #include <narrowfloat/formats.hpp>
 
 #include "numpy/compat/internals.hpp"
-#include "numpy/loops/float32_sums.hpp"
 #include "numpy/loops/reductions.hpp"
 #include "numpy/method.hpp"
 #include "numpy/types/private_dtype.hpp"
@@ -18,8 +17,8 @@ using runtime::Operand;
 
 std::vector<PyObject*> ufuncs;  // by operation
 
-[[gnu::noinline]] int run(std::size_t index, bool may_reduce, PyArrayMethod_Context* context,
-                          char* const* data, npy_intp length, const npy_intp* strides) {
+[[gnu::noinline]] int run(std::size_t index, PyArrayMethod_Context* context, char* const* data,
+                          npy_intp length, const npy_intp* strides) {
   return run_loop([&] {
     const Operation& operation = runtime::operations()[index];
     const auto n = static_cast<std::size_t>(length);
@@ -42,47 +41,28 @@ std::vector<PyObject*> ufuncs;  // by operation
       static constexpr Codec ieee{format_named("bfloat16")};
       return runtime::apply_definition(operation, ieee, operands, n);
     }
-    if (may_reduce && data[0] == data[2] && strides[0] == strides[2]) {
-      return fold_wide(operation, operands[2], operands[1], n);
-    }
     if (n > 1 && count == 3 && data[2] == data[0] + strides[0] && operation.inputs == "xx" &&
         operation.outputs == "x") {
-      if (const auto flags = try_dependent_run(operation, operands, n)) return *flags;
+      if (const auto flags = try_dependent_run(operation, *type, operands, n)) return *flags;
     }
     return runtime::apply(operation, *type, operands, n);
   });
 }
 
 // NumPy tells a loop nothing that is quick to map to our operation, so each has its own entries.
-template <std::size_t index, bool may_reduce>
+template <std::size_t index>
 int loop(PyArrayMethod_Context* context, char* const* data, const npy_intp* dimensions,
          const npy_intp* strides, NpyAuxData*) {
-  return run(index, may_reduce, context, data, dimensions[0], strides);
-}
-
-template <std::size_t index>
-int get_wide_loop(PyArrayMethod_Context* context, int, int, const npy_intp*,
-                  PyArrayMethod_StridedLoop** out_loop, NpyAuxData** auxdata,
-                  NPY_ARRAYMETHOD_FLAGS* flags) {
-  const bool may_reduce = may_be_reduction(context);
-  *out_loop = may_reduce ? loop<index, true> : loop<index, false>;
-  *auxdata = may_reduce ? reduction_scope() : nullptr;
-  *flags = static_cast<NPY_ARRAYMETHOD_FLAGS>(0);
-  return 0;
+  return run(index, context, data, dimensions[0], strides);
 }
 
 struct Entries {
-  PyArrayMethod_GetLoop *plain, *quiet, *wide;
+  PyArrayMethod_GetLoop *plain, *quiet;
 };
 constexpr auto entries = []<std::size_t... index>(std::index_sequence<index...>) {
-  return std::array{Entries{always<loop<index, false>>,
-                            always<loop<index, false>, NPY_METH_NO_FLOATINGPOINT_ERRORS>,
-                            get_wide_loop<index>}...};
+  return std::array{
+      Entries{always<loop<index>>, always<loop<index>, NPY_METH_NO_FLOATINGPOINT_ERRORS>}...};
 }(std::make_index_sequence<runtime::max_operations>{});
-
-bool keeps_wide_totals(const Operation& operation) {
-  return operation.fold == Fold::sum || operation.fold == Fold::product;
-}
 
 std::vector<DType*> signature_for(const Operation& operation, DType* floats) {
   std::vector<DType*> dtypes;
@@ -112,12 +92,6 @@ Method method_for(std::size_t index, const std::vector<DType*>& dtypes) {
     if (reinterpret_cast<PyUFuncObject*>(ufuncs[index])->identity != PyUFunc_None) {
       flags |= NPY_METH_IS_REORDERABLE;
     }
-    if (keeps_wide_totals(operation) && reduction_loop_slot()) {
-      slots.push_back({*reduction_loop_slot(), slot(entries[index].wide)});
-    } else if (keeps_wide_totals(operation)) {
-      slots[0].pfunc = slot(entries[index].wide);
-      slots.push_back({NPY_METH_resolve_descriptors, slot(resolve_marking_out)});
-    }
   }
   return Method(operation.name, static_cast<int>(operation.inputs.size()), dtypes, slots, flags);
 }
@@ -133,9 +107,8 @@ DType* working_dtype(const Operation& operation, DType* const* given) {
   const std::size_t inputs = operation.inputs.size();
   if (operation.inputs.ends_with('l') && !is_integer(given[inputs - 1])) return nullptr;
   if (given[inputs] != nullptr && operation.outputs[0] == 'x') return given[inputs];  // dtype=
-  if (given[0] == nullptr) {                                                          // a reduction
-    return keeps_wide_totals(operation) ? accumulation_dtype(*float_type_of(given[1])) : given[1];
-  }
+  // A reduction that NumPy drives keeps its totals in the result's dtype, and a narrow one stalls.
+  if (given[0] == nullptr) return operation.role == Role::computes ? &PyArray_FloatDType : given[1];
   return common_numeric_dtype(
       {given, static_cast<std::size_t>(std::ranges::count(operation.inputs, 'x'))});
 }
@@ -170,7 +143,6 @@ int promote(PyObject* ufunc, DType* const* given, DType* const*, DType** promote
         add_loop_once(ufunc, method_for(index, dtypes).spec());
     } else if (working != nullptr) {
       std::copy_n(signature_for(operation, working).begin(), inputs, dtypes.begin());
-      if (given[0] == nullptr && operation.fold == Fold::sum) dtypes[1] = float32_terms_dtype();
     } else {
       refuse_to_compare(ufunc, operation, given);
     }
@@ -229,9 +201,13 @@ void prepare_ufuncs(PyObject* own_ufuncs) {
     } else {
       ufuncs[index] = numpy_ufunc(operations[index].name);
       add_promoters(ufuncs[index], promote);
-      if (operations[index].fold == Fold::sum) add_float32_sum_loop(ufuncs[index]);
     }
   }
+}
+
+const Operation* operation_of(PyObject* ufunc) {
+  const auto found = std::ranges::find(ufuncs, ufunc);
+  return found == ufuncs.end() ? nullptr : &runtime::operations()[found - ufuncs.begin()];
 }
 
 void register_loops(const FloatType& type) {

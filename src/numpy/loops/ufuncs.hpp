@@ -8,6 +8,9 @@ namespace narrowfloat::numpy {
 // Finds or makes each operation's ufunc, and puts those that it made in the dictionary.
 void prepare_ufuncs(PyObject* own_ufuncs);
 
+// Null if we have no loops for it.
+const Operation* operation_of(PyObject* ufunc);
+
 void register_loops(const FloatType& type);
 
 }  // namespace narrowfloat::numpy

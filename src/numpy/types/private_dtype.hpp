@@ -17,10 +17,6 @@ DType* abstract_dtype();
 // scalar is rounded to the format first.
 DType* python_scalar_dtype();
 
-// The terms of a sum that gives float32. To NumPy it is equivalent to float32, as `cumsum` and
-// `reduceat` require.
-DType* float32_terms_dtype();
-
 // For a descriptor with no type number.
 std::optional<Element> private_element_of(const PyArray_Descr* descr);
 

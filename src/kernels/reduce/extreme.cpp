@@ -1,0 +1,65 @@
+// Where the greatest or the least element is, found on the codes.
+#include "kernels/codec/fast_codec.hpp"
+#include "kernels/codec/order.hpp"
+#include "kernels/reduce/interface.hpp"
+
+namespace narrowfloat::NARROWFLOAT_TARGET {
+namespace {
+
+template <class Code>
+Extreme extreme_of(const Codec& codec, Fold fold, const Code* codes, std::size_t n) {
+  using V = Vector<Code>;
+  constexpr std::size_t width = lanes<Code>, run = 64 * width;
+  const bool nan_wins = fold == Fold::maximum || fold == Fold::minimum;
+  const Order<V> order(codec, fold == Fold::minimum || fold == Fold::fmin,
+                       !nan_wins && codec.format.has_nan());
+  const V nan_key = nan_wins ? ~V{} : V{};
+  const auto keys_at = [&](const Code* at) NARROWFLOAT_BODY {
+    prefetch(at);
+    const V vector = load<V>(at);
+    return order.is_nan(vector) ? nan_key : order.key(vector);
+  };
+  const auto greatest = [](V keys) {
+    return fold_lanes(keys, [](auto a, auto b) { return lane_max(a, b); });
+  };
+
+  // A last, short vector is read so as to overlap the one before it, or from a padded copy.
+  Padded<const Code, width> padded(codes, lane_min(n, width));
+  if (n < width) codes = padded.data(), n = width;
+
+  V best{};
+  std::size_t best_run = 0;
+  for (std::size_t start = 0; start < n; start += run) {
+    const std::size_t end = lane_min(n, start + run);
+    V even = keys_at(codes + end - width), odd = even;
+    std::size_t i = start;
+    for (; i + 2 * width <= end; i += 2 * width) {
+      even = lane_max(even, keys_at(codes + i));
+      odd = lane_max(odd, keys_at(codes + i + width));
+    }
+    if (i + width <= end) even = lane_max(even, keys_at(codes + i));
+    even = lane_max(even, odd);
+    if (any_greater(even, best)) best = splat<V>(greatest(even)), best_run = start;
+  }
+
+  for (std::size_t i = best_run;; i += width) {
+    const std::size_t at = lane_min(i, n - width);
+    const V countdown = keys_at(codes + at) == best ? splat<V>(width) - lane_indices<V>() : V{};
+    if (any_greater(countdown, V{})) return {best[0], at + width - greatest(countdown)};
+  }
+}
+
+Extreme extreme(const Codec& codec, Fold fold, const void* codes, std::size_t n) {
+  return with_code_type(codec, [&]<class Code>(Code) {
+    return extreme_of(codec, fold, static_cast<const Code*>(codes), n);
+  });
+}
+
+constexpr ExtremeKernels extreme_kernels{extreme};
+
+}  // namespace
+}  // namespace narrowfloat::NARROWFLOAT_TARGET
+
+namespace narrowfloat {
+NARROWFLOAT_EXPORT_KERNELS(ExtremeKernels, NARROWFLOAT_TARGET::extreme_kernels);
+}

@@ -1,0 +1,275 @@
+// Sums, sums of squares and extremes of each row or each column of a block.
+#include "kernels/codec/fast_codec.hpp"
+#include "kernels/reduce/interface.hpp"
+
+namespace narrowfloat::NARROWFLOAT_TARGET {
+namespace {
+
+static_assert(SummaryKernels::padding >= step);
+
+using Doubles = Pair<F64>;
+
+// Sources give the `step` values that start at an address, in order.
+struct Float32Source {
+  using Code = float;
+  NARROWFLOAT_INLINE static Floats read(const Code* at) { return load_pair<F32>(at); }
+};
+
+struct Bfloat16Source {
+  using Code = std::uint16_t;
+  NARROWFLOAT_INLINE static Floats read(const Code* at) {
+    const Pair<U32> bits = widen_upper(load<U16>(at));
+    return {as<F32>(bits.low), as<F32>(bits.high)};
+  }
+};
+
+struct HalfSource {
+  using Code = std::uint16_t;
+  NARROWFLOAT_INLINE static Floats read(const Code* at) { return load_half(at); }
+};
+
+// The last `count` elements of a row, followed by anything.
+template <class Source>
+NARROWFLOAT_INLINE Floats read_end(const typename Source::Code* at, std::size_t count,
+                                   const char* readable_end) {
+  if (readable_end - reinterpret_cast<const char*>(at) >= std::ptrdiff_t{step * sizeof *at})
+      [[likely]]
+    return Source::read(at);
+  return Source::read(Padded<const typename Source::Code, step>(at, count).data());
+}
+
+// A running total in each lane of a vector of floats.
+template <Summary summary, bool skips_nan>
+class Tally {
+  // Squares leave float32's range, and lose too much in it.
+  static constexpr bool is_wide = summary == Summary::wide_sum || summary == Summary::squares;
+  static constexpr bool is_extreme = summary == Summary::maximum || summary == Summary::minimum;
+
+ public:
+  static constexpr double neutral = neutral_of(summary, skips_nan);
+
+  template <class V>
+  NARROWFLOAT_INLINE static V merge(V total, V other) {
+    return merge_totals(summary, skips_nan, total, other);
+  }
+
+  NARROWFLOAT_INLINE void take(F32 values, Doubles centers) {
+    take(values, centers, [](auto term, auto) NARROWFLOAT_BODY { return term; });
+  }
+
+  // Only the lanes below `count`.
+  NARROWFLOAT_INLINE void take_first(int count, F32 values, Doubles centers) {
+    take(values, centers, [count]<class V>(V term, int first_lane) NARROWFLOAT_BODY {
+      return lane_indices<V>() < splat<V>(count - first_lane) ? term : splat<V>(neutral);
+    });
+  }
+
+  NARROWFLOAT_INLINE void join(const Tally& other) {
+    narrow_ = merge(narrow_, other.narrow_);
+    wide_ = {merge(wide_.low, other.wide_.low), merge(wide_.high, other.wide_.high)};
+  }
+
+  NARROWFLOAT_INLINE Doubles totals() const { return is_wide ? wide_ : widen(narrow_); }
+
+ private:
+  template <class V>
+  NARROWFLOAT_INLINE static V term_of(V value, V center) {
+    V term = value;
+    if constexpr (summary == Summary::squares) term = (value - center) * (value - center);
+    if constexpr (summary == Summary::magnitudes) term = lane_max(value, -value) + 0;
+    if constexpr (summary == Summary::count) term = splat<V>(1);
+    return skips_nan && !is_extreme ? (value == value ? term : splat<V>(neutral)) : term;
+  }
+
+  template <class Keep>
+  NARROWFLOAT_INLINE void take(F32 values, Doubles centers, Keep keep) {
+    if constexpr (is_wide) {
+      const Doubles wide = widen(values);
+      wide_.low += keep(term_of(wide.low, centers.low), 0);
+      wide_.high += keep(term_of(wide.high, centers.high), int{lanes<double>});
+    } else {
+      narrow_ = merge(narrow_, keep(term_of(values, F32{}), 0));
+    }
+  }
+
+  F32 narrow_ = splat<F32>(neutral);
+  Doubles wide_{splat<F64>(neutral), splat<F64>(neutral)};
+};
+
+template <class T>
+NARROWFLOAT_INLINE F64 in_one_vector(const T& tally) {
+  const Doubles totals = tally.totals();
+  return T::merge(totals.low, totals.high);
+}
+
+// Several tallies side by side hide the latency of an addition.
+constexpr std::size_t chains = 4, stride_of_chains = chains * step;
+
+// Of a row whose length is a multiple of `stride_of_chains`.
+template <class Source, class T>
+[[gnu::noinline]] F64 long_row_total(const typename Source::Code* row, std::size_t n, F64 center) {
+  // A float32 lane takes at most 16 terms before it moves to float64.
+  constexpr std::size_t run = 16 * stride_of_chains;
+  F64 total = splat<F64>(T::neutral);
+  for (std::size_t i = 0; i < n;) {
+    T low[chains], high[chains];
+    for (const std::size_t end = lane_min(n, i + run); i < end;) {
+#pragma GCC unroll 4
+      for (std::size_t k = 0; k < chains; ++k, i += step) {
+        prefetch(row + i);
+        const Floats values = Source::read(row + i);
+        low[k].take(values.low, {center, center});
+        high[k].take(values.high, {center, center});
+      }
+    }
+#pragma GCC unroll 4
+    for (std::size_t k = 0; k < chains; ++k) low[k].join(high[k]);
+    low[0].join(low[1]), low[2].join(low[3]), low[0].join(low[2]);
+    total = T::merge(total, in_one_vector(low[0]));
+  }
+  return total;
+}
+
+template <class Source, class T, bool is_short>
+NARROWFLOAT_INLINE F64 row_total(const Rows& rows, const char* start, F64 center) {
+  const auto* row = reinterpret_cast<const typename Source::Code*>(start);
+  T tally;
+  if constexpr (is_short) {
+    prefetch(row);
+    tally.take_first(static_cast<int>(rows.width),
+                     read_end<Source>(row, rows.width, rows.readable_end).low, {center, center});
+    return in_one_vector(tally);
+  }
+  const std::size_t long_part = rows.width / stride_of_chains * stride_of_chains;
+  T second;
+  std::size_t i = long_part;
+  for (; i + step <= rows.width; i += step) {
+    prefetch(row + i);
+    const Floats values = Source::read(row + i);
+    tally.take(values.low, {center, center}), second.take(values.high, {center, center});
+  }
+  if (const auto rest = static_cast<int>(rows.width - i)) {
+    prefetch(row + i);
+    const Floats values = read_end<Source>(row + i, rows.width - i, rows.readable_end);
+    tally.take_first(rest, values.low, {center, center});
+    second.take_first(rest - int{lanes<float>}, values.high, {center, center});
+  }
+  tally.join(second);
+  const F64 total = in_one_vector(tally);
+  return long_part == 0 ? total
+                        : T::merge(total, long_row_total<Source, T>(row, long_part, center));
+}
+
+// Adding up the lanes of one vector takes as long as doing so for a whole group of vectors at once.
+template <class Source, class T, bool is_short>
+void summarize_row_groups(Rows rows, const double* centers, double* totals) {
+  constexpr std::size_t group = lanes<double>;
+  for (std::size_t first = 0; first < rows.count; first += group) {
+    F64 parts[group];
+    const std::size_t count = lane_min(group, rows.count - first);
+    for (std::size_t r = 0; r < count; ++r) {
+      const char* row = rows.data + static_cast<std::ptrdiff_t>(first + r) * rows.stride;
+      parts[r] = row_total<Source, T, is_short>(rows, row, splat<F64>(centers[first + r]));
+    }
+    for (std::size_t r = count; r < group; ++r) parts[r] = splat<F64>(T::neutral);
+    // Each round halves the vectors, and the lanes that belong to one row.
+#pragma GCC unroll 3
+    for (std::size_t left = group / 2; left > 0; left /= 2) {
+#pragma GCC unroll 4
+      for (std::size_t r = 0; r < left; ++r) {
+        const Doubles halves = deinterleave(Doubles{parts[2 * r], parts[2 * r + 1]});
+        parts[r] = T::merge(halves.low, halves.high);
+      }
+    }
+    store(totals + first, T::merge(load<F64>(totals + first), parts[0]));
+  }
+}
+
+template <class Source, class T>
+void summarize_rows(const Rows& rows, const double* centers, double* totals) {
+  (rows.width <= lanes<float> ? summarize_row_groups<Source, T, true>
+                              : summarize_row_groups<Source, T, false>)(rows, centers, totals);
+}
+
+template <class Source, class T>
+void summarize_columns(const Rows& shared, const double* centers, double* totals) {
+  using Code = typename Source::Code;
+  const Rows rows = shared;
+  // Each row of a band is a stream for the processor to follow, unless the rows are short.
+  const std::size_t band = rows.width <= 8 * step ? 32 : 8;
+  const std::ptrdiff_t next_band = static_cast<std::ptrdiff_t>(band) * rows.stride;
+  for (std::size_t first = 0; first < rows.count; first += band) {
+    const std::size_t count = lane_min(band, rows.count - first);
+    const char* const top = rows.data + static_cast<std::ptrdiff_t>(first) * rows.stride;
+    const auto take_columns = [&](std::size_t i, auto read) NARROWFLOAT_BODY {
+      const std::size_t middle = i + lanes<float>;
+      const Doubles low_centers = load_pair<F64>(centers + i),
+                    high_centers = load_pair<F64>(centers + middle);
+      T low, high;
+      const char* at = top + i * sizeof(Code);
+#pragma GCC unroll 4
+      for (std::size_t r = 0; r < count; ++r, at += rows.stride) {
+        prefetch(at, next_band);
+        const Floats values = read(reinterpret_cast<const Code*>(at));
+        low.take(values.low, low_centers), high.take(values.high, high_centers);
+      }
+      const auto add_to = [](double* to, Doubles part) NARROWFLOAT_BODY {
+        const Doubles before = load_pair<F64>(to);
+        store(to, Doubles{T::merge(before.low, part.low), T::merge(before.high, part.high)});
+      };
+      add_to(totals + i, low.totals()), add_to(totals + middle, high.totals());
+    };
+    std::size_t i = 0;
+    for (; i + step <= rows.width; i += step)
+      take_columns(i, [](const Code* at) NARROWFLOAT_BODY { return Source::read(at); });
+    if (i == rows.width) continue;
+    take_columns(i, [&](const Code* at) NARROWFLOAT_BODY {
+      return read_end<Source>(at, rows.width - i, rows.readable_end);
+    });
+  }
+}
+
+template <Summary summary, bool skips_nan>
+SummaryKernels::Kernel kernel_of(Element element, bool by_column) {
+  const auto from = [&]<class Source>(Source) -> SummaryKernels::Kernel {
+    using T = Tally<summary, skips_nan>;
+    return by_column ? summarize_columns<Source, T> : summarize_rows<Source, T>;
+  };
+  if (element.kind == Element::float32) return from(Float32Source{});
+  // The common cases decode in registers. The rest would not repay their code.
+  if constexpr (!skips_nan && summary != Summary::wide_sum && summary != Summary::magnitudes &&
+                summary != Summary::count) {
+    const Format& format = element.codec->format;
+    if (format.reads_like(format_named("bfloat16"))) return from(Bfloat16Source{});
+    if constexpr (has_half_conversion) {
+      if (format.reads_like(format_named("float16"))) return from(HalfSource{});
+    }
+  }
+  return nullptr;
+}
+
+SummaryKernels::Kernel kernel_for(Summary summary, bool skips_nan, Element element,
+                                  bool by_column) {
+  using enum Summary;
+  const auto with = [&]<Summary known>() {
+    return (skips_nan ? kernel_of<known, true> : kernel_of<known, false>)(element, by_column);
+  };
+  switch (summary) {
+    case sum: return with.operator()<sum>();
+    case wide_sum: return with.operator()<wide_sum>();
+    case squares: return with.operator()<squares>();
+    case maximum: return with.operator()<maximum>();
+    case minimum: return with.operator()<minimum>();
+    case magnitudes: return kernel_of<magnitudes, false>(element, by_column);
+    default: return kernel_of<count, true>(element, by_column);
+  }
+}
+
+constexpr SummaryKernels summary_kernels{kernel_for};
+
+}  // namespace
+}  // namespace narrowfloat::NARROWFLOAT_TARGET
+
+namespace narrowfloat {
+NARROWFLOAT_EXPORT_KERNELS(SummaryKernels, NARROWFLOAT_TARGET::summary_kernels);
+}

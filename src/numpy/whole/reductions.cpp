@@ -1,0 +1,264 @@
+#include "numpy/whole/reductions.hpp"
+
+#include <narrowfloat/formats.hpp>
+
+#include "numpy/loops/reductions.hpp"
+#include "numpy/loops/ufuncs.hpp"
+#include "numpy/types/python_value.hpp"
+#include "numpy/types/scalar.hpp"
+
+namespace narrowfloat::numpy {
+namespace {
+
+using runtime::Reduction, runtime::Statistic;
+
+PyArrayObject* as_plain_array(PyObject* value) {
+  auto* array = reinterpret_cast<PyArrayObject*>(value);
+  return PyArray_CheckExact(value) && PyArray_ISNOTSWAPPED(array) ? array : nullptr;
+}
+
+const Operation* foldable_operation(PyObject* ufunc) {
+  const Operation* operation = operation_of(ufunc);
+  return operation && operation->inputs == "xx" && operation->outputs == "x" ? operation : nullptr;
+}
+
+// A bit for each axis.
+std::optional<std::uint64_t> read_axes(PyObject* axis, int ndim) {
+  if (axis == Py_None) return ndim == 0 ? 0 : ~std::uint64_t{0} >> (64 - ndim);
+  const bool is_tuple = PyTuple_CheckExact(axis);
+  std::uint64_t axes = 0;
+  for (Py_ssize_t i = 0; i < (is_tuple ? PyTuple_GET_SIZE(axis) : 1); ++i) {
+    PyObject* const item = is_tuple ? PyTuple_GET_ITEM(axis, i) : axis;
+    if (!PyLong_CheckExact(item) && !PyArray_IsScalar(item, Integer)) return std::nullopt;
+    const Py_ssize_t index = PyNumber_AsSsize_t(item, nullptr);
+    if (index < -ndim || index >= ndim) return std::nullopt;
+    const std::uint64_t bit = std::uint64_t{1} << (index < 0 ? index + ndim : index);
+    if (axes & bit) return std::nullopt;
+    axes |= bit;
+  }
+  return axes;
+}
+
+// Borrowed. Only bfloat16 has the range to keep its own dtype in a sum or a statistic.
+PyArray_Descr* usual_result(const FloatType& type, const Operation* operation) {
+  const bool grows = !operation || operation->fold == Fold::sum || operation->fold == Fold::product;
+  const bool keeps = !grows || type.codec.format.reads_like(format_named("bfloat16"));
+  return keeps ? type.descr() : PyArray_FloatDType.singleton;
+}
+
+// Borrowed; null if the call is not one of ours.
+PyArray_Descr* result_descr(const StatisticCall& call, const FloatType& type,
+                            const Operation* operation) {
+  PyArray_Descr* descr = nullptr;
+  if (call.dtype != Py_None) {
+    if (!PyArray_DescrConverter(call.dtype, &descr)) return PyErr_Clear(), nullptr;
+    const Owned given(object(descr));
+    // With another narrow dtype, NumPy would round the terms to that first.
+    const int number = descr->type_num;
+    if (number != NPY_FLOAT && number != NPY_DOUBLE && NPY_DTYPE(descr) != type.dtype)
+      return nullptr;
+    descr = NPY_DTYPE(descr)->singleton;
+  }
+  if (call.out == Py_None) return descr ? descr : usual_result(type, operation);
+  PyArrayObject* const out = as_plain_array(call.out);
+  if (out == nullptr || !PyArray_ISWRITEABLE(out)) return nullptr;
+  DType* const dtype = NPY_DTYPE(PyArray_DESCR(out));
+  const bool is_float =
+      dtype == &PyArray_FloatDType || dtype == &PyArray_DoubleDType || float_type_of(dtype);
+  return is_float && (!descr || NPY_DTYPE(descr) == dtype) ? dtype->singleton : nullptr;
+}
+
+bool may_overlap(PyArrayObject* a, PyArrayObject* b) {
+  const auto bounds = [](PyArrayObject* array) {
+    const char *first = PyArray_BYTES(array), *end = first + PyArray_ITEMSIZE(array);
+    for (int k = 0; k < PyArray_NDIM(array); ++k) {
+      const npy_intp reach =
+          std::max<npy_intp>(PyArray_DIM(array, k) - 1, 0) * PyArray_STRIDE(array, k);
+      (reach < 0 ? first : end) += reach;
+    }
+    return std::pair(first, end);
+  };
+  const auto [a_first, a_end] = bounds(a);
+  const auto [b_first, b_end] = bounds(b);
+  return a_first < b_end && b_first < a_end;
+}
+
+struct Shape {
+  npy_intp sizes[NPY_MAXDIMS];
+  int ndim = 0;
+};
+
+// The array for the results, in Fortran order if the input is; null if `out` will not do.
+Owned result_array(const StatisticCall& call, PyArrayObject* array, const Shape& shape,
+                   PyArray_Descr* descr) {
+  if (call.out == Py_None) {
+    const bool is_fortran = PyArray_ISFORTRAN(array);
+    return own(PyArray_Empty(shape.ndim, shape.sizes, new_reference(descr), is_fortran));
+  }
+  auto* const out = reinterpret_cast<PyArrayObject*>(call.out);
+  const bool fits = PyArray_NDIM(out) == shape.ndim &&
+                    std::equal(shape.sizes, shape.sizes + shape.ndim, PyArray_DIMS(out));
+  return Owned(fits && !may_overlap(array, out) ? Py_NewRef(call.out) : nullptr);
+}
+
+// Returns whether the fold is one that NumPy allows.
+bool describe_fold(const StatisticCall& call, PyArrayObject* array, std::uint64_t axes,
+                   Reduction& reduction) {
+  if ((reduction.operation = foldable_operation(call.ufunc)) == nullptr) return false;
+  if (call.scans)
+    return std::popcount(axes) == 1 && !PyTuple_Check(call.axis ? call.axis : Py_None);
+  const bool is_reorderable =
+      reinterpret_cast<PyUFuncObject*>(call.ufunc)->identity != PyUFunc_None;
+  if (!is_reorderable && std::popcount(axes) > 1) return false;
+  if (call.initial == nullptr) {
+    reduction.initial = identity_of(call.ufunc);
+  } else if (PyFloat_Check(call.initial) || PyLong_Check(call.initial) ||
+             PyArray_IsScalar(call.initial, Floating)) {
+    reduction.initial = exact_value(call.initial);
+  } else {
+    return false;
+  }
+  return reduction.initial || PyArray_SIZE(array) != 0;
+}
+
+void report_outcome(const StatisticCall& call, Flags flags) {
+  if (flags & runtime::too_few_terms) {
+    const char* const message = call.statistic == Statistic::mean
+                                    ? "Mean of empty slice"
+                                    : "Degrees of freedom <= 0 for slice";
+    checked(PyErr_WarnEx(PyExc_RuntimeWarning, message, 2));
+  }
+  report(call.scans ? "accumulate" : "reduce", flags & ~runtime::too_few_terms);
+}
+
+// Puts each argument in the place of its name. Returns false for any that NumPy would refuse.
+template <std::size_t count>
+bool read_arguments(const char* const (&names)[count], PyObject* const* arguments, Py_ssize_t given,
+                    PyObject* keywords, PyObject* (&values)[count]) {
+  if (given < 2 || given > Py_ssize_t{count}) return false;
+  std::copy_n(arguments, given, values);
+  for (Py_ssize_t i = 0; keywords && i < PyTuple_GET_SIZE(keywords); ++i) {
+    const auto name = std::find_if(names + given, names + count, [&](const char* each) {
+      return PyUnicode_CompareWithASCIIString(PyTuple_GET_ITEM(keywords, i), each) == 0;
+    });
+    if (name == names + count) return false;
+    values[name - names] = arguments[given + i];
+  }
+  return true;
+}
+
+PyObject* no_value() {
+  static std::atomic<PyObject*> value{nullptr};
+  if (value == nullptr) value = import_from("numpy", "_NoValue").release();
+  return value;
+}
+
+PyObject* reduce(PyObject*, PyObject* const* arguments, Py_ssize_t given, PyObject* keywords) {
+  return guarded([&] {
+    PyObject* values[] = {nullptr, nullptr,  nullptr,    Py_None,
+                          Py_None, Py_False, no_value(), Py_True};
+    const auto& [ufunc, array, axis, dtype, out, keepdims, initial, where] = values;
+    if (!read_arguments({"", "array", "axis", "dtype", "out", "keepdims", "initial", "where"},
+                        arguments, given, keywords, values) ||
+        where != Py_True || !PyBool_Check(keepdims)) {
+      return Py_NewRef(Py_NotImplemented);
+    }
+    return compute({.statistic = Statistic::fold,
+                    .ufunc = ufunc,
+                    .array = array,
+                    .axis = axis,
+                    .dtype = dtype,
+                    .out = out,
+                    .keepdims = keepdims == Py_True,
+                    .initial = initial == no_value() ? nullptr : initial});
+  });
+}
+
+PyObject* accumulate(PyObject*, PyObject* const* arguments, Py_ssize_t given, PyObject* keywords) {
+  return guarded([&] {
+    PyObject* values[] = {nullptr, nullptr, nullptr, Py_None, Py_None};
+    const auto& [ufunc, array, axis, dtype, out] = values;
+    if (!read_arguments({"", "array", "axis", "dtype", "out"}, arguments, given, keywords, values))
+      return Py_NewRef(Py_NotImplemented);
+    return compute({.statistic = Statistic::fold,
+                    .ufunc = ufunc,
+                    .array = array,
+                    .axis = axis,
+                    .dtype = dtype,
+                    .out = out,
+                    .scans = true});
+  });
+}
+
+}  // namespace
+
+PyMethodDef whole_array_functions[] = {
+    {"reduce", reinterpret_cast<PyCFunction>(slot(reduce)), METH_FASTCALL | METH_KEYWORDS, nullptr},
+    {"accumulate", reinterpret_cast<PyCFunction>(slot(accumulate)), METH_FASTCALL | METH_KEYWORDS,
+     nullptr},
+    {}};
+
+bool rounds_its_totals(PyObject* ufunc) {
+  const Operation* operation = foldable_operation(ufunc);
+  return operation && operation->role == Role::computes;
+}
+
+PyObject* compute(const StatisticCall& call) {
+  const auto declined = [] { return Py_NewRef(Py_NotImplemented); };
+  PyArrayObject* const array = as_plain_array(call.array);
+  const FloatType* const type = array ? float_type_of(NPY_DTYPE(PyArray_DESCR(array))) : nullptr;
+  if (type == nullptr) return declined();
+  const int ndim = PyArray_NDIM(array);
+  const std::optional<std::uint64_t> axes = call.axis   ? read_axes(call.axis, ndim)
+                                            : ndim == 0 ? 0
+                                                        : 1;
+  if (!axes) return declined();
+
+  Reduction reduction;
+  reduction.statistic = call.statistic;
+  reduction.skips_nan = call.skips_nan;
+  reduction.lost_degrees = call.lost_degrees;
+  if (call.statistic == Statistic::fold && !describe_fold(call, array, *axes, reduction))
+    return declined();
+  PyArray_Descr* const descr = result_descr(call, *type, reduction.operation);
+  if (descr == nullptr) return declined();
+
+  const auto is_reduced = [&](int k) { return (*axes >> k & 1) != 0; };
+  const auto has_result_axis = [&](int k) { return !is_reduced(k) || call.keepdims || call.scans; };
+  Shape shape;
+  for (int k = 0; k < ndim; ++k) {
+    if (has_result_axis(k))
+      shape.sizes[shape.ndim++] = is_reduced(k) && !call.scans ? 1 : PyArray_DIM(array, k);
+  }
+  // A lone result becomes a scalar, and needs no array.
+  alignas(double) char lone_result[sizeof(double)];
+  const bool is_lone = shape.ndim == 0 && call.out == Py_None;
+  Owned result = is_lone ? nullptr : result_array(call, array, shape, descr);
+  if (!is_lone && !result) return declined();
+  auto* const out = reinterpret_cast<PyArrayObject*>(result.get());
+
+  reduction.terms = PyArray_BYTES(array), reduction.term_element = type->codec;
+  reduction.out = is_lone ? lone_result : PyArray_BYTES(out);
+  const bool keeps_format = reduction.operation && NPY_DTYPE(descr) == type->dtype;
+  reduction.out_element =
+      keeps_format ? type->result_codec(*reduction.operation) : *element_of(descr);
+  for (int k = 0, j = 0; k < ndim; j += has_result_axis(k++)) {
+    const npy_intp out_stride = !is_reduced(k) || call.scans ? PyArray_STRIDE(out, j) : 0;
+    (is_reduced(k) ? reduction.reduced : reduction.kept)
+        .add({static_cast<std::size_t>(PyArray_DIM(array, k)), PyArray_STRIDE(array, k),
+              out_stride});
+  }
+  Flags flags;
+  {
+    const ReleaseGil released(PyArray_SIZE(array) > 8192);
+    const runtime::FpScope modes;
+    flags = call.scans ? runtime::scan(reduction) : runtime::reduce(reduction);
+  }
+  report_outcome(call, flags);
+  if (!is_lone) return result.release();
+  const NarrowType* const narrow = narrow_type_of(NPY_DTYPE(descr));
+  return checked(narrow ? make_scalar(*narrow, narrow->load(lone_result))
+                        : PyArray_Scalar(lone_result, descr, nullptr));
+}
+
+}  // namespace narrowfloat::numpy

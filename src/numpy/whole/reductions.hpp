@@ -1,0 +1,33 @@
+// Reductions and scans that get the whole array, in place of NumPy's.
+//
+// They take the common calls: a plain array of one of our floats in native byte order, with a
+// result that can be written as it lies. For any other, and for any that NumPy would refuse, they
+// return NotImplemented.
+#pragma once
+
+#include <Python.h>
+
+#include "runtime/reduce.hpp"
+
+namespace narrowfloat::numpy {
+
+// `reduce` and `accumulate`, with the arguments of the ufunc's methods after the ufunc itself. They
+// are plain C functions, since pybind11 would double the time of a short sum.
+extern PyMethodDef whole_array_functions[];
+
+struct StatisticCall {
+  runtime::Statistic statistic;
+  PyObject* ufunc;  // for a fold
+  PyObject *array, *axis, *dtype, *out;
+  bool keepdims = false, skips_nan = false, scans = false;
+  double lost_degrees = 0;
+  PyObject* initial = nullptr;
+};
+
+// Returns a new reference, or throws PythonError.
+PyObject* compute(const StatisticCall& call);
+
+// Whether `reduce` and `accumulate` know the ufunc, and it computes rather than chooses.
+bool rounds_its_totals(PyObject* ufunc);
+
+}  // namespace narrowfloat::numpy
