@@ -1,11 +1,14 @@
 #include "runtime/sort.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <limits>
 #include <memory>
 #include <numeric>
 #include <utility>
 #include <vector>
+
+#include "runtime/pool.hpp"
 
 namespace narrowfloat::runtime {
 namespace {
@@ -49,38 +52,56 @@ void stable_sort_by(Item* items, std::size_t n, Key key) {
   for (std::size_t i = 0; i < n; ++i) items[high[keys_after[i] >> 8]++] = spare[i];
 }
 
-// Counts each code and writes the runs. Declines if that would reorder equal values that differ
-// in their bits, such as the two zeros, in a stable sort.
 template <class Code>
-bool sort_by_histogram(Code* codes, std::size_t n, SortKey<Code> key, bool stable) {
-  constexpr std::size_t all_codes = std::size_t{1} << 8 * sizeof(Code);
-  if (n < all_codes / 4 || n > std::numeric_limits<std::uint32_t>::max()) return false;
-  std::vector<std::uint32_t> counts(all_codes);
-#pragma GCC unroll 4
-  for (std::size_t i = 0; i < n; ++i) ++counts[codes[i]];
+constexpr std::size_t all_codes = std::size_t{1} << 8 * sizeof(Code);
 
-  const auto present = std::make_unique_for_overwrite<Code[]>(all_codes + 1);
+// Below this many elements, a pass over the table of counts costs more than it saves.
+template <class Code>
+constexpr std::size_t least_to_count = all_codes<Code> / 4;
+
+template <class Code, class Count>
+void add_counts(const Code* codes, std::ptrdiff_t step, std::size_t n, Count* counts) {
+#pragma GCC unroll 8
+  for (std::size_t i = 0; i < n; ++i) ++counts[codes[static_cast<std::ptrdiff_t>(i) * step]];
+}
+
+// The codes whose count is not zero.
+template <class Code, class Count>
+std::vector<Code> present_in_order(const Count* counts, SortKey<Code> key) {
+  const auto present = std::make_unique_for_overwrite<Code[]>(all_codes<Code> + 1);
   Code* end = present.get();
-  for (std::size_t group = 0; group < all_codes; group += 32) {
-    if (std::reduce(&counts[group], &counts[group] + 32, 0u, std::bit_or{}) == 0) continue;
+  for (std::size_t group = 0; group < all_codes<Code>; group += 32) {
+    if (std::reduce(counts + group, counts + group + 32, Count{0}, std::bit_or{}) == 0) continue;
     for (std::size_t code = group; code < group + 32; ++code) {
       *end = static_cast<Code>(code);
       end += counts[code] != 0;
     }
   }
   stable_sort_by(present.get(), static_cast<std::size_t>(end - present.get()), key);
+  return {present.get(), end};
+}
+
+// Counts each code and writes the runs. Declines if that would reorder equal values that differ
+// in their bits, such as the two zeros, in a stable sort.
+template <class Code>
+bool sort_by_histogram(Code* codes, std::size_t n, SortKey<Code> key, bool stable) {
+  if (n < least_to_count<Code> || n > std::numeric_limits<std::uint32_t>::max()) return false;
+  std::vector<std::uint32_t> counts(all_codes<Code>);
+  add_counts(codes, 1, n, counts.data());
+  const std::vector<Code> present = present_in_order(counts.data(), key);
   const auto tie = [&](Code a, Code b) { return key(a) == key(b); };
-  if (stable && std::adjacent_find(present.get(), end, tie) != end) return false;
+  if (stable && std::ranges::adjacent_find(present, tie) != present.end()) return false;
 
   // Most runs are short: a fixed overlong fill, which the next run overwrites, saves a branch.
   constexpr std::size_t short_run = 32;
   const Code* const last = codes + n;
-  for (const Code* code = present.get(); code != end; codes += counts[*code++]) {
-    if (counts[*code] <= short_run && static_cast<std::size_t>(last - codes) >= short_run) {
-      std::fill_n(codes, short_run, Code{*code});
+  for (const Code code : present) {
+    if (counts[code] <= short_run && static_cast<std::size_t>(last - codes) >= short_run) {
+      std::fill_n(codes, short_run, code);
     } else {
-      std::fill_n(codes, counts[*code], Code{*code});
+      std::fill_n(codes, counts[code], code);
     }
+    codes += counts[code];
   }
   return true;
 }
@@ -99,7 +120,79 @@ void argsort_codes(const Codec& codec, const Code* codes, std::ptrdiff_t* indice
   stable_sort_by(indices, n, [keys = keys.get()](std::ptrdiff_t index) { return keys[index]; });
 }
 
+// Each thread fills a table of its own, and the first table takes the sums.
+template <class Code, class Count>
+std::vector<Count> count_codes(const char* data, const FlatAxes& axes) {
+  constexpr double cost_each = 0.4;
+  constexpr std::size_t piece = 1 << 20, most_tables = 32;
+  const std::size_t n = axes.size();
+  const std::size_t tables =
+      std::min({threads_worth(cost_each * static_cast<double>(n)), n / piece + 1, most_tables});
+  const std::ptrdiff_t step = axes.stride() / std::ptrdiff_t{sizeof(Code)};
+  std::vector<Count> counts(tables * all_codes<Code>);
+  std::atomic<std::size_t> next = 0;
+  parallel_for(tables, tables, [&](std::size_t table) {
+    for (std::size_t begin; (begin = next.fetch_add(piece)) < n; checkpoint()) {
+      axes.for_each_run(begin, std::min(n, begin + piece), [&](auto offset, auto, auto length) {
+        add_counts(reinterpret_cast<const Code*>(data + offset), step, length,
+                   &counts[table * all_codes<Code>]);
+      });
+    }
+    return Flags{0};
+  });
+  for (std::size_t i = all_codes<Code>; i < counts.size(); ++i)
+    counts[i % all_codes<Code>] += counts[i];
+  return counts;
+}
+
+template <class Code, class Count>
+std::vector<Tally> tally_codes(const Codec& codec, const char* data, const FlatAxes& axes) {
+  const SortKey<Code> key(codec, false);
+  std::vector<Tally> tallies;
+  const auto add_in_order = [&](const std::vector<Code>& codes, auto count_of) {
+    tallies.resize(codes.size());
+    std::size_t used = 0;
+    for (std::size_t i = 0; i < codes.size(); ++i) {
+      used += i == 0 || key(codes[i]) != key(codes[i - 1]);
+      tallies[used - 1] = {codes[i], tallies[used - 1].count + count_of(codes[i])};
+    }
+    tallies.resize(used);
+  };
+  // A tally writes no runs, so counting pays sooner than in a sort.
+  if (axes.size() >= least_to_count<Code> / 4) {
+    const std::vector<Count> counts = count_codes<Code, Count>(data, axes);
+    add_in_order(present_in_order(counts.data(), key), [&](Code code) { return counts[code]; });
+    return tallies;
+  }
+  std::vector<Code> codes(axes.size());
+  axes.for_each_run(0, codes.size(), [&](std::ptrdiff_t offset, auto index, auto length) {
+    for (std::size_t i = 0; i < length; ++i, offset += axes.stride())
+      codes[index + i] = *reinterpret_cast<const Code*>(data + offset);
+  });
+  stable_sort_by(codes.data(), codes.size(), key);
+  add_in_order(codes, [](Code) { return 1u; });
+  return tallies;
+}
+
+template <class Code>
+std::vector<Tally> tally_codes(const Codec& codec, const char* data, const FlatAxes& axes) {
+  // Narrow counts take half the cache.
+  return axes.size() <= std::numeric_limits<std::uint32_t>::max()
+             ? tally_codes<Code, std::uint32_t>(codec, data, axes)
+             : tally_codes<Code, std::uint64_t>(codec, data, axes);
+}
+
 }  // namespace
+
+void sort_keys(std::int16_t* keys, std::size_t n) {
+  stable_sort_by(keys, n,
+                 [](std::int16_t key) { return static_cast<std::uint16_t>(key ^ 0x8000); });
+}
+
+std::vector<Tally> tally(const Codec& codec, const char* data, const FlatAxes& axes) {
+  return codec.bytes == 1 ? tally_codes<std::uint8_t>(codec, data, axes)
+                          : tally_codes<std::uint16_t>(codec, data, axes);
+}
 
 void sort(const Codec& codec, void* codes, std::size_t n, SortOptions options) {
   if (codec.bytes == 1) return sort_codes(codec, static_cast<std::uint8_t*>(codes), n, options);

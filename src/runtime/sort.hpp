@@ -3,8 +3,10 @@
 
 #include <cstddef>
 #include <limits>
+#include <vector>
 
 #include "kernels/codec/order.hpp"
+#include "runtime/flat_axes.hpp"
 
 namespace narrowfloat::runtime {
 
@@ -33,5 +35,15 @@ void sort(const Codec& codec, void* codes, std::size_t n, SortOptions options);
 // Reorders `indices`, a permutation, by the codes that they point at. Always stable.
 void argsort(const Codec& codec, const void* codes, std::ptrdiff_t* indices, std::size_t n,
              SortOptions options);
+
+void sort_keys(std::int16_t* keys, std::size_t n);
+
+struct Tally {
+  std::uint32_t code;
+  std::size_t count;
+};
+
+// The distinct values of an aligned array, in order. The zeros count as one value, and so do NaNs.
+std::vector<Tally> tally(const Codec& codec, const char* data, const FlatAxes& axes);
 
 }  // namespace narrowfloat::runtime
