@@ -12,6 +12,7 @@ using namespace py::literals;
 
 void bind_blocks(py::module_& module);
 void bind_formats(py::module_& module);
+void bind_order(py::module_& module);
 void bind_routes(py::module_& module);
 void bind_shortcuts(py::module_& module);
 void bind_sparse(py::module_& module);

@@ -1,0 +1,32 @@
+// Finding elements by their rank.
+#pragma once
+
+#include <limits>
+
+#include "kernels/kernels.hpp"
+
+namespace narrowfloat {
+
+// Rises with a code's value, from `first_key`. NaNs have `last_key`. It is signed because every
+// processor compares vectors of signed 16-bit integers.
+using Key = std::int16_t;
+inline constexpr Key first_key = std::numeric_limits<Key>::min();
+inline constexpr Key last_key = std::numeric_limits<Key>::max();
+
+// Kernels on columns take rows of this many keys. The others are fastest on a multiple of it.
+inline constexpr std::size_t keys_abreast = 32;
+
+struct SelectKernels {
+  // Replaces codes by their keys, which fall with the value if `descending`.
+  void (*make_keys)(const Codec&, bool descending, Key* keys, std::size_t n);
+  std::size_t (*count_below)(const Key* keys, std::size_t n, Key limit);
+  Key (*least_above)(const Key* keys, std::size_t n, Key limit);
+  void (*sort_columns)(Key* keys, std::size_t rows);
+  // The first row that holds the greatest key of each column.
+  void (*find_greatest)(const Key* keys, std::size_t rows, std::int16_t* places);
+
+  template <Isa>
+  static const SelectKernels& built_for();
+};
+
+}  // namespace narrowfloat

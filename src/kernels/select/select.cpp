@@ -1,0 +1,86 @@
+// Plain loops with no branch on the data, which the compiler vectorises.
+#include <algorithm>
+#include <bit>
+
+#include "kernels/codec/order.hpp"
+#include "kernels/select/interface.hpp"
+
+namespace narrowfloat::NARROWFLOAT_TARGET {
+namespace {
+
+void make_keys(const Codec& codec, bool descending, Key* keys, std::size_t n) {
+  const Order<std::uint32_t> order(codec, descending);
+  for (std::size_t i = 0; i < n; ++i) {
+    const std::uint32_t code = static_cast<std::uint16_t>(keys[i]);
+    const auto key = static_cast<Key>(static_cast<int>(order.key(code)) + first_key);
+    keys[i] = order.is_nan(code) ? last_key : key;
+  }
+}
+
+std::size_t count_below(const Key* keys, std::size_t n, Key limit) {
+  constexpr std::size_t block = 1 << 15;  // its count fits lanes as narrow as the keys
+  std::size_t total = 0;
+  for (std::size_t begin = 0; begin < n; begin += block) {
+    const std::size_t end = std::min(n, begin + block);
+    std::uint16_t count = 0;
+#pragma GCC unroll 2
+    for (std::size_t i = begin; i < end; ++i) count += keys[i] < limit;
+    total += count;
+  }
+  return total;
+}
+
+Key least_above(const Key* keys, std::size_t n, Key limit) {
+  // The distance wraps round, so that keys up to the limit are the farthest.
+  std::uint16_t nearest = std::numeric_limits<std::uint16_t>::max();
+  for (std::size_t i = 0; i < n; ++i) {
+    const auto distance = static_cast<std::uint16_t>(keys[i] - limit - 1);
+    nearest = distance < nearest ? distance : nearest;
+  }
+  return static_cast<Key>(limit + 1 + nearest);
+}
+
+// Batcher's merge exchange.
+void sort_columns(Key* keys, std::size_t rows) {
+  const auto exchange = [](Key* __restrict low, Key* __restrict high) {
+#pragma GCC unroll 1  // unrolled first, the loop would not be vectorised
+    for (std::size_t k = 0; k < keys_abreast; ++k) {
+      const Key a = low[k], b = high[k];
+      low[k] = a < b ? a : b, high[k] = a < b ? b : a;
+    }
+  };
+  const std::size_t top = std::bit_ceil(rows) / 2;
+  for (std::size_t bit = top; bit > 0; bit /= 2) {
+    for (std::size_t q = top, wanted = 0, distance = bit; distance > 0; q /= 2) {
+      for (std::size_t i = 0; i + distance < rows; ++i) {
+        if ((i & bit) == wanted)
+          exchange(keys + i * keys_abreast, keys + (i + distance) * keys_abreast);
+      }
+      distance = q - bit, wanted = bit;
+    }
+  }
+}
+
+void find_greatest(const Key* __restrict keys, std::size_t rows, std::int16_t* __restrict places) {
+  Key greatest[keys_abreast];
+  std::copy_n(keys, keys_abreast, greatest);
+  std::fill_n(places, keys_abreast, std::int16_t{0});
+  for (std::size_t row = 1; row < rows; ++row) {
+#pragma GCC unroll 1
+    for (std::size_t k = 0; k < keys_abreast; ++k) {
+      const Key key = keys[row * keys_abreast + k], before = greatest[k];
+      places[k] = key > before ? static_cast<std::int16_t>(row) : places[k];
+      greatest[k] = key > before ? key : before;
+    }
+  }
+}
+
+constexpr SelectKernels select_kernels{make_keys, count_below, least_above, sort_columns,
+                                       find_greatest};
+
+}  // namespace
+}  // namespace narrowfloat::NARROWFLOAT_TARGET
+
+namespace narrowfloat {
+NARROWFLOAT_EXPORT_KERNELS(SelectKernels, NARROWFLOAT_TARGET::select_kernels);
+}

@@ -1,0 +1,80 @@
+#include "module/bindings.hpp"
+#include "numpy/arrays.hpp"
+#include "runtime/quantiles.hpp"
+#include "runtime/sort.hpp"
+
+namespace narrowfloat {
+namespace {
+
+using runtime::FlatAxes;
+
+// Fills the start of `values` and `counts`, and returns how many there are.
+std::size_t tally(py::handle array, py::handle values, py::handle counts) {
+  const Codec& codec = numpy::format_of(array.ptr()).codec;
+  const auto x = numpy::view_of(array.ptr());
+  const std::size_t room = std::min(x.size, std::size_t{1} << 8 * codec.bytes);
+  char* const codes = numpy::contiguous_view_of(values.ptr(), room * codec.bytes).data;
+  auto* const totals = reinterpret_cast<std::size_t*>(
+      numpy::contiguous_view_of(counts.ptr(), room * sizeof(std::size_t)).data);
+  std::size_t used = 0;
+  numpy::run_kernel("unique", [&] {
+    const FlatAxes axes(x.shape, x.strides, FlatAxes::Walk::memory_order);
+    for (const auto [code, count] : runtime::tally(codec, x.data, axes)) {
+      if (codec.bytes == 1) {
+        codes[used] = static_cast<char>(code);
+      } else {
+        reinterpret_cast<std::uint16_t*>(codes)[used] = static_cast<std::uint16_t>(code);
+      }
+      totals[used++] = count;
+    }
+    return Flags{0};
+  });
+  return used;
+}
+
+// The first `kept` axes run across the samples, and the rest within each.
+runtime::Samples samples_of(py::handle array, std::size_t kept) {
+  const auto x = numpy::view_of(array.ptr());
+  if (x.size == 0 || kept > x.shape.size()) throw py::value_error("expected samples");
+  return {numpy::format_of(array.ptr()).codec,
+          x.data,
+          {x.shape.first(kept), x.strides.first(kept), FlatAxes::Walk::c_order},
+          {x.shape.subspan(kept), x.strides.subspan(kept), FlatAxes::Walk::memory_order}};
+}
+
+// Along the last axis.
+void find_extremes(py::handle array, bool least, py::handle out) {
+  const runtime::Samples samples = samples_of(array, numpy::view_of(array.ptr()).shape.size() - 1);
+  if (samples.within.size() > runtime::longest_short_sample) throw py::value_error("too long");
+  const auto y =
+      numpy::contiguous_view_of(out.ptr(), samples.across.size() * sizeof(std::ptrdiff_t));
+  numpy::run_kernel("argmax", [&] {
+    runtime::find_extremes_of_short(samples, least, reinterpret_cast<std::ptrdiff_t*>(y.data));
+    return Flags{0};
+  });
+}
+
+// Returns false for an unknown method or a bad fraction.
+bool quantiles(py::handle array, std::size_t kept, const std::vector<double>& fractions,
+               std::string_view method, bool skip_nans, py::handle out) {
+  const runtime::Quantiles wanted{fractions, runtime::quantile_method(method), skip_nans};
+  if (!wanted.method || !std::ranges::all_of(fractions, [](double q) { return q >= 0 && q <= 1; }))
+    return false;
+  const runtime::Samples samples = samples_of(array, kept);
+  const auto y = numpy::contiguous_view_of(out.ptr());
+  if (y.size != fractions.size() * samples.across.size())
+    throw py::value_error("expected a result for each fraction and sample");
+  const runtime::Operand results{y.data, static_cast<std::ptrdiff_t>(y.element.size()), y.element};
+  numpy::run_kernel("quantile", [&] { return runtime::find_quantiles(samples, wanted, results); });
+  return true;
+}
+
+}  // namespace
+
+void bind_order(py::module_& module) {
+  module.def("tally", tally);
+  module.def("find_extremes", find_extremes);
+  module.def("quantiles", quantiles);
+}
+
+}  // namespace narrowfloat

@@ -1,0 +1,48 @@
+// An array as many samples of one size, and copies of a few of them as keys.
+#pragma once
+
+#include <vector>
+
+#include "kernels/select/interface.hpp"
+#include "runtime/flat_axes.hpp"
+#include "runtime/function_ref.hpp"
+
+namespace narrowfloat::runtime {
+
+// The array is aligned, and not empty.
+struct Samples {
+  const Codec& codec;
+  const char* data;
+  FlatAxes across, within;
+};
+
+// Samples are read several at a time, so that a cache line serves them all when they are columns.
+class KeyTile {
+ public:
+  // In columns there are `keys_abreast` samples. In rows there are `width`, each padded with
+  // `last_key` to whole vectors.
+  KeyTile(const Samples& samples, bool in_columns, std::size_t width);
+
+  void read(std::size_t first, std::size_t count, bool descending = false);
+
+  Key* sample(std::size_t k) { return &keys_[k * next_sample_]; }
+  std::size_t padded_length() const { return next_sample_; }
+
+ private:
+  template <class Code>
+  void copy_codes(const char* data, std::size_t first, std::size_t count);
+
+  const Samples& samples_;
+  std::size_t next_sample_, next_key_;
+  std::vector<Key> keys_;
+};
+
+// Shares the samples among threads, in ranges that start at multiples of `width`.
+Flags for_each_range(const Samples& samples, std::size_t width,
+                     FunctionRef<Flags(std::size_t begin, std::size_t end)> task);
+
+// As np.argmax, or np.argmin if `least`. Each sample lies along one axis, and is this short.
+inline constexpr std::size_t longest_short_sample = 128;
+void find_extremes_of_short(const Samples& samples, bool least, std::ptrdiff_t* places);
+
+}  // namespace narrowfloat::runtime
