@@ -10,9 +10,13 @@ from . import (
     correlation,
     einsum,
     elementwise,
+    extremes,
+    histograms,
     linalg_and_fft,
     masked,
     products,
+    quantiles,
+    tally,
     type_questions,
 )
 from .dtypes import same_dtype
@@ -82,4 +86,8 @@ TABLE: Table = {
     **einsum.TABLE,
     **correlation.TABLE,
     **copies.TABLE,
+    **extremes.TABLE,
+    **histograms.TABLE,
+    **quantiles.TABLE,
+    **tally.TABLE,
 }
