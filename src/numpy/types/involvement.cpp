@@ -7,9 +7,13 @@
 namespace narrowfloat::numpy {
 namespace {
 
-bool is_our_array(PyObject* array) {
-  const int number = PyArray_TYPE(reinterpret_cast<PyArrayObject*>(array));
+bool is_our_descr(const PyArray_Descr* descr) {
+  const int number = descr->type_num;
   return number >= NPY_USERDEF && number < NPY_VSTRING && narrow_type_by_number[number];
+}
+
+bool is_our_array(PyObject* array) {
+  return is_our_descr(PyArray_DESCR(reinterpret_cast<PyArrayObject*>(array)));
 }
 
 bool is_stored_name(PyObject* text) {
@@ -34,6 +38,7 @@ bool is_plainly_foreign(const PyTypeObject* type) {
   for (int depth = 0; depth < NPY_MAXDIMS; ++depth) {
     PyTypeObject* const type = Py_TYPE(value);
     if (type == &PyArray_Type) return is_our_array(value);
+    if (is_dtype_class(object(type))) return is_our_descr(reinterpret_cast<PyArray_Descr*>(value));
     if (type == &PyList_Type || type == &PyTuple_Type) {
       if (PySequence_Fast_GET_SIZE(value) == 0) return false;
       value = PySequence_Fast_GET_ITEM(value, 0);
@@ -43,7 +48,6 @@ bool is_plainly_foreign(const PyTypeObject* type) {
     if (type == &PyType_Type) return is_our_scalar_type(reinterpret_cast<PyTypeObject*>(value));
     if (is_plainly_foreign(type)) return false;
     if (is_our_scalar_type(type)) return true;
-    if (is_dtype_class(object(type))) return narrow_type_of(reinterpret_cast<DType*>(type));
     if (is_dtype_class(value)) return narrow_type_of(reinterpret_cast<DType*>(value));
     return PyArray_Check(value) && is_our_array(value);
   }
