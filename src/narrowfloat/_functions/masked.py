@@ -24,6 +24,8 @@ def _within_range(value: Any, dtype: np.dtype[Any]) -> Any:
 
 def _choose_fill_value(original: Callable[..., Any], dtype: np.dtype[Any], choose: Any) -> Any:
     """The default fill value, or one that loses every comparison: float64's, within range."""
+    if not is_our_float(dtype):
+        return NotImplemented
     return _within_range(choose(np.dtype(np.float64)), dtype)
 
 
