@@ -81,8 +81,16 @@ def _add_in_place(original: Callable[..., Any], array: Any, other: Any) -> Any:
     return original(array, widen(other))
 
 
+def _reduce(
+    original: Callable[..., Any], operation: Any, /, *arguments: Any, **options: Any
+) -> Any:
+    rule = STATISTIC if operation.f in (np.add, np.multiply) else _ELEMENTWISE
+    return rule.apply(original, operation, *arguments, **options)
+
+
 _ELEMENTWISE = _rounding_unmasked(ELEMENTWISE)
 _SUMS = _if_without_zero(STATISTIC)
+_REDUCTIONS = _if_without_zero(Rule(_reduce))
 _PRODUCTS = _if_without_zero(PRODUCT)
 _TRUTHS = _if_without_zero(AS_FLOAT64)
 _DOMAINS = "CheckInterval Greater GreaterEqual Tan"
@@ -109,5 +117,5 @@ TABLE: Table = {
     },
     **{f"ma.{name}": _PRODUCTS for name in ("convolve", "correlate", "dot", "inner")},
     "ma.outer": _if_without_zero(_ELEMENTWISE),
-    **{f"ma.core._MaskedBinaryOperation.{name}": _SUMS for name in ("accumulate", "reduce")},
+    **{f"ma.core._MaskedBinaryOperation.{name}": _REDUCTIONS for name in ("accumulate", "reduce")},
 }
