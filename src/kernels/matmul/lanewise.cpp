@@ -1,0 +1,46 @@
+#include "kernels/matmul/lanewise.hpp"
+
+#include "kernels/matmul/io.hpp"
+
+namespace narrowfloat::NARROWFLOAT_TARGET {
+namespace {
+
+void add_weighted(const float* values, std::size_t pitch, const float* weights, std::size_t terms,
+                  float* sums, std::size_t n) {
+  // Enough sums that no addition waits for the one before.
+  constexpr std::size_t vectors = 8, width = lanes<float>;
+  static_assert(LanewiseKernels::grain % (vectors * width) == 0);
+  for (std::size_t j = 0; j < n; j += vectors * width) {
+    F32 held[vectors];
+    NARROWFLOAT_UNROLL
+    for (std::size_t v = 0; v < vectors; ++v) held[v] = load<F32>(sums + j + v * width);
+    for (std::size_t p = 0; p < terms; ++p) {
+      const F32 weight = weights[p] - F32{};
+      NARROWFLOAT_UNROLL
+      for (std::size_t v = 0; v < vectors; ++v)
+        held[v] = multiply_add(load<F32>(values + p * pitch + j + v * width), weight, held[v]);
+    }
+    NARROWFLOAT_UNROLL
+    for (std::size_t v = 0; v < vectors; ++v) store(sums + j + v * width, held[v]);
+  }
+}
+
+void add_products(const float* a, const float* b, float* __restrict sums, std::size_t n) {
+  for (std::size_t j = 0; j < n; ++j) sums[j] += a[j] * b[j];
+}
+
+bool are_finite(const float* sums, std::size_t n) {
+  std::uint32_t largest = 0;
+  for (std::size_t j = 0; j < n; ++j)
+    largest = lane_max(largest, std::bit_cast<std::uint32_t>(sums[j]) << 1);
+  return largest < 0xff000000;
+}
+
+constexpr LanewiseKernels lanewise_kernels{add_weighted, add_products, are_finite};
+
+}  // namespace
+}  // namespace narrowfloat::NARROWFLOAT_TARGET
+
+namespace narrowfloat {
+NARROWFLOAT_EXPORT_KERNELS(LanewiseKernels, NARROWFLOAT_TARGET::lanewise_kernels);
+}
