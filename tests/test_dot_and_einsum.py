@@ -121,8 +121,9 @@ def test_nothing_overflows_on_the_way():
     assert np.vdot(v, v) == np.dot(v, v) == np.correlate(v, v)[0] == 1000 * 448**2
 
 
-def test_overflow_of_the_result_is_reported():
-    x = np.full(300, 300, nf.f16)
+@pytest.mark.parametrize("value", [nf.f16(300), nf.bf16(1e30)])
+def test_overflow_of_the_result_is_reported(value):
+    x = np.full(300, value)
     for call in (np.dot, np.inner, np.vdot, np.correlate, einsum("i,i")):
         with np.errstate(over="raise"), pytest.raises(FloatingPointError):
             call(x, x)
@@ -177,6 +178,7 @@ def test_scalars_lists_and_complex_numbers():
     assert np.dot(x, 1000.0).tolist() == [1000, 2000]
     assert np.dot(x, [3, 4]) == x.dot(b=[3, 4]) == np.inner([3, 4], x) == 11
     assert np.vdot([1j, 2j], x) == -5j and np.correlate(x, [1j, 2j])[0] == -5j
+    assert np.convolve(x, [1j]).tolist() == [1j, 2j]
     assert np.dot(x, np.array([3, 4], object)) == 11
 
 

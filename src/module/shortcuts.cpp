@@ -1,11 +1,21 @@
-#include "numpy/shortcuts.hpp"
-
+// Replacements that answer in C, because a call of Python's would cost more than their work.
 #include "module/bindings.hpp"
+#include "numpy/plain_products.hpp"
+#include "numpy/tiled_copies.hpp"
 
 namespace narrowfloat {
 
 void bind_shortcuts(py::module_& module) {
-  module.attr("plain_dot") = py::reinterpret_steal<py::object>(numpy::make_plain_dot());
+  const auto entry = [](const char* name, auto* function) {
+    return PyMethodDef{name, reinterpret_cast<PyCFunction>(reinterpret_cast<void*>(function)),
+                       METH_FASTCALL | METH_KEYWORDS, nullptr};
+  };
+  static PyMethodDef functions[] = {entry("plain_copy", numpy::plain_copy),
+                                    entry("plain_correlate", numpy::plain_correlate),
+                                    entry("plain_dot", numpy::plain_dot),
+                                    entry("plain_row_dots", numpy::plain_row_dots),
+                                    {}};
+  if (PyModule_AddFunctions(module.ptr(), functions) < 0) throw py::error_already_set();
   module.def("make_tile_filter", [](py::handle replacement, bool implies_order) {
     return py::reinterpret_steal<py::object>(
         numpy::make_tile_filter(replacement.ptr(), implies_order));

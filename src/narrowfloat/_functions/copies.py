@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .._narrowfloat import copy_by_tiles, make_tile_filter
+from .._narrowfloat import copy_by_tiles, make_tile_filter, plain_copy
 from .._numpy.redirect import Table, originals
 from .._types.formats import Array
 from .dtypes import is_ours
@@ -94,13 +94,13 @@ def _copyto(dst: Any, src: Any, casting: Any = "same_kind", where: Any = True) -
 
 # np.ravel and np.reshape call the methods.
 TABLE: Table = {
-    "ndarray.copy": make_tile_filter(_copy, False),
+    "ndarray.copy": (plain_copy, make_tile_filter(_copy, False)),
     "ndarray.flatten": make_tile_filter(_flatten, False),
     "ndarray.ravel": make_tile_filter(_flatten, False),
     "ndarray.reshape": make_tile_filter(_reshape, False),
     "ndarray.astype": make_tile_filter(_astype, False),
     "copy": make_tile_filter(_copy_function, False),
     "copyto": make_tile_filter(_copyto, False),
-    "ascontiguousarray": _as_array_in("C"),
+    "ascontiguousarray": (plain_copy, _as_array_in("C")),
     "asfortranarray": _as_array_in("F"),
 }

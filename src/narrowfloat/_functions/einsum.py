@@ -1,6 +1,7 @@
 """einsum: each pair of operands is one product, and only the last result is rounded."""
 
 import functools
+import itertools
 import math
 import re
 from collections.abc import Callable
@@ -9,6 +10,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from .._narrowfloat import plain_dot, plain_row_dots
 from .._numpy.redirect import Table, originals
 from .._types.formats import Array
 from .products import DType, accumulator, dtype_of_product
@@ -94,11 +96,16 @@ def _plan_pair(a: str, b: str, output: str, lengths: dict[str, int]) -> Plan:
         groups, made = (list(output), list(output)), output
     left, right = _prepare(a, groups[0], lengths), _prepare(b, groups[1], lengths)
     product: np.ufunc = np.matmul if summed else np.multiply
+    are_row_dots = summed and len(output) == 1 and output in a and output in b
     shape = tuple(lengths[c] for c in made)
     order = None if made == output else tuple(map(made.index, output))
 
     def run(dtype: DType, x: Any, y: Any) -> Any:
         x, y = left(x, dtype), right(y, dtype)
+        if are_row_dots and x.dtype is dtype:
+            dots = plain_row_dots(x[:, 0], y[..., 0])
+            if dots is not NotImplemented:
+                return dots
         # Naming a narrow dtype would round the operands to it.
         to = dtype if x.itemsize <= dtype.itemsize >= y.itemsize else accumulator(dtype)
         result = product(x, y, dtype=to.type, out=...)
@@ -196,6 +203,29 @@ def _cast(operands: list[Array], dtype: DType, casting: Any) -> list[Array]:
     ]
 
 
+@functools.lru_cache(maxsize=256)
+def _spell_as_dot(subscripts: str, a_axes: int, b_axes: int) -> tuple[bool, bool] | None:
+    """If it is np.dot of vectors or matrices, whether each of them is to be transposed."""
+    if parsed := _parse(subscripts, ((2,) * a_axes, (2,) * b_axes)):
+        (a, b), output = parsed
+        for turn_a, turn_b in itertools.product((False, True), repeat=2):
+            x, y = a[::-1] if turn_a else a, b[::-1] if turn_b else b
+            is_one_shared = len(set(x + y)) == len(x + y) - 1
+            if x and y and x[-1] == y[0] and is_one_shared and x[:-1] + y[1:] == output:
+                return turn_a, turn_b
+    return None
+
+
+def einsum_as_dot(*arguments: Any, out: Any = None, optimize: Any = False, **options: Any) -> Any:
+    """The commonest calls, which when small cannot afford the checks of the general route."""
+    if len(arguments) == 3 and out is None and not options:
+        subscripts, a, b = arguments
+        is_plain = type(subscripts) is str and type(a) is type(b) is np.ndarray
+        if is_plain and (turns := _spell_as_dot(subscripts, a.ndim, b.ndim)):
+            return plain_dot(a.T if turns[0] else a, b.T if turns[1] else b)
+    return NotImplemented
+
+
 def einsum(
     *arguments: Any,
     out: Any = None,
@@ -247,4 +277,4 @@ def _store(result: Any, out: Array, dtype: DType, operands: list[Array], casting
     return out
 
 
-TABLE: Table = {"einsum": einsum}
+TABLE: Table = {"einsum": (einsum_as_dot, einsum)}

@@ -35,7 +35,7 @@ def accumulator(dtype: DType) -> DType:
     return _FLOAT32 if dtype.itemsize < 4 else dtype
 
 
-def wrap(result: Any, *operands: Any) -> Any:
+def _wrap(result: Any, *operands: Any) -> Any:
     """As NumPy's products do: a scalar for no axes, or else the subclass of highest priority."""
     if result.ndim == 0:
         return result[()]
@@ -87,7 +87,7 @@ def _multiply(a: Array, b: Array, dtype: DType, out: Any = None) -> Any:
 
 def _give(result: Any, out: Any, *operands: Array) -> Any:
     if out is None:
-        return wrap(result, *operands)
+        return _wrap(result, *operands)
     return out if out.ndim else out[()]
 
 

@@ -1,0 +1,159 @@
+#include "numpy/plain_products.hpp"
+
+#include <algorithm>
+
+#include "numpy/arrays.hpp"
+#include "numpy/types/float/type.hpp"
+#include "runtime/lanewise.hpp"
+#include "runtime/matmul.hpp"
+
+namespace narrowfloat::numpy {
+namespace {
+
+// Two vectors or matrices that kernels can read as they lie.
+struct Factors {
+  PyArrayObject *a, *b;
+  const FloatType* type;
+
+  bool widens() const { return type->element.size() == 1; }
+  Element result() const { return widens() ? Element(Element::float32) : type->element; }
+
+  Owned new_result(int dimensions, const npy_intp* shape) const {
+    PyArray_Descr* descr =
+        widens() ? PyArray_DescrFromType(NPY_FLOAT) : new_reference(type->descr());
+    return own(PyArray_NewFromDescr(&PyArray_Type, descr, dimensions, shape, nullptr, nullptr, 0,
+                                    nullptr));
+  }
+
+  runtime::Operand elements_of(const Owned& made) const {
+    auto* array = reinterpret_cast<PyArrayObject*>(made.get());
+    return {PyArray_BYTES(array), PyArray_ITEMSIZE(array), result()};
+  }
+
+  Factor lines_of(PyArrayObject* array, int line_axis, int depth_axis) const {
+    return {PyArray_BYTES(array), PyArray_STRIDE(array, line_axis),
+            PyArray_STRIDE(array, depth_axis), type->element};
+  }
+};
+
+bool is_plain(PyObject* value) {
+  const auto* array = reinterpret_cast<PyArrayObject*>(value);
+  return PyArray_CheckExact(value) && (PyArray_NDIM(array) == 1 || PyArray_NDIM(array) == 2) &&
+         PyArray_ISBEHAVED_RO(array);
+}
+
+// `multiply` takes the first two arguments, and gives null to pass the call on.
+template <class Multiply>
+PyObject* with_factors(bool is_call_expected, PyObject* const* arguments, Multiply multiply) {
+  if (!is_call_expected || !std::all_of(arguments, arguments + 2, is_plain))
+    Py_RETURN_NOTIMPLEMENTED;
+  auto* const a = reinterpret_cast<PyArrayObject*>(arguments[0]);
+  auto* const b = reinterpret_cast<PyArrayObject*>(arguments[1]);
+  const FloatType* type = float_type_of(NPY_DTYPE(PyArray_DESCR(a)));
+  if (type == nullptr || PyArray_TYPE(a) != PyArray_TYPE(b)) Py_RETURN_NOTIMPLEMENTED;
+  return guarded([&] {
+    Owned result = multiply(Factors{a, b, type});
+    return result ? PyArray_Return(reinterpret_cast<PyArrayObject*>(result.release()))
+                  : Py_NewRef(Py_NotImplemented);
+  });
+}
+
+std::size_t length_of(PyArrayObject* array, int axis) {
+  return static_cast<std::size_t>(PyArray_DIM(array, axis));
+}
+
+// Returns whether `kernel` gave flags. A short one is done sooner than the GIL is handed over.
+template <class Kernel>
+bool run(const char* name, std::size_t results, std::size_t terms, Kernel kernel) {
+  std::optional<Flags> flags;
+  if (results < 1024 && terms < 1 << 14 && results * terms < 1 << 14) {
+    flags = (runtime::FpScope(), kernel());
+    report(name, flags.value_or(0));
+  } else {
+    run_kernel(name, [&] { return (flags = kernel()).value_or(0); });
+  }
+  return flags.has_value();
+}
+
+Owned dot(const Factors& given) {
+  const int has_rows = PyArray_NDIM(given.a) - 1, has_columns = PyArray_NDIM(given.b) - 1;
+  const std::size_t depth = length_of(given.a, has_rows);
+  if (depth != length_of(given.b, 0)) return nullptr;
+  const npy_intp shape[] = {has_rows ? PyArray_DIM(given.a, 0) : 1,
+                            has_columns ? PyArray_DIM(given.b, 1) : 1};
+  Owned result = given.new_result(has_rows + has_columns, shape + !has_rows);
+  const runtime::Operand out = given.elements_of(result);
+  const Matmul product{given.lines_of(given.a, 0, has_rows),
+                       given.lines_of(given.b, has_columns, 0),
+                       out.data,
+                       shape[1] * out.stride,
+                       out.stride,
+                       out.element,
+                       static_cast<std::size_t>(shape[0]),
+                       static_cast<std::size_t>(shape[1]),
+                       depth};
+  run("dot", product.rows * product.columns, depth, [&] {
+    const auto flags = runtime::is_thin(product) ? runtime::multiply_thin(product) : std::nullopt;
+    return std::optional(flags ? *flags : runtime::matmul(product));
+  });
+  return result;
+}
+
+Owned correlate(const Factors& given, PyObject* mode) {
+  const std::size_t n = length_of(given.a, 0), m = length_of(given.b, 0);
+  const auto is = [&](const char* name) {
+    return PyUnicode_Check(mode) && PyUnicode_CompareWithASCIIString(mode, name) == 0;
+  };
+  const bool is_valid = is("valid"), is_full = is("full");
+  if (PyArray_NDIM(given.a) != 1 || PyArray_NDIM(given.b) != 1 || m == 0 || m > n ||
+      !(is_valid || is_full || is("same")))
+    return nullptr;
+  const std::size_t count = is_valid ? n - m + 1 : is_full ? n + m - 1 : n;
+  const std::size_t before = is_valid ? 0 : is_full ? m - 1 : m / 2;
+  const auto length = static_cast<npy_intp>(count);
+  Owned result = given.new_result(1, &length);
+  const Factor values = given.lines_of(given.a, 0, 0), weights = given.lines_of(given.b, 0, 0);
+  const runtime::Operand out = given.elements_of(result);
+  const auto vector = [](const Factor& factor) {
+    return runtime::Operand{const_cast<char*>(factor.data), factor.depth_stride, factor.element};
+  };
+  const bool is_done = run("correlate", count, m, [&] {
+    // A few long sums would leave most lanes empty.
+    if (is_valid && count < 32) {
+      return std::optional(
+          runtime::matmul({weights, values, out.data, 0, out.stride, out.element, 1, count, m}));
+    }
+    return runtime::correlate({vector(values), vector(weights), out, n, m, count, before});
+  });
+  return is_done ? std::move(result) : nullptr;
+}
+
+Owned row_dots(const Factors& given) {
+  if (PyArray_NDIM(given.a) != 2 || !PyArray_SAMESHAPE(given.a, given.b)) return nullptr;
+  const Factor a = given.lines_of(given.a, 0, 1), b = given.lines_of(given.b, 0, 1);
+  const std::size_t lines = length_of(given.a, 0), depth = length_of(given.a, 1);
+  if (a.runs_along_depth() || b.runs_along_depth()) return nullptr;
+  Owned result = given.new_result(1, PyArray_DIMS(given.a));
+  const bool is_done = run("einsum", lines, depth, [&] {
+    return runtime::multiply_lines(a, b, lines, depth, given.elements_of(result));
+  });
+  return is_done ? std::move(result) : nullptr;
+}
+
+}  // namespace
+
+PyObject* plain_dot(PyObject*, PyObject* const* arguments, Py_ssize_t count, PyObject* names) {
+  return with_factors(count == 2 && !names, arguments, dot);
+}
+
+PyObject* plain_correlate(PyObject*, PyObject* const* arguments, Py_ssize_t count,
+                          PyObject* names) {
+  return with_factors(count == 3 && !names, arguments,
+                      [&](const Factors& given) { return correlate(given, arguments[2]); });
+}
+
+PyObject* plain_row_dots(PyObject*, PyObject* const* arguments, Py_ssize_t count, PyObject* names) {
+  return with_factors(count == 2 && !names, arguments, row_dots);
+}
+
+}  // namespace narrowfloat::numpy
