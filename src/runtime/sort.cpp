@@ -77,8 +77,14 @@ std::vector<Code> present_in_order(const Count* counts, SortKey<Code> key) {
       end += counts[code] != 0;
     }
   }
-  stable_sort_by(present.get(), static_cast<std::size_t>(end - present.get()), key);
-  return {present.get(), end};
+  // Mostly the top bit is the sign and there is no NaN, so that this is the order already.
+  Code* const negative = std::lower_bound(present.get(), end, all_codes<Code> / 2);
+  std::vector<Code> ordered(static_cast<std::size_t>(end - present.get()));
+  std::copy(present.get(), negative, std::reverse_copy(negative, end, ordered.begin()));
+  unsigned falls = 0;
+  for (std::size_t i = 1; i < ordered.size(); ++i) falls |= key(ordered[i]) < key(ordered[i - 1]);
+  if (falls) stable_sort_by(ordered.data(), ordered.size(), key);
+  return ordered;
 }
 
 // Counts each code and writes the runs. Declines if that would reorder equal values that differ
@@ -151,10 +157,13 @@ std::vector<Tally> tally_codes(const Codec& codec, const char* data, const FlatA
   std::vector<Tally> tallies;
   const auto add_in_order = [&](const std::vector<Code>& codes, auto count_of) {
     tallies.resize(codes.size());
-    std::size_t used = 0;
-    for (std::size_t i = 0; i < codes.size(); ++i) {
-      used += i == 0 || key(codes[i]) != key(codes[i - 1]);
-      tallies[used - 1] = {codes[i], tallies[used - 1].count + count_of(codes[i])};
+    std::size_t used = 0, count = 0;
+    int last = -1;
+    for (const Code code : codes) {
+      const bool is_new = std::exchange(last, key(code)) != key(code);
+      used += is_new;
+      count = (is_new ? 0 : count) + count_of(code);
+      tallies[used - 1] = {code, count};
     }
     tallies.resize(used);
   };
