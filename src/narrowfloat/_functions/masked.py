@@ -70,7 +70,7 @@ def _with_ones_under_mask(original: Callable[..., Any]) -> Callable[..., Any]:
     def call(*arguments: Any, **options: Any) -> Any:
         result = original(*arguments, **options)
         if isinstance(result, np.ma.MaskedArray) and result is not np.ma.masked:
-            np.copyto(result.data, 1, where=result.mask)
+            np.copyto(result.data, True, where=result.mask)
         return result
 
     return call
