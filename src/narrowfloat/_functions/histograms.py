@@ -45,7 +45,8 @@ def _histogram(
     if x is None or weights is not None:
         return _histogram_of_wide(np.asarray(a), bins, range, density, weights)
     values, counts = tally(x)
-    edges = _edges(x if isinstance(bins, str) else values, bins, range)
+    ends = values[:: max(1, len(values) - 1)]
+    edges = _edges(x if isinstance(bins, str) else ends, bins, range)
     wide = values.astype(np.float64)
     places = wide.searchsorted(edges)
     places[-1:] = wide.searchsorted(edges[-1:], "right")  # the last bin includes its upper edge
