@@ -8,6 +8,9 @@ from layouts import scrambled
 import narrowfloat as nf
 import numpy as np
 
+# NumPy 2.6 deprecates np.dot of a matrix and a stack of them, which older versions allow.
+pytestmark = pytest.mark.filterwarnings("ignore:numpy.dot received arrays:DeprecationWarning")
+
 E4 = nf.float8_e4m3fn
 
 
