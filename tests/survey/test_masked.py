@@ -235,6 +235,11 @@ def test_operators(name):
     check(operator, name, arithmetic)
 
 
+@pytest.mark.parametrize("name", ["sqrt", "exp", "absolute"])
+def test_ufuncs_of_masked_arrays(name):
+    check(np, name, keeps(lambda f, d: f(masked(d.of([1, 0.5, 0.25, 1])))))
+
+
 def test_fill_values_belong_to_the_format(any_model):
     info = np.finfo(any_model.type)
     x = masked(np.full(3, info.max))

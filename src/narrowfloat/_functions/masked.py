@@ -81,6 +81,12 @@ def _add_in_place(original: Callable[..., Any], array: Any, other: Any) -> Any:
     return original(array, widen(other))
 
 
+def _wrap_result(original: Callable[..., Any], /, *arguments: Any, **options: Any) -> Any:
+    """After a ufunc, NumPy writes zeros under the mask."""
+    with np.errstate(invalid="ignore"):
+        return original(*arguments, **options)
+
+
 def _reduce(
     original: Callable[..., Any], operation: Any, /, *arguments: Any, **options: Any
 ) -> Any:
@@ -100,6 +106,7 @@ TABLE: Table = {
     "ma.core._check_fill_value": Rule(_check_fill_value),
     **{f"ma.core._Domain{name}.__call__": AS_FLOAT64 for name in _DOMAINS.split()},
     "ma.core._DomainedBinaryOperation.__call__": _if_without_zero(_ELEMENTWISE),
+    "ma.MaskedArray.__array_wrap__": _if_without_zero(Rule(_wrap_result)),
     "ma.power": _ELEMENTWISE,
     "ma.setxor1d": _ELEMENTWISE,  # it takes a value that equals the fill value for a masked one
     "ma.allclose": AS_FLOAT64,
