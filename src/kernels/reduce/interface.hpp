@@ -10,9 +10,10 @@ namespace narrowfloat {
 
 // What a total is made of, among those whose terms may be taken in any order.
 enum class Summary {
-  sum,       // a few terms are added in float32 before they join the total
-  wide_sum,  // all in float64
-  squares,   // of the distances from a center
+  sum,                // a few terms are added in float32 before they join the total
+  wide_sum,           // all in float64
+  squares,            // likewise in float32 first, whose range they may leave
+  squared_distances,  // from a center, all in float64
   magnitudes,
   count,
   maximum,
@@ -50,10 +51,17 @@ struct SummaryKernels {
   // `totals` and `centers` have room for this many more entries than are asked for.
   static constexpr std::size_t padding = 32;
 
-  // Merges each row, or each column, into its entry of `totals`. Only `squares` reads `centers`.
+  // Merges each row, or each column, into its entry of `totals`. Only `squared_distances` reads
+  // `centers`.
   using Kernel = void (*)(const Rows&, const double* centers, double* totals);
   // Null if there is none for such elements. There always is for float32.
   Kernel (*kernel_for)(Summary, bool skips_nan, Element, bool by_column);
+
+  // With few terms for each result, these steps on the totals are most of the work.
+  void (*fill)(double* totals, std::size_t n, double value);
+  void (*divide)(double* totals, std::size_t n, double divisor);
+  void (*take_roots)(double* totals, std::size_t n);
+  bool (*all_finite)(const double* totals, std::size_t n);
 
   template <Isa>
   static const SummaryKernels& built_for();

@@ -46,7 +46,8 @@ void scan_with(bool by_column, double* values, std::size_t rows, std::size_t col
                double* __restrict carries, Combine combine) {
   if (!by_column) {
     for (std::size_t r = 0; r < rows; ++r, values += columns) {
-      const std::size_t done = is_sum ? sum_whole_vectors(values, columns, carries[r]) : 0;
+      const std::size_t done =
+          is_sum && columns >= width ? sum_whole_vectors(values, columns, carries[r]) : 0;
       scan_line(values + done, 1, columns - done, carries[r], combine);
     }
     return;

@@ -17,14 +17,18 @@ struct Float32Source {
 
 struct Bfloat16Source {
   using Code = std::uint16_t;
-  NARROWFLOAT_INLINE static Floats read(const Code* at) {
-    const Pair<U32> bits = widen_upper(load<U16>(at));
+  static constexpr Code infinity = 0x7f80;
+  NARROWFLOAT_INLINE static Floats decode(U16 codes) {
+    const Pair<U32> bits = widen_upper(codes);
     return {as<F32>(bits.low), as<F32>(bits.high)};
   }
+  NARROWFLOAT_INLINE static Floats read(const Code* at) { return decode(load<U16>(at)); }
 };
 
 struct HalfSource {
   using Code = std::uint16_t;
+  static constexpr Code infinity = 0x7c00;
+  NARROWFLOAT_INLINE static Floats decode(U16 codes) { return from_half(codes); }
   NARROWFLOAT_INLINE static Floats read(const Code* at) { return load_half(at); }
 };
 
@@ -41,11 +45,11 @@ NARROWFLOAT_INLINE Floats read_end(const typename Source::Code* at, std::size_t 
 // A running total in each lane of a vector of floats.
 template <Summary summary, bool skips_nan>
 class Tally {
-  // Squares leave float32's range, and lose too much in it.
-  static constexpr bool is_wide = summary == Summary::wide_sum || summary == Summary::squares;
-  static constexpr bool is_extreme = summary == Summary::maximum || summary == Summary::minimum;
+  static constexpr bool is_wide =
+      summary == Summary::wide_sum || summary == Summary::squared_distances;
 
  public:
+  static constexpr bool is_extreme = summary == Summary::maximum || summary == Summary::minimum;
   static constexpr double neutral = neutral_of(summary, skips_nan);
 
   template <class V>
@@ -75,7 +79,8 @@ class Tally {
   template <class V>
   NARROWFLOAT_INLINE static V term_of(V value, V center) {
     V term = value;
-    if constexpr (summary == Summary::squares) term = (value - center) * (value - center);
+    if constexpr (summary == Summary::squares) term = value * value;
+    if constexpr (summary == Summary::squared_distances) term = (value - center) * (value - center);
     if constexpr (summary == Summary::magnitudes) term = lane_max(value, -value) + 0;
     if constexpr (summary == Summary::count) term = splat<V>(1);
     return skips_nan && !is_extreme ? (value == value ? term : splat<V>(neutral)) : term;
@@ -101,6 +106,41 @@ NARROWFLOAT_INLINE F64 in_one_vector(const T& tally) {
   const Doubles totals = tally.totals();
   return T::merge(totals.low, totals.high);
 }
+
+// In a sign-and-magnitude code, the greatest and the least value, and a NaN if there is one, are
+// among the extremes of the codes taken as integers. Finding those needs no decoding.
+class Candidates {
+ public:
+  NARROWFLOAT_INLINE explicit Candidates(U16 first)
+      : signed_max_(as<I16>(first)), max_(first), min_(first) {}
+
+  NARROWFLOAT_INLINE void see(U16 codes) {
+    signed_max_ = lane_max(signed_max_, as<I16>(codes));
+    max_ = lane_max(max_, codes), min_ = lane_min(min_, codes);
+  }
+
+  template <class Source, class T>
+  NARROWFLOAT_INLINE void give_to(T& low, T& high) const {
+    const U16 top_positive = as<U16>(signed_max_), top_negative = max_;
+    U16 chosen;
+    if constexpr (T::neutral < 0) {  // a maximum
+      chosen = signed_max_ >= 0 ? top_positive : min_;
+      chosen = top_negative > splat<U16>(0x8000 | Source::infinity) ? top_negative : chosen;
+    } else {
+      chosen = as<I16>(top_negative) < 0 ? top_negative : min_;
+      chosen = signed_max_ > splat<I16>(Source::infinity) ? top_positive : chosen;
+    }
+    const Floats values = Source::decode(chosen);
+    low.take(values.low, {F64{}, F64{}}), high.take(values.high, {F64{}, F64{}});
+  }
+
+ private:
+  I16 signed_max_;
+  U16 max_, min_;
+};
+
+template <class Source, class T>
+constexpr bool works_on_codes = T::is_extreme && sizeof(typename Source::Code) == 2;
 
 // Several tallies side by side hide the latency of an addition.
 constexpr std::size_t chains = 4, stride_of_chains = chains * step;
@@ -143,6 +183,17 @@ NARROWFLOAT_INLINE F64 row_total(const Rows& rows, const char* start, F64 center
   const std::size_t long_part = rows.width / stride_of_chains * stride_of_chains;
   T second;
   std::size_t i = long_part;
+  if constexpr (works_on_codes<Source, T>) {
+    // An element may be seen twice, so the last vector overlaps the one before it.
+    if (rows.width >= step) {
+      Candidates candidates(load<U16>(row + rows.width - step));
+      for (std::size_t k = 0; k + step < rows.width; k += step)
+        prefetch(row + k), candidates.see(load<U16>(row + k));
+      candidates.give_to<Source>(tally, second);
+      tally.join(second);
+      return in_one_vector(tally);
+    }
+  }
   for (; i + step <= rows.width; i += step) {
     prefetch(row + i);
     const Floats values = Source::read(row + i);
@@ -196,7 +247,7 @@ void summarize_columns(const Rows& shared, const double* centers, double* totals
   using Code = typename Source::Code;
   const Rows rows = shared;
   // Each row of a band is a stream for the processor to follow, unless the rows are short.
-  const std::size_t band = rows.width <= 8 * step ? 32 : 8;
+  const std::size_t band = rows.width <= 8 * step ? 32 : works_on_codes<Source, T> ? 16 : 8;
   const std::ptrdiff_t next_band = static_cast<std::ptrdiff_t>(band) * rows.stride;
   for (std::size_t first = 0; first < rows.count; first += band) {
     const std::size_t count = lane_min(band, rows.count - first);
@@ -207,8 +258,17 @@ void summarize_columns(const Rows& shared, const double* centers, double* totals
                     high_centers = load_pair<F64>(centers + middle);
       T low, high;
       const char* at = top + i * sizeof(Code);
+      std::size_t r = 0;
+      if constexpr (works_on_codes<Source, T>) {
+        if (i + step <= rows.width) {
+          Candidates candidates(load<U16>(at));
+          for (; r < count; ++r, at += rows.stride)
+            prefetch(at, next_band), candidates.see(load<U16>(at));
+          candidates.give_to<Source>(low, high);
+        }
+      }
 #pragma GCC unroll 4
-      for (std::size_t r = 0; r < count; ++r, at += rows.stride) {
+      for (; r < count; ++r, at += rows.stride) {
         prefetch(at, next_band);
         const Floats values = read(reinterpret_cast<const Code*>(at));
         low.take(values.low, low_centers), high.take(values.high, high_centers);
@@ -257,15 +317,36 @@ SummaryKernels::Kernel kernel_for(Summary summary, bool skips_nan, Element eleme
   switch (summary) {
     case sum: return with.operator()<sum>();
     case wide_sum: return with.operator()<wide_sum>();
-    case squares: return with.operator()<squares>();
+    case squared_distances: return with.operator()<squared_distances>();
     case maximum: return with.operator()<maximum>();
     case minimum: return with.operator()<minimum>();
+    case squares: return kernel_of<squares, false>(element, by_column);
     case magnitudes: return kernel_of<magnitudes, false>(element, by_column);
     default: return kernel_of<count, true>(element, by_column);
   }
 }
 
-constexpr SummaryKernels summary_kernels{kernel_for};
+void fill(double* totals, std::size_t n, double value) {
+  for (std::size_t j = 0; j < n; ++j) totals[j] = value;
+}
+
+void divide(double* totals, std::size_t n, double divisor) {
+  for (std::size_t j = 0; j < n; ++j) totals[j] /= divisor;
+}
+
+void take_roots(double* totals, std::size_t n) {
+  for (std::size_t j = 0; j < n; ++j) totals[j] = __builtin_sqrt(totals[j]);
+}
+
+bool all_finite(const double* totals, std::size_t n) {
+  // A full exponent field carries into the sign.
+  std::uint64_t carries = 0;
+  for (std::size_t j = 0; j < n; ++j)
+    carries |= (std::bit_cast<std::uint64_t>(totals[j]) & Float64::infinity) + (Float64::one << 52);
+  return carries >> 63 == 0;
+}
+
+constexpr SummaryKernels summary_kernels{kernel_for, fill, divide, take_roots, all_finite};
 
 }  // namespace
 }  // namespace narrowfloat::NARROWFLOAT_TARGET

@@ -13,6 +13,7 @@ from .._narrowfloat import Statistic
 from .subclasses import overrides_ufuncs, wrap_like
 
 _NO_VALUE: Any = np._NoValue
+_NORM = Statistic.norm  # looking an enum's member up takes a tenth of a short call
 _Replacement = Callable[..., Any]
 
 
@@ -107,12 +108,11 @@ def nan_scan(ufunc: np.ufunc) -> _Replacement:
 
 
 def norm(x: Any, ord: Any = None, axis: Any = None, keepdims: Any = False) -> Any:
-    x = np.asarray(x)
-    axes = x.ndim if axis is None else len(axis) if isinstance(axis, tuple) else 1
-    if (ord is None and (axis is None or axes in (1, 2))) or (ord, axes) in ((2, 1), ("fro", 2)):
-        statistic = Statistic.norm
-    elif (ord, axes) == (1, 1):
-        statistic = Statistic.sum_of_magnitudes
-    else:
-        return NotImplemented
-    return _narrowfloat.statistic(statistic, x, axis, None, None, bool(keepdims), False, 0)
+    x, statistic = np.asarray(x), _NORM
+    if ord is not None or type(axis) is tuple:
+        axes = x.ndim if axis is None else len(axis) if type(axis) is tuple else 1
+        if (ord, axes) == (1, 1):
+            statistic = Statistic.sum_of_magnitudes
+        elif (ord, axes) not in ((None, 1), (None, 2), (2, 1), ("fro", 2)):
+            return NotImplemented
+    return _narrowfloat.statistic(statistic, x, axis, None, None, keepdims, False, 0.0)

@@ -23,7 +23,7 @@ class TileStatistic {
       case Statistic::mean: mean(); break;
       case Statistic::variance: variance(); break;
       case Statistic::deviation: variance(), take_roots(); break;
-      case Statistic::norm: pass(Summary::squares, totals_), take_roots(); break;
+      case Statistic::norm: sum_squares(), take_roots(); break;
       case Statistic::sum_of_magnitudes: pass(Summary::magnitudes, totals_); break;
     }
     flags_ |= prepare_for_rounding(reduction_, totals_.values, n_);
@@ -37,35 +37,32 @@ class TileStatistic {
 
   void fold() {
     const Fold kind = reduction_.operation->fold;
+    if (kind == Fold::sum) return sum();
+    const Summary summary =
+        kind == Fold::maximum || kind == Fold::fmax ? Summary::maximum : Summary::minimum;
     const bool skips_nan = kind == Fold::fmax || kind == Fold::fmin;
-    const Summary summary = kind == Fold::sum                             ? Summary::sum
-                            : kind == Fold::maximum || kind == Fold::fmax ? Summary::maximum
-                                                                          : Summary::minimum;
-    if (kind == Fold::sum) {
-      sum();
-    } else {
-      summarizer_.summarize(tile_, {summary, skips_nan}, totals_);
-    }
-    if (!reduction_.initial) return;
-    const double initial = *reduction_.initial;
-    for (std::size_t j = 0; j < n_; ++j)
-      totals_.values[j] = merge_totals(summary, skips_nan, initial, totals_.values[j]);
+    summarizer_.summarize(tile_, {summary, skips_nan, nullptr, reduction_.initial}, totals_);
   }
 
   void sum() {
     const bool wants_float64 = tile_.out.element.kind == Element::float64;
-    pass(wants_float64 ? Summary::wide_sum : Summary::sum, totals_);
+    const auto add_up = [&](Summary summary) {
+      summarizer_.summarize(
+          tile_, {summary, reduction_.skips_nan, nullptr, reduction_.initial.value_or(0)}, totals_);
+    };
+    add_up(wants_float64 ? Summary::wide_sum : Summary::sum);
     if (all_finite(totals_.values, n_)) return;
     // A partial sum may have overflowed float32. Where a term is a NaN, that changes nothing.
     Totals& maxima = spare_;
     pass(Summary::maximum, maxima);
     const auto is_explained = [&](std::size_t j) {
-      return std::isfinite(totals_.values[j]) || std::isnan(maxima.values[j]);
+      return std::isfinite(totals_.values[j]) || std::isnan(maxima.values[j]) ||
+             std::isnan(reduction_.initial.value_or(0));
     };
     std::size_t j = 0;
     while (j < n_ && is_explained(j)) ++j;
     if (j == n_) return;
-    if (!wants_float64 && may_overflow_float32(reduction_)) pass(Summary::wide_sum, totals_);
+    if (!wants_float64 && may_overflow_float32(reduction_)) add_up(Summary::wide_sum);
     for (; j < n_; ++j) {
       if (!is_explained(j) && std::isnan(totals_.values[j])) flags_ |= flag::invalid;
     }
@@ -84,12 +81,11 @@ class TileStatistic {
     const double count = std::max(terms_each_ - lost, 0.0);
     for (std::size_t j = 0; count == 0 && j < n_; ++j)
       flags_ |= too_few_terms | (totals_.values[j] == 0 ? flag::invalid : flag::divide_by_zero);
-    for (std::size_t j = 0; j < n_; ++j) totals_.values[j] /= count;
+    kernels<SummaryKernels>().divide(totals_.values, n_, count);
   }
 
   void mean() {
     sum();
-    for (std::size_t j = 0; j < n_; ++j) totals_.values[j] += 0.0;  // NumPy's sums start from +0
     if (reduction_.skips_nan) pass(Summary::count, counts_);
     divide_by_count(0);
   }
@@ -103,13 +99,22 @@ class TileStatistic {
         std::any_of(means.values, means.values + n_, [](double x) { return std::isinf(x); })) {
       flags_ |= flag::invalid;
     }
-    pass(Summary::squares, totals_, &means);
+    pass(Summary::squared_distances, totals_, &means);
     divide_by_count(reduction_.lost_degrees);
   }
 
-  void take_roots() {
-    for (std::size_t j = 0; j < n_; ++j) totals_.values[j] = std::sqrt(totals_.values[j]);
+  void sum_squares() {
+    pass(Summary::squares, totals_);
+    // float64 is needed if a square may have overflowed float32, or been lost below it.
+    const Codec& codec = *tile_.terms.element.codec;
+    const auto is_safe = [](double total) { return total > 0x1p-80 && total < 0x1p127; };
+    if ((codec.format.max_exponent() > 32 || codec.min_exponent < -32) &&
+        !std::all_of(totals_.values, totals_.values + n_, is_safe)) {
+      pass(Summary::squared_distances, totals_);
+    }
   }
+
+  void take_roots() { kernels<SummaryKernels>().take_roots(totals_.values, n_); }
 
   const Reduction& reduction_;
   const Summarizer& summarizer_;
@@ -158,7 +163,8 @@ Flags reduce(Reduction& reduction) {
   }
   reduction.reduced.sort(), reduction.reduced.merge();
   const char* const readable_end = end_of_terms(reduction);
-  const Tiling tiling(reduction);
+  constexpr std::size_t short_run = 4;  // gathering such runs takes only a few shuffles
+  const Tiling tiling(reduction, short_run);
 
   // A tile of rows should still be in the cache for a second pass.
   constexpr std::size_t terms_in_cache = 1 << 15, terms_in_chunk = 1 << 17, most_chunks = 32;

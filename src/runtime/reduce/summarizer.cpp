@@ -80,14 +80,18 @@ void summarize_columns(Block block, Pass pass, const double* centers, double* to
   summarize_block(block, pass, true, centers, totals);
 }
 
+void start(Pass pass, double* totals, std::size_t n) {
+  kernels<SummaryKernels>().fill(totals, n + SummaryKernels::padding,
+                                 pass.initial.value_or(neutral_of(pass.summary, pass.skips_nan)));
+}
+
 }  // namespace
 
 void Summarizer::summarize_chunk(const ResultTile& tile, Pass pass, std::size_t chunk,
                                  double* totals) const {
   static const Totals zeros{};
   const double* const centers = (pass.centers ? pass.centers : &zeros)->values;
-  std::fill_n(totals, tile.count + SummaryKernels::padding,
-              neutral_of(pass.summary, pass.skips_nan));
+  start(pass, totals, tile.count);
   const std::size_t all = tiling_.terms_each, each = chunks_ == 1 ? all : all / chunks_;
   const auto take = [&](std::ptrdiff_t offset, std::size_t n) {
     Operand row{tile.terms.data + offset, tile.terms.stride, tile.terms.element};
@@ -108,7 +112,8 @@ void Summarizer::summarize(const ResultTile& tile, Pass pass, Totals& totals) co
   const std::size_t pitch = tile.count + SummaryKernels::padding;
   const std::size_t wave = std::min(chunks_, std::max(threads_, Tiling::most_results / pitch));
   std::vector<double> parts(wave * pitch);
-  totals.fill(tile.count, neutral_of(pass.summary, pass.skips_nan));
+  start(pass, totals.values, tile.count);
+  pass.initial.reset();
   for (std::size_t first = 0; first < chunks_; first += wave) {
     const std::size_t count = std::min(wave, chunks_ - first);
     parallel_for(count, threads_, [&](std::size_t k) {

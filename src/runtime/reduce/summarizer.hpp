@@ -8,10 +8,6 @@ namespace narrowfloat::runtime {
 // One number for each result of a tile.
 struct alignas(64) Totals {
   double values[Tiling::most_results + SummaryKernels::padding];
-
-  void fill(std::size_t count, double value) {
-    std::fill_n(values, count + SummaryKernels::padding, value);
-  }
 };
 
 class Summarizer {
@@ -25,7 +21,8 @@ class Summarizer {
   struct Pass {
     Summary summary;
     bool skips_nan;
-    const Totals* centers = nullptr;  // for squares
+    const Totals* centers = nullptr;  // for squared distances
+    std::optional<double> initial = {};
   };
 
   void summarize(const ResultTile& tile, Pass pass, Totals& totals) const;

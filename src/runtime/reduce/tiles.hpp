@@ -1,6 +1,7 @@
 // Cuts the results of a reduction or scan into tiles, and shares those among threads.
 #pragma once
 
+#include "runtime/dispatch.hpp"
 #include "runtime/pool.hpp"
 #include "runtime/reduce.hpp"
 
@@ -17,7 +18,8 @@ class Tiling {
   static constexpr std::size_t most_results = 2048;
 
   // Takes the line out of `reduction.kept`, and the run out of `reduction.reduced`.
-  explicit Tiling(Reduction& reduction) : reduction_(reduction) {
+  // A run of up to `short_run` terms is read by column, however it lies.
+  explicit Tiling(Reduction& reduction, std::size_t short_run = 1) : reduction_(reduction) {
     reduction.kept.sort(), reduction.kept.merge();
     run = reduction.reduced.take_innermost();
     terms_each = run.n * reduction.reduced.size();
@@ -25,7 +27,7 @@ class Tiling {
     if (reduction.kept.innermost().n * terms_each < 128) reduction.kept.make_longest_innermost();
     line = reduction.kept.take_innermost();
     const bool line_is_denser = line.stride != 0 && std::abs(line.stride) < std::abs(run.stride);
-    by_column = line.n > 1 && (line_is_denser || run.n == 1 || run.stride == 0);
+    by_column = line.n > 1 && (line_is_denser || run.n <= short_run || run.stride == 0);
   }
 
   Dimension line, run;  // the run is the innermost of the reduced axes
@@ -80,14 +82,8 @@ class Tiling {
   const Reduction& reduction_;
 };
 
-// A full exponent field carries into the sign. Unlike a comparison, this vectorises anywhere.
-inline bool all_finite(const double* values, std::size_t n) {
-  std::uint64_t carries = 0;
-  for (std::size_t i = 0; i < n; ++i) {
-    constexpr std::uint64_t infinity = Carrier<std::uint64_t>::infinity;
-    carries |= (std::bit_cast<std::uint64_t>(values[i]) & infinity) + (std::uint64_t{1} << 52);
-  }
-  return carries >> 63 == 0;
+inline bool all_finite(const double* totals, std::size_t n) {
+  return kernels<SummaryKernels>().all_finite(totals, n);
 }
 
 // Whether a total of such terms, or of their squares, could be too large for float32.
