@@ -14,7 +14,7 @@ void bind_blocks(py::module_& module);
 void bind_formats(py::module_& module);
 void bind_order(py::module_& module);
 void bind_routes(py::module_& module);
-void bind_shortcuts(py::module_& module);
+void bind_products_and_copies(py::module_& module);
 void bind_sparse(py::module_& module);
 void bind_statistics(py::module_& module);
 

@@ -57,7 +57,7 @@ PYBIND11_MODULE(_narrowfloat, module) {
   bind_order(module);
   bind_redirects(module);
   bind_routes(module);
-  bind_shortcuts(module);
+  bind_products_and_copies(module);
   bind_sparse(module);
   bind_statistics(module);
 }

@@ -1,6 +1,6 @@
 #include "module/bindings.hpp"
 #include "numpy/arrays.hpp"
-#include "runtime/quantiles.hpp"
+#include "runtime/select/quantiles.hpp"
 #include "runtime/sort.hpp"
 
 namespace narrowfloat {

@@ -1,4 +1,4 @@
-#include "numpy/plain_products.hpp"
+#include "numpy/whole/plain_products.hpp"
 
 #include <algorithm>
 

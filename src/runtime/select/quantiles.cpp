@@ -1,4 +1,4 @@
-#include "runtime/quantiles.hpp"
+#include "runtime/select/quantiles.hpp"
 
 #include <cmath>
 

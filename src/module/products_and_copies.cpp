@@ -1,11 +1,11 @@
-// Replacements that answer in C, because a call of Python's would cost more than their work.
+// Products and copies that answer in C, because a call of Python would cost more than their work.
 #include "module/bindings.hpp"
-#include "numpy/plain_products.hpp"
-#include "numpy/tiled_copies.hpp"
+#include "numpy/whole/plain_products.hpp"
+#include "numpy/whole/tiled_copies.hpp"
 
 namespace narrowfloat {
 
-void bind_shortcuts(py::module_& module) {
+void bind_products_and_copies(py::module_& module) {
   const auto entry = [](const char* name, auto* function) {
     return PyMethodDef{name, reinterpret_cast<PyCFunction>(reinterpret_cast<void*>(function)),
                        METH_FASTCALL | METH_KEYWORDS, nullptr};

@@ -1,4 +1,4 @@
-#include "runtime/samples.hpp"
+#include "runtime/select/samples.hpp"
 
 #include "runtime/dispatch.hpp"
 #include "runtime/pool.hpp"

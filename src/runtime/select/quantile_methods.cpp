@@ -1,4 +1,4 @@
-#include "runtime/quantile_methods.hpp"
+#include "runtime/select/quantile_methods.hpp"
 
 #include <cmath>
 #include <utility>

@@ -1,4 +1,4 @@
-#include "numpy/tiled_copies.hpp"
+#include "numpy/whole/tiled_copies.hpp"
 
 #include "numpy/types/registry.hpp"
 #include "runtime/transpose.hpp"

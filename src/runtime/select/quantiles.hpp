@@ -1,8 +1,8 @@
 // Medians and quantiles along any axes, worked out in float64 and rounded once.
 #pragma once
 
-#include "runtime/quantile_methods.hpp"
-#include "runtime/samples.hpp"
+#include "runtime/select/quantile_methods.hpp"
+#include "runtime/select/samples.hpp"
 #include "runtime/strided.hpp"
 
 namespace narrowfloat::runtime {
