@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from .._functions.tally import tally
 from .._rounding.cast import cast
 from .._scaled.quantize import quantize, tensor_scale_for
 from .._scaled.schemes import SCHEMES
@@ -18,15 +19,17 @@ LOWEST_BINADE, BINADES = -1073, 2098
 
 def counted_values(tensor: StoredTensor) -> Iterator[tuple[Array, Array]]:
     """Values as float64, and how often each occurs. Counting narrow codes beats decoding them."""
-    if twin(tensor.dtype) is None or tensor.size < 1 << 12:
+    if (ours := twin(tensor.dtype)) is None or tensor.size < 1 << 12:
         for piece in tensor.pieces():
             yield piece.astype(np.float64), np.ones(piece.size)
         return
-    counts = np.zeros(256**tensor.dtype.itemsize, np.int64)
+    size = tensor.dtype.itemsize
+    counts = np.zeros(256**size, np.int64)
     for piece in tensor.pieces():
-        counts += np.bincount(piece.view(f"u{piece.itemsize}"), minlength=len(counts))
-    codes = np.flatnonzero(counts).astype(f"u{piece.itemsize}")
-    yield codes.view(piece.dtype).astype(np.float64), counts[codes].astype(np.float64)
+        values, found = tally(np.require(piece, ours, "A"))
+        counts[values.view(f"u{size}")] += found
+    codes = np.flatnonzero(counts).astype(f"u{size}")
+    yield codes.view(ours).astype(np.float64), counts[codes].astype(np.float64)
 
 
 @dataclass
