@@ -101,6 +101,7 @@ std::optional<Flags> multiply_lines(const Factor& a, const Factor& b, Size lines
 bool is_thin(const Matmul& product) {
   return product.rows >= 2 * grain && product.depth - 1 < most_thin &&
          product.columns - 1 < most_thin && !product.left.blocks && !product.right.blocks &&
+         product.result.size() <= sizeof(float) &&
          product.left.depth_stride == as_signed(product.left.element.size()) &&
          product.column_stride == as_signed(product.result.size());
 }

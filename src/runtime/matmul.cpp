@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "runtime/dispatch.hpp"
+#include "runtime/lanewise.hpp"
 #include "runtime/pool.hpp"
 
 namespace narrowfloat::runtime {
@@ -191,6 +192,9 @@ Flags matmul(Matmul product, Batch batch) {
       product.left.line_stride = batch.left_stride;
       product.row_stride = batch.out_stride;
     }
+  }
+  if (batch.count == 1 && is_thin(product)) {
+    if (const auto flags = multiply_thin(product)) return *flags;
   }
   if (is_better_transposed(product)) transpose(product, batch);
   // NumPy gives any stride to a dimension of one element.

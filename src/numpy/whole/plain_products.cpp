@@ -92,10 +92,8 @@ Owned dot(const Factors& given) {
                        static_cast<std::size_t>(shape[0]),
                        static_cast<std::size_t>(shape[1]),
                        depth};
-  run("dot", product.rows * product.columns, depth, [&] {
-    const auto flags = runtime::is_thin(product) ? runtime::multiply_thin(product) : std::nullopt;
-    return std::optional(flags ? *flags : runtime::matmul(product));
-  });
+  run("dot", product.rows * product.columns, depth,
+      [&] { return std::optional(runtime::matmul(product)); });
   return result;
 }
 
