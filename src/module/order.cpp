@@ -6,7 +6,7 @@
 namespace narrowfloat {
 namespace {
 
-using runtime::FlatAxes;
+using runtime::Dimensions;
 
 // Fills the start of `values` and `counts`, and returns how many there are.
 std::size_t tally(py::handle array, py::handle values, py::handle counts) {
@@ -18,7 +18,7 @@ std::size_t tally(py::handle array, py::handle values, py::handle counts) {
       numpy::contiguous_view_of(counts.ptr(), room * sizeof(std::size_t)).data);
   std::size_t used = 0;
   numpy::run_kernel("unique", [&] {
-    const FlatAxes axes(x.shape, x.strides, FlatAxes::Walk::memory_order);
+    const Dimensions axes(x.shape, x.strides, Dimensions::Walk::memory_order);
     for (const auto [code, count] : runtime::tally(codec, x.data, axes)) {
       if (codec.bytes == 1) {
         codes[used] = static_cast<char>(code);
@@ -38,8 +38,8 @@ runtime::Samples samples_of(py::handle array, std::size_t kept) {
   if (x.size == 0 || kept > x.shape.size()) throw py::value_error("expected samples");
   return {numpy::format_of(array.ptr()).codec,
           x.data,
-          {x.shape.first(kept), x.strides.first(kept), FlatAxes::Walk::c_order},
-          {x.shape.subspan(kept), x.strides.subspan(kept), FlatAxes::Walk::memory_order}};
+          {x.shape.first(kept), x.strides.first(kept), Dimensions::Walk::c_order},
+          {x.shape.subspan(kept), x.strides.subspan(kept), Dimensions::Walk::memory_order}};
 }
 
 // Along the last axis.

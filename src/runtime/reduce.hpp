@@ -6,7 +6,7 @@
 
 #include "kernels/reduce/interface.hpp"
 #include "runtime/definition.hpp"
-#include "runtime/reduce/dimensions.hpp"
+#include "runtime/dimensions.hpp"
 
 namespace narrowfloat::runtime {
 

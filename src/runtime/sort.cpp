@@ -128,13 +128,13 @@ void argsort_codes(const Codec& codec, const Code* codes, std::ptrdiff_t* indice
 
 // Each thread fills a table of its own, and the first table takes the sums.
 template <class Code, class Count>
-std::vector<Count> count_codes(const char* data, const FlatAxes& axes) {
+std::vector<Count> count_codes(const char* data, const Dimensions& axes) {
   constexpr double cost_each = 0.4;
   constexpr std::size_t piece = 1 << 20, most_tables = 32;
   const std::size_t n = axes.size();
   const std::size_t tables =
       std::min({threads_worth(cost_each * static_cast<double>(n)), n / piece + 1, most_tables});
-  const std::ptrdiff_t step = axes.stride() / std::ptrdiff_t{sizeof(Code)};
+  const std::ptrdiff_t step = axes.innermost().stride / std::ptrdiff_t{sizeof(Code)};
   std::vector<Count> counts(tables * all_codes<Code>);
   std::atomic<std::size_t> next = 0;
   parallel_for(tables, tables, [&](std::size_t table) {
@@ -152,7 +152,7 @@ std::vector<Count> count_codes(const char* data, const FlatAxes& axes) {
 }
 
 template <class Code, class Count>
-std::vector<Tally> tally_codes(const Codec& codec, const char* data, const FlatAxes& axes) {
+std::vector<Tally> tally_codes(const Codec& codec, const char* data, const Dimensions& axes) {
   const SortKey<Code> key(codec, false);
   std::vector<Tally> tallies;
   const auto add_in_order = [&](const std::vector<Code>& codes, auto count_of) {
@@ -175,7 +175,7 @@ std::vector<Tally> tally_codes(const Codec& codec, const char* data, const FlatA
   }
   std::vector<Code> codes(axes.size());
   axes.for_each_run(0, codes.size(), [&](std::ptrdiff_t offset, auto index, auto length) {
-    for (std::size_t i = 0; i < length; ++i, offset += axes.stride())
+    for (std::size_t i = 0; i < length; ++i, offset += axes.innermost().stride)
       codes[index + i] = *reinterpret_cast<const Code*>(data + offset);
   });
   stable_sort_by(codes.data(), codes.size(), key);
@@ -184,7 +184,7 @@ std::vector<Tally> tally_codes(const Codec& codec, const char* data, const FlatA
 }
 
 template <class Code>
-std::vector<Tally> tally_codes(const Codec& codec, const char* data, const FlatAxes& axes) {
+std::vector<Tally> tally_codes(const Codec& codec, const char* data, const Dimensions& axes) {
   // Narrow counts take half the cache.
   return axes.size() <= std::numeric_limits<std::uint32_t>::max()
              ? tally_codes<Code, std::uint32_t>(codec, data, axes)
@@ -198,7 +198,7 @@ void sort_keys(std::int16_t* keys, std::size_t n) {
                  [](std::int16_t key) { return static_cast<std::uint16_t>(key ^ 0x8000); });
 }
 
-std::vector<Tally> tally(const Codec& codec, const char* data, const FlatAxes& axes) {
+std::vector<Tally> tally(const Codec& codec, const char* data, const Dimensions& axes) {
   return codec.bytes == 1 ? tally_codes<std::uint8_t>(codec, data, axes)
                           : tally_codes<std::uint16_t>(codec, data, axes);
 }

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "kernels/codec/order.hpp"
-#include "runtime/flat_axes.hpp"
+#include "runtime/dimensions.hpp"
 
 namespace narrowfloat::runtime {
 
@@ -44,6 +44,6 @@ struct Tally {
 };
 
 // The distinct values of an aligned array, in order. The zeros count as one value, and so do NaNs.
-std::vector<Tally> tally(const Codec& codec, const char* data, const FlatAxes& axes);
+std::vector<Tally> tally(const Codec& codec, const char* data, const Dimensions& axes);
 
 }  // namespace narrowfloat::runtime

@@ -12,29 +12,21 @@ namespace {
 
 using Index = std::ptrdiff_t;
 
-// Puts the axes in the target's order, innermost first, and joins those that run on as one.
-std::span<CopyAxis> simplify(std::span<CopyAxis> axes) {
-  std::ranges::sort(axes, {}, [](const CopyAxis& axis) { return std::abs(axis.to_stride); });
-  std::size_t count = 0;
-  for (const CopyAxis axis : axes) {
-    if (axis.length == 1) continue;
-    CopyAxis* const last = count == 0 ? nullptr : &axes[count - 1];
-    if (last && axis.from_stride == last->from_stride * last->length &&
-        axis.to_stride == last->to_stride * last->length) {
-      last->length *= axis.length;
-    } else {
-      axes[count++] = axis;
-    }
-  }
-  return axes.first(count);
-}
+// One of the two axes that a block spans.
+struct Side {
+  Index length, from_stride, to_stride;
+
+  explicit Side(const Dimension& axis)
+      : length(static_cast<Index>(axis.n)), from_stride(axis.out_stride), to_stride(axis.stride) {}
+};
 
 // Otherwise the result would depend on the order of the writes.
-bool has_distinct_targets(std::span<const CopyAxis> axes, Index size) {
+bool has_distinct_targets(Dimensions& axes, Index size) {
   Index extent = size;
-  for (const CopyAxis& axis : axes) {
-    if (std::abs(axis.to_stride) < extent) return false;
-    extent += (axis.length - 1) * std::abs(axis.to_stride);
+  for (const Dimension* axis = axes.end(); axis != axes.begin();) {
+    --axis;
+    if (std::abs(axis->stride) < extent) return false;
+    extent += static_cast<Index>(axis->n - 1) * std::abs(axis->stride);
   }
   return true;
 }
@@ -45,24 +37,22 @@ constexpr double nanoseconds_a_byte = 0.1;
 
 }  // namespace
 
-bool copy_by_tiles(const char* from, char* to, std::span<CopyAxis> axes, Index size) {
-  if ((size != 1 && size != 2 && size != 4) || std::ranges::count(axes, 0, &CopyAxis::length) != 0)
-    return false;
-  axes = simplify(axes);
-  if (axes.size() < 2 || axes[0].to_stride != size || !has_distinct_targets(axes, size))
-    return false;
+bool copy_by_tiles(const char* from, char* to, Dimensions& axes, Index size) {
+  if ((size != 1 && size != 2 && size != 4) || axes.size() == 0) return false;
+  axes.sort();
+  axes.merge();
+  if (!has_distinct_targets(axes, size)) return false;
+  const Side down(axes.take_innermost());
+  if (down.to_stride != size || std::abs(down.from_stride) == size) return false;
   const auto contiguous = std::ranges::find(
-      axes, size, [](const CopyAxis& axis) { return std::abs(axis.from_stride); });
-  if (contiguous == axes.begin() || contiguous == axes.end()) return false;
-  std::rotate(axes.begin() + 1, contiguous, contiguous + 1);
-
-  const CopyAxis down = axes[0];
-  CopyAxis across = axes[1];
+      axes, size, [](const Dimension& axis) { return std::abs(axis.out_stride); });
+  if (contiguous == axes.end()) return false;
+  std::rotate(contiguous, contiguous + 1, axes.end());
+  Side across(axes.take_innermost());
   if (across.from_stride < 0) {
     from += (across.length - 1) * across.from_stride, to += (across.length - 1) * across.to_stride;
     across.to_stride = -across.to_stride;
   }
-  const std::span<const CopyAxis> outer = axes.subspan(2);
 
   // A block that is short on one side is the longer on the other.
   const Index elements = block_bytes / size;
@@ -70,8 +60,7 @@ bool copy_by_tiles(const char* from, char* to, std::span<CopyAxis> axes, Index s
   const Index columns = std::max(block_side, elements / down.length / block_side * block_side);
   const Index blocks_down = (down.length - 1) / rows + 1,
               blocks_across = (across.length - 1) / columns + 1;
-  Index planes = 1;
-  for (const CopyAxis& axis : outer) planes *= axis.length;
+  const auto planes = static_cast<Index>(axes.size());
 
   const auto transpose = kernels<TransposeKernels>().transpose;
   const auto copy_block = [&](Index block) {
@@ -83,12 +72,9 @@ bool copy_by_tiles(const char* from, char* to, std::span<CopyAxis> axes, Index s
                        across.to_stride,
                        std::min(rows, down.length - row),
                        std::min(columns, across.length - column)};
-    Index plane = block / (blocks_down * blocks_across);
-    for (const CopyAxis& axis : outer) {
-      part.from += plane % axis.length * axis.from_stride;
-      part.to += plane % axis.length * axis.to_stride;
-      plane /= axis.length;
-    }
+    const Offsets plane =
+        axes.locate(static_cast<std::size_t>(block / (blocks_down * blocks_across)));
+    part.to += plane.in, part.from += plane.out;
     transpose(part, static_cast<std::size_t>(size));
   };
   const Index blocks = planes * blocks_down * blocks_across;

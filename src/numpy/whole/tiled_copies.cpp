@@ -56,12 +56,12 @@ bool copy_by_tiles(PyObject* source, PyObject* target) {
       PyArray_ITEMSIZE(from) != PyArray_ITEMSIZE(to) || !PyArray_ISWRITEABLE(to) ||
       PyDataType_REFCHK(PyArray_DESCR(to)))
     return false;
-  runtime::CopyAxis axes[NPY_MAXDIMS];
+  runtime::Dimensions axes;
   for (int k = 0; k < PyArray_NDIM(to); ++k)
-    axes[k] = {PyArray_DIM(to, k), PyArray_STRIDE(from, k), PyArray_STRIDE(to, k)};
+    axes.add({static_cast<std::size_t>(PyArray_DIM(to, k)), PyArray_STRIDE(to, k),
+              PyArray_STRIDE(from, k)});
   const ReleaseGil released(PyArray_SIZE(to) > 1 << 14);
-  return runtime::copy_by_tiles(PyArray_BYTES(from), PyArray_BYTES(to),
-                                std::span(axes, PyArray_NDIM(to)), PyArray_ITEMSIZE(to));
+  return runtime::copy_by_tiles(PyArray_BYTES(from), PyArray_BYTES(to), axes, PyArray_ITEMSIZE(to));
 }
 
 }  // namespace narrowfloat::numpy

@@ -25,8 +25,8 @@ KeyTile::KeyTile(const Samples& samples, bool in_columns, std::size_t width)
 template <class Code>
 void KeyTile::copy_codes(const char* data, std::size_t first, std::size_t count) {
   constexpr std::ptrdiff_t size = sizeof(Code);
-  const std::ptrdiff_t across = samples_.across.stride() / size;
-  const std::ptrdiff_t within = samples_.within.stride() / size;
+  const std::ptrdiff_t across = samples_.across.innermost().stride / size;
+  const std::ptrdiff_t within = samples_.within.innermost().stride / size;
   const auto copy_block = [&](std::ptrdiff_t offset, std::size_t index, std::size_t length) {
     const auto* from = reinterpret_cast<const Code*>(data + offset);
     Key* to = sample(first) + index * next_key_;

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "kernels/select/interface.hpp"
-#include "runtime/flat_axes.hpp"
+#include "runtime/dimensions.hpp"
 #include "runtime/function_ref.hpp"
 
 namespace narrowfloat::runtime {
@@ -13,7 +13,7 @@ namespace narrowfloat::runtime {
 struct Samples {
   const Codec& codec;
   const char* data;
-  FlatAxes across, within;
+  Dimensions across, within;
 };
 
 // Samples are read several at a time, so that a cache line serves them all when they are columns.

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdlib>
+#include <span>
 
 namespace narrowfloat::runtime {
 
@@ -27,6 +28,16 @@ class Dimensions {
   static constexpr std::size_t most = 64;
 
   Dimensions() {}  // leaves the items unset, which a short call would notice
+
+  // The axes of an input that has no output, merged.
+  enum class Walk { c_order, memory_order };
+  Dimensions(std::span<const std::ptrdiff_t> shape, std::span<const std::ptrdiff_t> strides,
+             Walk walk) {
+    for (std::size_t k = 0; k < shape.size(); ++k)
+      add({static_cast<std::size_t>(shape[k]), strides[k], 0});
+    if (walk == Walk::memory_order) sort();
+    merge();
+  }
 
   void add(Dimension dimension) {
     if (dimension.n != 1) items_[count_++] = dimension;
@@ -83,6 +94,19 @@ class Dimensions {
     for (std::size_t k = count_; k-- > 0 && index != 0; index /= items_[k].n)
       offsets = offsets.along(items_[k], index % items_[k].n);
     return offsets;
+  }
+
+  // Calls `visit(offset, index, length)` for each run along the innermost axis of the elements from
+  // `begin` to `end`. The offset is into the input.
+  template <class Visit>
+  void for_each_run(std::size_t begin, std::size_t end, Visit visit) const {
+    const Dimension inner = innermost();
+    if (count_ <= 1) return visit(Offsets{}.along(inner, begin).in, begin, end - begin);
+    while (begin < end) {
+      const std::size_t length = std::min(end - begin, inner.n - begin % inner.n);
+      visit(locate(begin).in, begin, length);
+      begin += length;
+    }
   }
 
  private:
