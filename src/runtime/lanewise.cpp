@@ -102,8 +102,9 @@ bool is_thin(const Matmul& product) {
   return product.rows >= 2 * grain && product.depth - 1 < most_thin &&
          product.columns - 1 < most_thin && !product.left.blocks && !product.right.blocks &&
          product.result.size() <= sizeof(float) &&
-         product.left.depth_stride == as_signed(product.left.element.size()) &&
-         product.column_stride == as_signed(product.result.size());
+         (product.depth == 1 ||
+          product.left.depth_stride == as_signed(product.left.element.size())) &&
+         (product.columns == 1 || product.column_stride == as_signed(product.result.size()));
 }
 
 // A block of rows is transposed, so that each of its columns fills vectors; and so is the result.
