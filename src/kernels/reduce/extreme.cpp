@@ -28,6 +28,21 @@ Extreme extreme_of(const Codec& codec, Fold fold, const Code* codes, std::size_t
   if (n < width) codes = padded.data(), n = width;
 
   V best{};
+  // In a short row the second pass below would be half the work, so each lane notes its place.
+  if (sizeof(Code) > 1 && n <= run) {
+    V places{};
+    const auto see = [&](std::size_t at) NARROWFLOAT_BODY {
+      const V keys = keys_at(codes + at);
+      places = keys > best ? splat<V>(at) : places;
+      best = lane_max(best, keys);
+    };
+    for (std::size_t i = 0; i + width < n; i += width) see(i);
+    see(n - width);
+    const Code key = greatest(best);
+    const V countdown = best == splat<V>(key) ? splat<V>(n) - places - lane_indices<V>() : V{};
+    return {key, n - greatest(countdown)};
+  }
+
   std::size_t best_run = 0;
   for (std::size_t start = 0; start < n; start += run) {
     const std::size_t end = lane_min(n, start + run);
