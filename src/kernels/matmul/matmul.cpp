@@ -143,17 +143,29 @@ Flags write_sums(const Matmul& product, Tile tile, const float* sums, std::size_
       tile.columns == 1 || product.column_stride == static_cast<std::ptrdiff_t>(size);
   Flags flags = 0;
   std::uint32_t worst = 0;
-  for (std::size_t i = 0; i < tile.rows; ++i) {
-    const float* row = sums + i * pitch;
-    for (std::size_t j = 0; j < tile.columns; ++j) {
-      worst = lane_max(worst, std::bit_cast<std::uint32_t>(row[j]) & Float32::magnitude);
+  // Short rows that run on in the result are rounded together, since each conversion has a cost.
+  constexpr std::size_t longest_joined = 128;
+  const bool joins = contiguous && tile.columns <= longest_joined &&
+                     product.row_stride == static_cast<std::ptrdiff_t>(tile.columns * size);
+  const std::size_t together = joins ? piece / tile.columns : 1;
+  for (std::size_t i = 0; i < tile.rows; i += together) {
+    const std::size_t rows = std::min(together, tile.rows - i), n = rows * tile.columns;
+    const float* run = sums + i * pitch;
+    alignas(64) float joined[piece + lanes<float>];
+    if (rows > 1) {
+      for (std::size_t m = 0; m < rows; ++m) {
+        for (std::size_t j = 0; j < tile.columns; j += lanes<float>)
+          store(joined + m * tile.columns + j, load<F32>(run + m * pitch + j));
+      }
+      run = joined;
     }
+    for (std::size_t j = 0; j < n; ++j)
+      worst = lane_max(worst, std::bit_cast<std::uint32_t>(run[j]) & Float32::magnitude);
     char* out = product.out + static_cast<std::ptrdiff_t>(tile.row + i) * product.row_stride +
                 static_cast<std::ptrdiff_t>(tile.column) * product.column_stride;
     char rounded[sizeof(float) * MatmulKernels::most_streamed_columns];
-    flags |=
-        convert({Element::float32, product.result}, row, contiguous ? out : rounded, tile.columns);
-    if (!contiguous) scatter(rounded, out, product.column_stride, tile.columns, size);
+    flags |= convert({Element::float32, product.result}, run, contiguous ? out : rounded, n);
+    if (!contiguous) scatter(rounded, out, product.column_stride, n, size);
   }
   return worst < Float32::infinity ? flags
                                    : flags | flags_of_nonfinite_sums(product, tile, sums, pitch);

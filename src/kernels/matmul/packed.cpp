@@ -102,10 +102,16 @@ NARROWFLOAT_INLINE void pack(const Block& block, const Plan& plan, bool by_line,
     return load<U32>(at);
   };
   if (along == by_line) {
-    for (std::size_t run = 0; run < runs; ++run) {
-      const Word* from = words_at(block, plan, run, count, space.stage[0]);
-      for (std::size_t i = 0; i < count; i += width)
-        put(along ? run : i, along ? i : run, fetch(from + i));
+    // A run that is read straight after it was decoded has to wait for the stores.
+    constexpr std::size_t together = 4;
+    for (std::size_t first = 0; first < runs; first += together) {
+      const Word* from[together];
+      for (std::size_t r = 0; r < together; ++r)
+        from[r] = words_at(block, plan, first + r, count, space.stage[r]);
+      for (std::size_t r = 0, run = first; r < together; ++r, ++run) {
+        for (std::size_t i = 0; i < count; i += width)
+          put(along ? run : i, along ? i : run, fetch(from[r] + i));
+      }
     }
     return;
   }
