@@ -92,10 +92,39 @@ void transpose_whole_tiles(const Transposition job) {
   }
 }
 
+// Two to four lines, woven together on one side. Their number is a constant, so that the compiler
+// shuffles whole vectors. Returns false for any other job.
+template <class T, Index lines>
+bool transpose_few_lines(const Transposition job) {
+  constexpr Index size = sizeof(T);
+  const auto copy = [&](Index length, auto from_offset, auto to_offset) NARROWFLOAT_BODY {
+    for (Index i = 0; i < length; ++i) {
+#pragma GCC unroll 4
+      for (Index k = 0; k < lines; ++k)
+        store(job.to + to_offset(i, k), load<T>(job.from + from_offset(i, k)));
+    }
+    return true;
+  };
+  const auto woven = [](Index i, Index k) { return (i * lines + k) * size; };
+  const auto apart = [](Index stride) {
+    return [stride](Index i, Index k) { return k * stride + i * size; };
+  };
+  if (job.columns == lines && job.from_stride == lines * size)
+    return copy(job.rows, woven, apart(job.to_stride));
+  if (job.rows == lines && job.to_stride == lines * size)
+    return copy(job.columns, apart(job.from_stride), woven);
+  if constexpr (lines < 4) return transpose_few_lines<T, lines + 1>(job);
+  return false;
+}
+
 template <class T>
 void transpose_as(const Transposition job) {
   constexpr Index n = side<T>, size = sizeof(T), pieces = vector_bytes / piece_bytes;
   if (job.rows >= n && job.columns >= n) return transpose_whole_tiles<T, pieces>(job);
+  // Narrower vectors, and bytes, have no shuffle from two vectors to any place.
+  if constexpr (vector_bytes == 64 && size > 1) {
+    if (transpose_few_lines<T, 2>(job)) return;
+  }
 
   // A tile runs past the end of a short line. Where lines have no gaps, it only runs into the next
   // ones, which do no harm to read, and are written later. The last lines are left to the end.
