@@ -74,6 +74,15 @@ PyArray_DescrProto prototype_of(const NarrowType& type, const PyArray_ArrFuncs& 
   return prototype;
 }
 
+// Calling the class for swapped bytes makes the format's scalar, since scalars have no byte order.
+PyMethodDef make_native_scalar{"__new__",
+                               [](PyObject* scalar_type, PyObject* arguments) {
+                                 const Owned rest(PyTuple_GetSlice(arguments, 1, PY_SSIZE_T_MAX));
+                                 return rest ? PyObject_CallObject(scalar_type, rest.get())
+                                             : nullptr;
+                               },
+                               METH_VARARGS, nullptr};
+
 void publish_stored_names(const NarrowType& type) {
   const Owned names = import_from("numpy", "sctypeDict");
   checked(PyDict_SetItemString(names.get(), type.stored_name.c_str(), object(type.scalar_type)));
@@ -81,8 +90,9 @@ void publish_stored_names(const NarrowType& type) {
   // Users of that dictionary expect classes; np.dtype reads a class's `dtype` attribute.
   const std::string name = type.stored_name + big_endian_suffix;
   const Owned swapped =
-      own(PyObject_CallFunction(object(&PyType_Type), "s(){sN}", name.c_str(), "dtype",
-                                PyArray_DescrNewByteorder(type.descr(), NPY_BIG)));
+      own(PyObject_CallFunction(object(&PyType_Type), "s(){sNsN}", name.c_str(), "dtype",
+                                PyArray_DescrNewByteorder(type.descr(), NPY_BIG), "__new__",
+                                PyCFunction_New(&make_native_scalar, object(type.scalar_type))));
   checked(PyDict_SetItemString(names.get(), name.c_str(), swapped.get()));
 }
 
