@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from .._narrowfloat import copy_by_tiles, make_tile_filter, plain_copy
-from .._numpy.redirect import Table, originals
+from .._narrowfloat import copy_by_tiles, make_tile_filter
+from .._numpy.redirect import originals
 from .._types.formats import Array
 from .dtypes import is_ours
 
@@ -21,23 +21,23 @@ def _changes_order(array: Any, order: Any) -> bool:
     return type(array) is np.ndarray and order in ("C", "F") and not array.flags[order]
 
 
-def _copy(array: Any, /, order: Any = "C") -> Any:
+def copy_method(array: Any, /, order: Any = "C") -> Any:
     if not _changes_order(array, order) or not is_ours(array.dtype):
         return NotImplemented
     result = np.empty(array.shape, array.dtype, order)
     return result if copy_by_tiles(array, result) else NotImplemented
 
 
-def _copy_function(a: Any, order: Any = "K", subok: Any = False) -> Any:
-    return _copy(a, order)
+def copy_function(a: Any, order: Any = "K", subok: Any = False) -> Any:
+    return copy_method(a, order)
 
 
-def _flatten(array: Array, /, order: Any = "C") -> Any:
-    result = _copy(array, order)
+def flatten(array: Array, /, order: Any = "C") -> Any:
+    result = copy_method(array, order)
     return result if result is NotImplemented else result.reshape(-1, order=order)
 
 
-def _reshape(array: Array, /, *shape: Any, order: Any = "C", copy: Any = None) -> Any:
+def reshape_method(array: Array, /, *shape: Any, order: Any = "C", copy: Any = None) -> Any:
     if order not in ("C", "F") or (copy is not None and copy is not True):
         return NotImplemented
     reshape = originals["ndarray.reshape"]
@@ -46,11 +46,11 @@ def _reshape(array: Array, /, *shape: Any, order: Any = "C", copy: Any = None) -
             return reshape(array, *shape, order=order, copy=False)
         except ValueError:
             pass
-    result = _copy(array, order)
+    result = copy_method(array, order)
     return result if result is NotImplemented else reshape(result, *shape, order=order)
 
 
-def _astype(
+def astype_method(
     array: Any,
     /,
     dtype: Any,
@@ -65,20 +65,20 @@ def _astype(
     astype = originals["ndarray.astype"]
     if not is_ours(array.dtype):
         return astype(array, dtype, casting=casting).copy(order)
-    result = _copy(array, order)
+    result = copy_method(array, order)
     return result if result is NotImplemented else astype(result, dtype, order, casting, copy=False)
 
 
-def _as_array_in(order: str) -> Any:
+def as_array_in(order: str) -> Any:
     def convert(a: Any, dtype: Any = None, *, like: Any = None) -> Any:
         if like is not None:
             return NotImplemented
-        return _copy(a, order) if dtype is None else _astype(a, dtype, order)
+        return copy_method(a, order) if dtype is None else astype_method(a, dtype, order)
 
     return make_tile_filter(convert, order == "F")
 
 
-def _copyto(dst: Any, src: Any, casting: Any = "same_kind", where: Any = True) -> Any:
+def copyto(dst: Any, src: Any, casting: Any = "same_kind", where: Any = True) -> Any:
     is_tiled = (
         where is True
         and casting in ("no", "equiv", "safe", "same_kind", "unsafe")
@@ -90,17 +90,3 @@ def _copyto(dst: Any, src: Any, casting: Any = "same_kind", where: Any = True) -
         and copy_by_tiles(src, dst)
     )
     return None if is_tiled else NotImplemented
-
-
-# np.ravel and np.reshape call the methods.
-TABLE: Table = {
-    "ndarray.copy": (plain_copy, make_tile_filter(_copy, False)),
-    "ndarray.flatten": make_tile_filter(_flatten, False),
-    "ndarray.ravel": make_tile_filter(_flatten, False),
-    "ndarray.reshape": make_tile_filter(_reshape, False),
-    "ndarray.astype": make_tile_filter(_astype, False),
-    "copy": make_tile_filter(_copy_function, False),
-    "copyto": make_tile_filter(_copyto, False),
-    "ascontiguousarray": (plain_copy, _as_array_in("C")),
-    "asfortranarray": _as_array_in("F"),
-}

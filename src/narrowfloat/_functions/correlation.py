@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from .._narrowfloat import plain_correlate
-from .._numpy.redirect import Table, originals
+from .._numpy.redirect import originals
 from .products import dtype_of_product
 
 
@@ -28,6 +28,3 @@ def convolve(a: Any, v: Any, mode: Any = "full") -> Any:
     if a.size == 0 or v.size == 0 or "c" in (a.dtype.kind, v.dtype.kind):
         return NotImplemented
     return correlate(v, a[::-1], mode) if len(v) > len(a) else correlate(a, v[::-1], mode)
-
-
-TABLE: Table = {"correlate": correlate, "convolve": convolve}

@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from .._narrowfloat import plain_dot, plain_row_dots
-from .._numpy.redirect import Table, originals
+from .._numpy.redirect import originals
 from .._types.formats import Array
 from .products import DType, accumulator, dtype_of_product
 
@@ -275,6 +275,3 @@ def _store(result: Any, out: Array, dtype: DType, operands: list[Array], casting
         raise TypeError(f"cannot cast einsum's {dtype} to {out.dtype} by the rule {casting!r}")
     np.copyto(out, result, "unsafe")
     return out
-
-
-TABLE: Table = {"einsum": (einsum_as_dot, einsum)}

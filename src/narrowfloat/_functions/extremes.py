@@ -1,22 +1,20 @@
 """Extremes and their places, ranges and partitions."""
 
 import warnings
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from .. import _narrowfloat
-from .._numpy.redirect import Table
 from .dtypes import is_our_float, statistic_dtype
 from .tally import readable
-from .widening import AS_FLOAT64, STATISTIC, widen
+from .widening import widen
 
 # NumPy calls a dtype once for each row, which costs more than a short row's work.
 _LEAST_FOR_ONE_CALL, _LONGEST_ROW, _LONGEST_COLUMN = 2048, 32, 128
 
 
-def _place_in_short_rows(
+def place_in_short_rows(
     least: bool, x: Any, /, axis: Any = None, out: Any = None, *, keepdims: Any = False
 ) -> Any:
     if type(axis) is not int or x.size < _LEAST_FOR_ONE_CALL or out is not None:
@@ -31,7 +29,7 @@ def _place_in_short_rows(
     return np.expand_dims(places, axis) if keepdims else places
 
 
-def _place_of_extreme(
+def place_of_extreme(
     extreme: np.ufunc, /, a: Any, axis: Any = None, out: Any = None, **options: Any
 ) -> Any:
     """NumPy would put an infinity in each NaN's place, and many formats have none."""
@@ -44,7 +42,7 @@ def _place_of_extreme(
     return np.argmax(x == best, axis, out, **options)
 
 
-def _extreme(
+def extreme_skipping_nan(
     choose: Any, opposite: np.ufunc, /, a: Any, axis: Any = None, *others: Any, **options: Any
 ) -> Any:
     """NumPy asks fmax or fmin for a plain array, and needs an infinity for anything else."""
@@ -61,7 +59,7 @@ def _extreme(
     return result
 
 
-def _ptp(a: Any, axis: Any = None, out: Any = None, keepdims: Any = False) -> Any:
+def ptp(a: Any, axis: Any = None, out: Any = None, keepdims: Any = False) -> Any:
     x = readable(a)
     if x is None:
         return NotImplemented
@@ -70,7 +68,7 @@ def _ptp(a: Any, axis: Any = None, out: Any = None, keepdims: Any = False) -> An
     return difference.astype(statistic_dtype(x.dtype)) if out is None else out
 
 
-def _partition(
+def partition(
     sort: Any,
     x: Any,
     /,
@@ -92,16 +90,3 @@ def _partition(
         return NotImplemented
     in_bounds = all(-length <= place < length for place in places.ravel().tolist())
     return sort(x, axis) if in_bounds else NotImplemented
-
-
-TABLE: Table = {
-    "ndarray.argmax": partial(_place_in_short_rows, False),
-    "ndarray.argmin": partial(_place_in_short_rows, True),
-    "nanargmax": (partial(_place_of_extreme, np.fmax), AS_FLOAT64),
-    "nanargmin": (partial(_place_of_extreme, np.fmin), AS_FLOAT64),
-    "nanmax": partial(_extreme, np.max, np.fmin),
-    "nanmin": partial(_extreme, np.min, np.fmax),
-    "ptp": (_ptp, STATISTIC),
-    "ndarray.partition": partial(_partition, np.ndarray.sort),
-    "ndarray.argpartition": partial(_partition, np.ndarray.argsort),
-}

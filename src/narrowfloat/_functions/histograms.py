@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .._numpy.redirect import Table, originals
+from .._numpy.redirect import originals
 from .._types.formats import Array
 from .dtypes import is_our_float, is_ours
 from .tally import readable, tally
@@ -31,14 +31,14 @@ def _edges(sample: Array, bins: Any, range: Any, weights: Any = None) -> Array:
     return edges
 
 
-def _histogram_bin_edges(a: Any, bins: Any = 10, range: Any = None, weights: Any = None) -> Array:
+def histogram_bin_edges(a: Any, bins: Any = 10, range: Any = None, weights: Any = None) -> Array:
     x = readable(a)
     if x is None or weights is not None or isinstance(bins, str):
         return _edges(np.asarray(a), bins, range, weights)
     return _edges(np.array([x.min(), x.max()], x.dtype), bins, range)
 
 
-def _histogram(
+def histogram(
     a: Any, bins: Any = 10, range: Any = None, density: Any = None, weights: Any = None
 ) -> tuple[Array, Array]:
     x = readable(a)
@@ -60,7 +60,7 @@ def _histogram_of_wide(
     a: Array, bins: Any, range: Any, density: Any, weights: Any
 ) -> tuple[Array, Array]:
     weights = None if weights is None else np.asarray(weights)
-    edges = _histogram_bin_edges(a, bins, range, weights)
+    edges = histogram_bin_edges(a, bins, range, weights)
     if weights is None:
         return _scaled(originals["histogram"](widen(a), edges)[0], edges, density), edges
     # Each bin is summed apart: NumPy's differences of running totals would lose the light ones.
@@ -78,6 +78,3 @@ def _histogram_of_wide(
 
 def _scaled(counts: Array, edges: Array, density: Any) -> Array:
     return counts / np.diff(edges.astype(np.float64)) / counts.sum() if density else counts
-
-
-TABLE: Table = {"histogram": _histogram, "histogram_bin_edges": _histogram_bin_edges}

@@ -8,7 +8,6 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from .. import _narrowfloat
-from .._numpy.redirect import Table
 from .._types.formats import Array
 from .dtypes import is_our_float, is_ours, product_dtype
 
@@ -158,12 +157,3 @@ def multi_dot(arrays: Iterable[Any], *, out: Any = None) -> Any:
 
     result = product(0, len(chain), out)
     return _give(result.astype(dtype, copy=False) if out is None else result, out, *given)
-
-
-TABLE: Table = {
-    "dot": (_narrowfloat.plain_dot, dot),
-    "ndarray.dot": (_narrowfloat.plain_dot, dot_method),
-    "inner": inner,
-    "vdot": vdot,
-    "linalg.multi_dot": multi_dot,
-}

@@ -1,7 +1,7 @@
 """Medians, percentiles and quantiles."""
 
 import warnings
-from functools import lru_cache, partial
+from functools import lru_cache
 from typing import Any, TypeAlias
 
 from numpy.lib.array_utils import normalize_axis_tuple
@@ -9,7 +9,6 @@ from numpy.lib.array_utils import normalize_axis_tuple
 import numpy as np
 
 from .. import _narrowfloat
-from .._numpy.redirect import Table
 from .._types.formats import Array
 from .dtypes import statistic_dtype
 from .tally import readable
@@ -61,7 +60,7 @@ def _select(
     return out
 
 
-def _quantile(
+def quantile(
     whole: int,
     skip_nans: bool,
     /,
@@ -90,7 +89,7 @@ def _quantile(
     return _select(x, fractions, q_shape, method, skip_nans, axis, out, keepdims)
 
 
-def _median(
+def median(
     skip_nans: bool,
     /,
     a: Any,
@@ -105,13 +104,4 @@ def _median(
     return _select(x, [0.5], (), "linear", skip_nans, axis, out, keepdims)
 
 
-_WIDENED = widened(statistic_dtype, operands={"a"})
-
-TABLE: Table = {
-    "median": (partial(_median, False), _WIDENED),
-    "nanmedian": (partial(_median, True), _WIDENED),
-    "percentile": (partial(_quantile, 100, False), _WIDENED),
-    "nanpercentile": (partial(_quantile, 100, True), _WIDENED),
-    "quantile": (partial(_quantile, 1, False), _WIDENED),
-    "nanquantile": (partial(_quantile, 1, True), _WIDENED),
-}
+WIDENED = widened(statistic_dtype, operands={"a"})

@@ -1,7 +1,11 @@
 """The functions and methods of NumPy that are redirected for our types, and where to."""
 
+from functools import partial
+
 import numpy as np
 
+from .. import _narrowfloat
+from .._narrowfloat import Statistic, make_tile_filter, plain_copy
 from .._numpy import printing
 from .._numpy.redirect import Rule, Table
 from . import (
@@ -14,8 +18,10 @@ from . import (
     histograms,
     linalg_and_fft,
     masked,
+    moments,
     products,
     quantiles,
+    reductions,
     tally,
     type_questions,
 )
@@ -37,10 +43,104 @@ _BEFORE_NUMPY_2_6: Table = {
     "result_type": Rule(type_questions.result_type),
     "where": Rule(type_questions.where),
 }
-from . import totals_table
 
+# A line gives the replacements for a name under `numpy`, which are tried in turn.
 TABLE: Table = {
-    **totals_table.TABLE,
+    # Sums, products, extremes and the statistics made of them
+    "ufunc.reduce": (_narrowfloat.reduce, reductions.reduce),
+    "ufunc.accumulate": (_narrowfloat.accumulate, reductions.accumulate),
+    "ufunc.reduceat": reductions.reduceat,
+    "mean": (moments.mean(), STATISTIC),
+    "var": (moments.spread(Statistic.variance), STATISTIC),
+    "std": (moments.spread(Statistic.deviation), STATISTIC),
+    "ndarray.mean": (moments.mean(), moments.through_function(np.mean)),
+    "ndarray.var": (moments.spread(Statistic.variance), moments.through_function(np.var)),
+    "ndarray.std": (moments.spread(Statistic.deviation), moments.through_function(np.std)),
+    "nanmean": (moments.mean(skips_nan=True), STATISTIC),
+    "nanvar": (moments.spread(Statistic.variance, skips_nan=True), STATISTIC),
+    "nanstd": (moments.spread(Statistic.deviation, skips_nan=True), STATISTIC),
+    "nansum": (moments.nan_fold(np.add), STATISTIC),
+    "nanprod": (moments.nan_fold(np.multiply), STATISTIC),
+    "nancumsum": (moments.nan_scan(np.add), STATISTIC),
+    "nancumprod": (moments.nan_scan(np.multiply), STATISTIC),
+    "linalg.norm": (moments.norm, STATISTIC),
+    "ndarray.argmax": partial(extremes.place_in_short_rows, False),
+    "ndarray.argmin": partial(extremes.place_in_short_rows, True),
+    "nanargmax": (partial(extremes.place_of_extreme, np.fmax), AS_FLOAT64),
+    "nanargmin": (partial(extremes.place_of_extreme, np.fmin), AS_FLOAT64),
+    "nanmax": partial(extremes.extreme_skipping_nan, np.max, np.fmin),
+    "nanmin": partial(extremes.extreme_skipping_nan, np.min, np.fmax),
+    "ptp": (extremes.ptp, STATISTIC),
+    "ndarray.partition": partial(extremes.partition, np.ndarray.sort),
+    "ndarray.argpartition": partial(extremes.partition, np.ndarray.argsort),
+    # Quantiles, histograms and distinct values
+    "median": (partial(quantiles.median, False), quantiles.WIDENED),
+    "nanmedian": (partial(quantiles.median, True), quantiles.WIDENED),
+    "percentile": (partial(quantiles.quantile, 100, False), quantiles.WIDENED),
+    "nanpercentile": (partial(quantiles.quantile, 100, True), quantiles.WIDENED),
+    "quantile": (partial(quantiles.quantile, 1, False), quantiles.WIDENED),
+    "nanquantile": (partial(quantiles.quantile, 1, True), quantiles.WIDENED),
+    "histogram": histograms.histogram,
+    "histogram_bin_edges": histograms.histogram_bin_edges,
+    "unique": tally.unique,
+    # Products
+    "dot": (_narrowfloat.plain_dot, products.dot),
+    "ndarray.dot": (_narrowfloat.plain_dot, products.dot_method),
+    "inner": products.inner,
+    "vdot": products.vdot,
+    "linalg.multi_dot": products.multi_dot,
+    "einsum": (einsum.einsum_as_dot, einsum.einsum),
+    "correlate": correlation.correlate,
+    "convolve": correlation.convolve,
+    # Copies that transpose. np.ravel and np.reshape call the methods.
+    "ndarray.copy": (plain_copy, make_tile_filter(copies.copy_method, False)),
+    "ndarray.flatten": make_tile_filter(copies.flatten, False),
+    "ndarray.ravel": make_tile_filter(copies.flatten, False),
+    "ndarray.reshape": make_tile_filter(copies.reshape_method, False),
+    "ndarray.astype": make_tile_filter(copies.astype_method, False),
+    "copy": make_tile_filter(copies.copy_function, False),
+    "copyto": make_tile_filter(copies.copyto, False),
+    "ascontiguousarray": (plain_copy, copies.as_array_in("C")),
+    "asfortranarray": copies.as_array_in("F"),
+    # Factorisations and transforms
+    **{
+        f"linalg.{name}": linalg_and_fft.TO_FLOAT32
+        for name in linalg_and_fft.FACTORISATIONS.split()
+    },
+    "linalg.matrix_power": PRODUCT,
+    "linalg.matrix_rank": AS_FLOAT64,
+    **{f"fft.{name}": linalg_and_fft.TO_FLOAT32 for name in linalg_and_fft.TRANSFORMS.split()},
+    "fft.fftfreq": AS_FLOAT64,
+    "fft.rfftfreq": AS_FLOAT64,
+    # Masked arrays
+    "ma.core._recursive_fill_value": Rule(masked.choose_fill_value),
+    "ma.core._check_fill_value": Rule(masked.check_fill_value),
+    **{f"ma.core._Domain{name}.__call__": AS_FLOAT64 for name in masked.DOMAINS.split()},
+    "ma.core._DomainedBinaryOperation.__call__": masked.if_without_zero(masked.BY_ELEMENT),
+    "ma.MaskedArray.__array_wrap__": masked.if_without_zero(Rule(masked.wrap_result)),
+    "ma.power": masked.BY_ELEMENT,
+    # It takes a value that equals the fill value for a masked one.
+    "ma.setxor1d": masked.BY_ELEMENT,
+    "ma.allclose": AS_FLOAT64,
+    **{f"ma.MaskedArray.{name}": AS_FLOAT64 for name in ("argmax", "argmin", "argsort")},
+    **{f"ma.MaskedArray.{name}": STATISTIC for name in ("mean", "std", "var")},
+    "ma.MaskedArray.anom": masked.rounding_unmasked(STATISTIC),
+    "ma.average": STATISTIC,
+    "ma.median": STATISTIC,
+    **{f"ma.MaskedArray.{name}": masked.SUMS for name in ("cumsum", "sum")},
+    "ma.MaskedArray.trace": AS_FLOAT64,
+    **{f"ma.MaskedArray.{name}": masked.TRUTHS for name in ("any", "nonzero")},
+    **{
+        f"ma.MaskedArray.__i{name}__": masked.if_without_zero(Rule(masked.add_in_place))
+        for name in ("add", "sub")
+    },
+    **{f"ma.{name}": masked.PRODUCTS for name in ("convolve", "correlate", "dot", "inner")},
+    "ma.outer": masked.if_without_zero(masked.BY_ELEMENT),
+    **{
+        f"ma.core._MaskedBinaryOperation.{name}": masked.REDUCTIONS
+        for name in ("accumulate", "reduce")
+    },
+    # All the rest
     "_core.arrayprint._get_format_function": Rule(printing.choose_formatter),
     "lib._stride_tricks_impl.DummyArray.__init__": Rule(type_questions.describe_as_bytes),
     "angle": ELEMENTWISE,
@@ -80,14 +180,4 @@ TABLE: Table = {
     "trapezoid": STATISTIC,
     "unwrap": widened(same_dtype, operands={"p"}),
     **(_BEFORE_NUMPY_2_6 if np.lib.NumpyVersion(np.__version__) < "2.6.0" else {}),
-    **linalg_and_fft.TABLE,
-    **masked.TABLE,
-    **products.TABLE,
-    **einsum.TABLE,
-    **correlation.TABLE,
-    **copies.TABLE,
-    **extremes.TABLE,
-    **histograms.TABLE,
-    **quantiles.TABLE,
-    **tally.TABLE,
 }

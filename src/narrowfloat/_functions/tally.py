@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from .. import _narrowfloat
-from .._numpy.redirect import Table
 from .._types.formats import Array
 from .dtypes import is_our_float, is_plain_float_array
 from .widening import widen
@@ -27,7 +26,7 @@ def tally(x: Array) -> tuple[Array, Array]:
     return values[:used], counts[:used]
 
 
-def _unique(
+def unique(
     ar: Any,
     return_index: bool = False,
     return_inverse: bool = False,
@@ -56,7 +55,3 @@ def _unique(
         values = np.concatenate([values[:-1], values[-1:].repeat(nans)])
         counts = np.concatenate([counts[:-1], np.ones(nans, np.intp)])
     return (values.copy(), counts.copy()) if return_counts else values.copy()
-
-
-# unique_values, unique_counts, unique_inverse and unique_all call it.
-TABLE: Table = {"unique": _unique}
