@@ -8,6 +8,7 @@
 #include "numpy/loops/casts.hpp"
 #include "numpy/loops/matmul.hpp"
 #include "numpy/loops/sort.hpp"
+#include "numpy/loops/twins.hpp"
 #include "numpy/loops/ufuncs.hpp"
 #include "numpy/signals.hpp"
 #include "numpy/types/array_functions.hpp"
@@ -51,6 +52,7 @@ PyObject* register_format(const Format& format, const std::string& stored_name) 
   functions.dotfunc = dot_function(type);
   functions.argsort[NPY_STABLESORT] = argsort_for_lexsort;
   create_dtype(type, casts_of(type), functions);
+  share_hash_with_twin(type);
   register_loops(type);
   register_matmul(type);
   register_sorts(type);

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "numpy/loops/text_casts.hpp"
+#include "numpy/loops/twins.hpp"
 #include "numpy/types/promotion.hpp"
 #include "runtime/definition.hpp"
 #include "runtime/dispatch.hpp"
@@ -131,6 +132,7 @@ std::vector<Method> casts_of(const NarrowType& type) {
                            casting | NPY_SAME_VALUE_CASTING_FLAG));
   };
   const auto add_both_ways = [&](DType* other) {
+    if (other == twin_of(type)) return add_twin_casts(casts, other, get_cast_loop);
     const Element ours = type.element, theirs = *element_of(other->type_num);
     const auto among_floats = [](Element from, Element to) {
       return holds_all(to, from) ? NPY_SAFE_CASTING : NPY_SAME_KIND_CASTING;
