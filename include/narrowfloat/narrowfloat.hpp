@@ -5,6 +5,7 @@
 #include <limits>
 #include <ostream>
 
+#include "integers.hpp"
 #include "scalar.hpp"
 
 namespace narrowfloat {
@@ -16,6 +17,30 @@ std::basic_ostream<Char, Traits>& operator<<(std::basic_ostream<Char, Traits>& s
 }
 
 }  // namespace narrowfloat
+
+template <std::size_t row>
+struct std::hash<narrowfloat::Integer<row>> {
+  constexpr std::size_t operator()(narrowfloat::Integer<row> value) const noexcept {
+    return value.bits();
+  }
+};
+
+// All that does not depend on the width is as for a byte.
+template <std::size_t row>
+class std::numeric_limits<narrowfloat::Integer<row>>
+    : public std::numeric_limits<std::conditional_t<narrowfloat::integer_formats[row].is_signed,
+                                                    std::int8_t, std::uint8_t>> {
+  using T = narrowfloat::Integer<row>;
+
+ public:
+  static constexpr bool is_modulo = true;
+  static constexpr int digits = T::format.bits - T::format.is_signed;
+  static constexpr int digits10 = T::format.max() >= 9;
+
+  static constexpr T min() noexcept { return T(T::format.min()); }
+  static constexpr T lowest() noexcept { return min(); }
+  static constexpr T max() noexcept { return T(T::format.max()); }
+};
 
 template <std::size_t row>
 struct std::hash<narrowfloat::Float<row>> {

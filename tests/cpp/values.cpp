@@ -18,6 +18,10 @@ static_assert(std::is_same_v<decltype(bf16() + f16()), float> &&
               !std::is_convertible_v<float, bf16>);
 static_assert(static_cast<int>(bf16(2.5)) == 2 && abs(f16(-2)) == 2.0f);
 
+static_assert(sizeof(int4) == 1 && int4(7) + int4(1) == -8 && int4(-1).bits() == 0xf);
+static_assert(uint2::from_bits(0xfe) == 2 && int4(-7) / int4(2) == -3 && int4(7) + 1 == 8);
+static_assert(std::numeric_limits<int1>::min() == -1 && std::numeric_limits<uint4>::max() == 15);
+
 using Half = std::numeric_limits<f16>;
 static_assert(Half::max() == 65504.0f && Half::lowest() == -65504.0f && Half::min() == 0x1p-14f);
 static_assert(Half::denorm_min() == 0x1p-24f && Half::epsilon() == 0x1p-10f &&
