@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <narrowfloat/codec.hpp>
+#include <narrowfloat/integers.hpp>
 
 namespace narrowfloat {
 
@@ -34,11 +35,17 @@ struct Element {
         component_size(format.bytes),
         codec(&format) {}
 
+  constexpr Element(IntegerFormat format) : Element(format.is_signed ? int8 : uint8) {
+    bits = static_cast<std::uint8_t>(format.bits);
+  }
+
   // A pair of these, and one of such a pair.
   constexpr Element as_complex() const { return with(Family::complex, 2); }
   constexpr Element component() const { return is_complex() ? with(Family::floating, 1) : *this; }
 
   constexpr bool is_integer() const { return family == Family::integer; }
+  constexpr bool is_narrow_integer() const { return is_integer() && bits < 8; }
+  constexpr IntegerFormat integer_format() const { return {"", bits, is_signed}; }
   constexpr bool is_complex() const { return family == Family::complex; }
   constexpr bool is_inexact() const { return family == Family::floating || is_complex(); }
   // float32 or wider, real or complex: it holds every value of every narrow format.

@@ -70,6 +70,19 @@ void bind_format(py::module_& module) {
   });
 }
 
+void bind_integers(py::module_& module) {
+  py::class_<IntegerFormat>(module, "IntegerFormat", py::is_final())
+      .def_readonly("name", &IntegerFormat::name)
+      .def_readonly("bits", &IntegerFormat::bits)
+      .def_readonly("is_signed", &IntegerFormat::is_signed)
+      .def_property_readonly("min", &IntegerFormat::min)
+      .def_property_readonly("max", &IntegerFormat::max);
+  module.def("builtin_integers", [] { return std::to_array(integer_formats); });
+  module.def("register_integer", [](const IntegerFormat& format, const std::string& stored_name) {
+    return py::handle(numpy::register_integer(format, stored_name));
+  });
+}
+
 void bind_casts(py::module_& module) {
   py::native_enum<Rounding>(module, "Rounding", "enum.Enum")
       .value("nearest_even", Rounding::nearest_even)
@@ -95,6 +108,7 @@ void bind_casts(py::module_& module) {
 void bind_formats(py::module_& module) {
   bind_rules(module);
   bind_format(module);
+  bind_integers(module);
   bind_casts(module);
 }
 

@@ -18,6 +18,7 @@ from ._types import docstrings as _docstrings
 from ._types.bits import from_bits, to_bits
 from ._types.formats import ALIASES as _ALIASES
 from ._types.formats import formats
+from ._types.integers import integers as _integers
 
 __version__ = _narrowfloat.version
 
@@ -26,6 +27,7 @@ __version__ = _narrowfloat.version
 # The scalar types and our own ufuncs come from the extension's tables.
 _from_tables = {
     **formats,
+    **_integers,
     **{alias: formats[name] for alias, name in _ALIASES.items()},
     **_narrowfloat.ufuncs,
 }

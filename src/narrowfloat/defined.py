@@ -10,6 +10,7 @@ from typing import Literal
 
 from ._narrowfloat import Nan, Subnormals
 from ._rounding.cast import require_choice
+from ._types.families import ALL_TYPES
 from ._types.formats import ALIASES, Layout, ScalarType, formats, layout_of, register
 
 _SPELLING = re.compile(
@@ -73,6 +74,9 @@ def _define(layout: Layout) -> ScalarType:
     require_choice("subnormals", layout.subnormals, Subnormals.__members__)
     if reason := _why_impossible(layout):
         raise ValueError(f"cannot define {name}: {reason}")
+
+    if name in ALL_TYPES and name not in formats:
+        raise ValueError(f"{name} is the name of a built-in type")
 
     with _lock:
         if existing := formats.get(ALIASES.get(name, name)):

@@ -5,6 +5,7 @@
 #include <Python.h>
 
 #include <narrowfloat/codec.hpp>
+#include <narrowfloat/integers.hpp>
 #include <string>
 
 #include "numpy/python_error.hpp"
@@ -16,6 +17,7 @@ void initialize(PyObject* own_ufuncs);
 
 // Registers a dtype, and returns its scalar type, borrowed.
 PyObject* register_format(const Format& format, const std::string& stored_name);
+PyObject* register_integer(const IntegerFormat& format, const std::string& stored_name);
 
 // Converts one array into another of the same shape, in C order.
 void cast_into(PyObject* source, PyObject* target, RoundingOptions options, std::uint64_t seed);

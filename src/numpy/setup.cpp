@@ -6,6 +6,7 @@
 #include "numpy/compat/internals.hpp"
 #include "numpy/compat/redirect.hpp"
 #include "numpy/loops/casts.hpp"
+#include "numpy/loops/integer_ufuncs.hpp"
 #include "numpy/loops/matmul.hpp"
 #include "numpy/loops/sort.hpp"
 #include "numpy/loops/twins.hpp"
@@ -22,12 +23,36 @@ namespace {
 
 void remember_ml_dtypes() {
   const Owned module = own(PyImport_ImportModule("ml_dtypes"));
-  for (const Format& format : formats) {
-    if (!PyObject_HasAttrString(module.get(), format.name)) continue;
-    const Owned scalar_type = own(PyObject_GetAttrString(module.get(), format.name));
-    remember_foreign(NPY_DTYPE(checked(PyArray_DescrFromTypeObject(scalar_type.get()))),
-                     *new Codec(format));
-  }
+  const auto remember_if_there = [&](const char* name, Element element) {
+    if (!PyObject_HasAttrString(module.get(), name)) return;
+    const Owned scalar_type = own(PyObject_GetAttrString(module.get(), name));
+    remember_foreign(NPY_DTYPE(checked(PyArray_DescrFromTypeObject(scalar_type.get()))), element);
+  };
+  for (const Format& format : formats) remember_if_there(format.name, *new Codec(format));
+  for (const IntegerFormat& format : integer_formats) remember_if_there(format.name, format);
+  static constexpr Codec half{format_named("float16")}, bfloat16{format_named("bfloat16")};
+  remember_if_there("complex32", Element(half).as_complex());
+  remember_if_there("bcomplex32", Element(bfloat16).as_complex());
+}
+
+// `add_functions` may add hooks that belong to the loops.
+template <class Type>
+Type& register_type(std::unique_ptr<Type> made, const std::string& stored_name,
+                    void (*add_functions)(const Type&, PyArray_ArrFuncs&) = nullptr) {
+  auto& type = static_cast<Type&>(adopt(std::move(made)));
+  type.stored_name = stored_name;
+  create_scalar_type(type);
+  PyArray_ArrFuncs functions = array_functions(type);
+  if (add_functions != nullptr) add_functions(type, functions);
+  create_dtype(type, casts_of(type), functions);
+  share_hash_with_twin(type);
+  register_loops(type);
+  return type;
+}
+
+void add_float_functions(const FloatType& type, PyArray_ArrFuncs& functions) {
+  functions.dotfunc = dot_function(type);
+  functions.argsort[NPY_STABLESORT] = argsort_for_lexsort;
 }
 
 }  // namespace
@@ -45,18 +70,15 @@ void initialize(PyObject* own_ufuncs) {
 }
 
 PyObject* register_format(const Format& format, const std::string& stored_name) {
-  auto& type = static_cast<FloatType&>(adopt(std::make_unique<FloatType>(format)));
-  type.stored_name = stored_name;
-  create_scalar_type(type);
-  PyArray_ArrFuncs functions = array_functions(type);
-  functions.dotfunc = dot_function(type);
-  functions.argsort[NPY_STABLESORT] = argsort_for_lexsort;
-  create_dtype(type, casts_of(type), functions);
-  share_hash_with_twin(type);
-  register_loops(type);
+  const FloatType& type =
+      register_type(std::make_unique<FloatType>(format), stored_name, add_float_functions);
   register_matmul(type);
   register_sorts(type);
   return object(type.scalar_type);
+}
+
+PyObject* register_integer(const IntegerFormat& format, const std::string& stored_name) {
+  return object(register_type(std::make_unique<IntegerType>(format), stored_name).scalar_type);
 }
 
 }  // namespace narrowfloat::numpy

@@ -45,7 +45,38 @@ Flags convert_to_complex(const Operand& from, const Operand& to, std::size_t n) 
   return flags;
 }
 
+Flags convert_both_parts(const Operand& from, const Operand& to, std::size_t n) {
+  Operand from_part = from.component(0), to_part = to.component(0);
+  if (from.stride != from.size() || to.stride != to.size())
+    return convert(from_part, to_part, n) | convert(from.component(1), to.component(1), n);
+  from_part.stride /= 2, to_part.stride /= 2;
+  return convert(from_part, to_part, 2 * n);
+}
+
+void test_both_parts(const Operand& from, const Operand& to, std::size_t n) {
+  constexpr std::size_t block = 2048;
+  char parts[2 * block], either[block];
+  const Operand truths{parts, 1, Element::boolean};
+  for (std::size_t first = 0; first < n; first += block) {
+    const std::size_t count = std::min(block, n - first);
+    convert(from.from(first).component(0), truths, count);
+    convert(from.from(first).component(1), truths.from(block), count);
+    for (std::size_t i = 0; i < count; ++i) either[i] = parts[i] | parts[block + i];
+    kernels<CopyKernels>().scatter(either, to.at(first), to.stride, count, 1);
+  }
+}
+
 }  // namespace
+
+void wrap_integers(const Operand& from, const Operand& to, std::size_t n) {
+  const Operand operands[] = {from, to};
+  for_each_run(operands, 1, n, cost::streaming,
+               [&](char* const* data, std::size_t count, std::size_t) {
+                 return kernels<CastKernels>().wrap_integers(from.element, to.element, data[0],
+                                                             data[1], count),
+                        Flags{0};
+               });
+}
 
 Flags convert_by(CastRoute route, const Conversion& conversion, const Operand& from,
                  const Operand& to, std::size_t n, std::uint64_t first_index) {
@@ -61,7 +92,10 @@ Flags convert_by(CastRoute route, const Conversion& conversion, const Operand& f
 
 Flags convert(const Operand& from, const Operand& to, std::size_t n, RoundingOptions options,
               std::uint64_t seed, std::uint64_t first_index) {
-  if (to.element.is_complex()) return convert_to_complex(from, to, n);
+  if (to.element.is_complex())
+    return (from.element.is_complex() ? convert_both_parts : convert_to_complex)(from, to, n);
+  if (from.element.is_complex() && to.element.family == Family::boolean)
+    return test_both_parts(from, to, n), 0;
   const Operand source = from.component(0);
   const Conversion conversion{source.element, to.element, options, seed};
   return convert_by(choose_route(conversion, n), conversion, source, to, n, first_index);

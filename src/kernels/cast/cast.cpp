@@ -5,6 +5,7 @@
 
 #include "kernels/cast/carrier_cast.hpp"
 #include "kernels/cast/convert_and_copy.hpp"
+#include "kernels/cast/narrow_integers.hpp"
 #include "kernels/codec/fast_codec.hpp"
 
 namespace narrowfloat::NARROWFLOAT_TARGET {
@@ -48,6 +49,8 @@ void read(Element from, const void* in, Value* values, std::size_t n) {
       }
     });
   };
+  if (from.is_narrow_integer())
+    return map_each<std::uint8_t, Value>(in, values, n, NarrowIntegers(from));
   switch (from.kind) {
     case Element::narrow:
       if constexpr (std::is_same_v<Value, float> || std::is_same_v<Value, double>) {
@@ -94,19 +97,23 @@ void round_to_integral(const Real* from, Real* to, std::size_t n, Rounding round
 
 // NaN gives zero; a value out of range gives zero, or the nearest limit if saturating.
 template <class Integer, class Value>
-Flags write_integers(const Value* whole, void* to, std::size_t n, bool saturate) {
+Flags write_integers(Element element, const Value* whole, void* to, std::size_t n, bool saturate) {
   using Limits = std::numeric_limits<Integer>;
+  const int spare = sizeof(Integer) == 1 ? 8 - element.bits : 0;
+  const Integer min = Limits::min() >> spare, max = Limits::max() >> spare;
+  const auto mask =
+      static_cast<Integer>(std::numeric_limits<std::make_unsigned_t<Integer>>::max() >> spare);
   // Both bounds are powers of two, or zero, and so exact in any carrier.
-  constexpr auto first = static_cast<Value>(Limits::min());
-  constexpr auto end = static_cast<Value>(Limits::max() / 2 + 1) * 2;
-  const Integer below = saturate ? Limits::min() : 0, above = saturate ? Limits::max() : 0;
+  const auto first = static_cast<Value>(min),
+             end = max == 0 ? Value{1} : static_cast<Value>(max / 2 + 1) * 2;
+  const Integer below = saturate ? min : 0, above = saturate ? max : 0;
   auto* out = static_cast<Unaligned<Integer>*>(to);
   unsigned lost = 0;
   for (std::size_t i = 0; i < n; ++i) {
     const Value value = whole[i];
     const bool fits = (value >= first) & (value < end);
     const auto inside = static_cast<Integer>(fits ? value : Value{0});
-    out[i].value = value < first ? below : value >= end ? above : inside;
+    out[i].value = (value < first ? below : value >= end ? above : inside) & mask;
     lost |= !fits;
   }
   return lost && !saturate ? flag::invalid : 0;
@@ -123,7 +130,7 @@ Flags write(const Conversion& conversion, const Value* values, void* out, std::s
       values = whole;
     }
     return with_integer_type(conversion.to.kind, [&]<class Integer>(Integer) {
-      return write_integers<Integer>(values, out, n, conversion.options.saturate);
+      return write_integers<Integer>(conversion.to, values, out, n, conversion.options.saturate);
     });
   }
   if constexpr (std::is_same_v<Value, float> || std::is_same_v<Value, double>) {
@@ -214,7 +221,30 @@ Flags convert(const Conversion& conversion, const void* from, void* to, std::siz
   return convert_by(choose_route(conversion, 0), conversion, from, to, n, index);
 }
 
-constexpr CastKernels cast_kernels{convert, convert_by, round_results};
+namespace {
+
+// One side is a narrow integer, and the other any integer or bool.
+void wrap_integers(Element from, Element to, const void* in, void* out, std::size_t n) {
+  if (!to.is_narrow_integer()) {
+    return with_integer_type(to.kind, [&]<class To>(To) {
+      map_each<std::uint8_t, std::make_signed_t<To>>(in, out, n, NarrowIntegers(from));
+    });
+  }
+  const auto wrap = [&]<class From>(From, auto value_of) {
+    map_each<From, std::uint8_t>(in, out, n, [=, target = NarrowIntegers(to)](From x) {
+      return target.encode(value_of(x));
+    });
+  };
+  if (from.is_narrow_integer()) return wrap(std::uint8_t{}, NarrowIntegers(from));
+  if (from.kind == Element::boolean) return wrap(std::uint8_t{}, [](auto x) { return x != 0; });
+  with_integer_type(from.kind, [&]<class From>(From) {
+    wrap(std::make_unsigned_t<From>{}, [](auto x) { return x; });
+  });
+}
+
+}  // namespace
+
+constexpr CastKernels cast_kernels{convert, convert_by, wrap_integers, round_results};
 
 }  // namespace narrowfloat::NARROWFLOAT_TARGET
 

@@ -14,6 +14,8 @@ struct CastKernels {
   // The same by a given route, which is not `byte_table`: that one belongs to the run time.
   Flags (*convert_by)(CastRoute, const Conversion&, const void* from, void* to, std::size_t n,
                       std::uint64_t index);
+  // Keeps the low bits, as NumPy's casts between integers do. One side is a narrow integer.
+  void (*wrap_integers)(Element from, Element to, const void* in, void* out, std::size_t n);
   // Rounds an operation's results; sets `saw_nonfinite` so that the caller can judge those.
   Flags (*round_results)(const Codec&, const double* from, void* to, std::size_t n,
                          bool& saw_nonfinite);

@@ -4,13 +4,14 @@ from typing import Any, TypeGuard
 
 import numpy as np
 
-from .._types.formats import Array, formats, twin
+from .._types.families import our_type
+from .._types.formats import Array, formats
 
 _BFLOAT16, _FLOAT32 = np.dtype(formats["bfloat16"]), np.dtype(np.float32)
 
 
 def is_ours(dtype: np.dtype[Any]) -> bool:
-    return twin(dtype) is dtype.type
+    return our_type(dtype) is dtype.type
 
 
 def is_our_float(dtype: np.dtype[Any]) -> bool:

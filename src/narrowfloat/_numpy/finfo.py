@@ -4,10 +4,10 @@ import contextlib
 from typing import Any
 
 import ml_dtypes
+
 import numpy as np
 
 from .assumptions import assume
-
 
 _our_limits: dict[type, Any] = {}
 

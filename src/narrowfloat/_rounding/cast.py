@@ -10,6 +10,7 @@ import numpy as np
 
 from .. import _narrowfloat
 from .._exchange.arrays import asarray
+from .._types.families import our_type
 from .._types.formats import Array, as_dtype, twin
 
 Rounding: TypeAlias = Literal[
@@ -36,6 +37,11 @@ def _options(rounding: str, saturate: bool, flush_subnormals: bool) -> _narrowfl
     return _narrowfloat.RoundingOptions(
         rounding=ROUNDINGS[rounding], saturate=saturate, flush_subnormals=flush_subnormals
     )
+
+
+def _is_integer(dtype: np.dtype[Any]) -> bool:
+    ours = our_type(dtype)
+    return issubclass(ours, np.integer) if ours else dtype.kind in "iu"
 
 
 def _real_array(x: ArrayLike, target: np.dtype[Any]) -> Array:
@@ -103,7 +109,7 @@ def cast(
     [2.25, 448.0]
     """
     target = as_dtype(dtype)
-    if twin(target) is None and target.kind not in "iu":
+    if twin(target) is None and not _is_integer(target):
         raise TypeError(f"dtype must be a narrow format, np.float16 or an integer; got {target}")
     seed = checked_seed(rounding, rng)
     source = _real_array(x, target)

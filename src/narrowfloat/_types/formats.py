@@ -4,7 +4,6 @@ import math
 from types import MappingProxyType
 from typing import Any, NamedTuple, TypeAlias
 
-import ml_dtypes
 from numpy.typing import DTypeLike, NDArray
 
 import numpy as np
@@ -12,6 +11,7 @@ import numpy as np
 from .. import _narrowfloat
 from .._narrowfloat import Format, FromNan, Infinity, Nan, Sign, Subnormals, Ties
 from .._numpy.finfo import amend_finfo
+from .families import ALL_TYPES, peer_of, remember
 
 Array: TypeAlias = NDArray[Any]
 ScalarType: TypeAlias = type[np.floating[Any]]
@@ -81,6 +81,7 @@ def register(format: Format, stored_name: str) -> ScalarType:
     scalar_type = _narrowfloat.register_format(format, stored_name)
     _scalar_types[layout.name] = _twins[scalar_type] = scalar_type
     _layouts[scalar_type] = layout
+    remember(scalar_type, layout.bits, has_peer=stored_name == f"narrowfloat.{layout.name}")
     _complete_finfo(scalar_type, layout)
     return scalar_type
 
@@ -108,9 +109,9 @@ def twin(dtype: np.dtype[Any]) -> ScalarType | None:
 
 
 def as_dtype(dtype: DTypeLike) -> np.dtype[Any]:
-    """Like np.dtype, but the bare name of a format means ours."""
+    """Like np.dtype, but the bare name of one of our types means ours."""
     if isinstance(dtype, str):
-        dtype = formats.get(ALIASES.get(dtype, dtype), dtype)
+        dtype = ALL_TYPES.get(ALIASES.get(dtype, dtype), dtype)
     return np.dtype(dtype)
 
 
@@ -129,7 +130,7 @@ def _register_builtins() -> None:
     for format in _narrowfloat.builtin_formats():
         name = format.name
         scalar_type = register(format, f"narrowfloat.{name}")
-        if peer := getattr(np if name == "float16" else ml_dtypes, name, None):
+        if peer := peer_of(scalar_type):
             peers[name] = peer
             _twins[peer] = scalar_type
 

@@ -39,10 +39,14 @@ int cast_loop(PyArrayMethod_Context* context, char* const* data, const npy_intp*
     const auto n = static_cast<std::size_t>(dimensions[0]);
     const Rounding rounding =
         to.element.is_integer() ? Rounding::toward_zero : Rounding::nearest_even;
-    const Flags flags = runtime::convert(from, to, n, {rounding});
+    const bool wraps = to.element.is_integer() && !from.element.is_inexact();
+    if (wraps) runtime::wrap_integers(from, to, n);
+    const Flags flags = wraps ? 0 : runtime::convert(from, to, n, {rounding});
     if (context->flags & NPY_SAME_VALUE_CONTEXT_FLAG) {
       require_same_values(from, &to, n);
-      if (from.element.is_complex()) require_same_values(from.component(1), nullptr, n);
+      const Operand imaginary = to.component(1);
+      if (from.element.is_complex())
+        require_same_values(from.component(1), to.element.is_complex() ? &imaginary : nullptr, n);
     }
     return flags;
   });
@@ -52,12 +56,15 @@ int get_cast_loop(PyArrayMethod_Context* context, int aligned, int move, const n
                   PyArrayMethod_StridedLoop** loop, NpyAuxData** auxdata,
                   NPY_ARRAYMETHOD_FLAGS* flags) {
   return guarded([&] {
-    if (element_of(context->descriptors[0])->is_complex()) {
+    const Element from = *element_of(context->descriptors[0]),
+                  to = *element_of(context->descriptors[1]);
+    if (from.is_complex() && !to.is_complex() && to.family != Family::boolean) {
       checked(PyErr_WarnEx(import_from("numpy.exceptions", "ComplexWarning").get(),
                            "Casting complex values to real discards the imaginary part", 1));
     }
-    // Widening raises nothing, and NumPy's check for flags takes longer than a short cast.
-    const bool widens = element_of(context->descriptors[1])->is_wide();
+    // Widening and wrapping raise nothing, and NumPy's check for flags takes longer than a short
+    // cast.
+    const bool widens = to.is_wide() || (!from.is_inexact() && !to.is_inexact());
     const auto choose =
         widens ? always<cast_loop, NPY_METH_NO_FLOATINGPOINT_ERRORS> : always<cast_loop>;
     return choose(context, aligned, move, strides, loop, auxdata, flags);
@@ -82,7 +89,8 @@ int copy_loop(PyArrayMethod_Context* context, char* const* data, const npy_intp*
     runtime::for_each_run(operands, 1, n, runtime::cost::streaming,
                           [&](char* const* block, std::size_t count, std::size_t) {
                             if (swaps)
-                              runtime::kernels<CopyKernels>().swap_bytes(block[0], block[1], count);
+                              runtime::kernels<CopyKernels>().swap_bytes(
+                                  block[0], block[1], count * element.components);
                             else
                               std::memmove(block[1], block[0], count * sizeof(Code));
                             return Flags{0};
@@ -96,9 +104,11 @@ int get_copy_loop(PyArrayMethod_Context* context, int, int, const npy_intp*,
                   NPY_ARRAYMETHOD_FLAGS* flags) {
   PyArray_Descr* const* descrs = context->descriptors;
   const bool swaps = PyDataType_ISNOTSWAPPED(descrs[0]) != PyDataType_ISNOTSWAPPED(descrs[1]);
-  *loop = PyDataType_ELSIZE(descrs[0]) == 1 ? copy_loop<std::uint8_t, false>
-          : swaps                           ? copy_loop<std::uint16_t, true>
-                                            : copy_loop<std::uint16_t, false>;
+  switch (PyDataType_ELSIZE(descrs[0])) {
+    case 1: *loop = copy_loop<std::uint8_t, false>; break;
+    case 2: *loop = swaps ? copy_loop<std::uint16_t, true> : copy_loop<std::uint16_t, false>; break;
+    default: *loop = swaps ? copy_loop<std::uint32_t, true> : copy_loop<std::uint32_t, false>;
+  }
   *auxdata = nullptr;
   *flags = NPY_METH_NO_FLOATINGPOINT_ERRORS;
   return 0;
@@ -114,6 +124,17 @@ NPY_CASTING resolve_copy(PyArrayMethodObject_tag*, DType* const*, PyArray_Descr*
   if (!swaps) *view_offset = 0;
   return static_cast<NPY_CASTING>((swaps ? NPY_EQUIV_CASTING : NPY_NO_CASTING) |
                                   NPY_SAME_VALUE_CASTING_FLAG);
+}
+
+// NumPy's order of kinds: a cast up it, or within one, is "same_kind".
+int kind_rank(Element element) {
+  if (element.is_inexact()) return element.is_complex() ? 4 : 3;
+  return element.is_integer() ? 1 + element.is_signed : 0;
+}
+
+NPY_CASTING safety_of(Element from, Element to) {
+  if (holds_all(to, from)) return NPY_SAFE_CASTING;
+  return kind_rank(from) <= kind_rank(to) ? NPY_SAME_KIND_CASTING : NPY_UNSAFE_CASTING;
 }
 
 }  // namespace
@@ -134,11 +155,8 @@ std::vector<Method> casts_of(const NarrowType& type) {
   const auto add_both_ways = [&](DType* other) {
     if (other == twin_of(type)) return add_twin_casts(casts, other, get_cast_loop);
     const Element ours = type.element, theirs = *element_of(other->type_num);
-    const auto among_floats = [](Element from, Element to) {
-      return holds_all(to, from) ? NPY_SAFE_CASTING : NPY_SAME_KIND_CASTING;
-    };
-    add(nullptr, other, theirs.is_inexact() ? among_floats(ours, theirs) : NPY_UNSAFE_CASTING);
-    add(other, nullptr, theirs.is_complex() ? NPY_UNSAFE_CASTING : among_floats(theirs, ours));
+    add(nullptr, other, safety_of(ours, theirs));
+    add(other, nullptr, safety_of(theirs, ours));
   };
   for (DType* other : other_numeric_dtypes()) add_both_ways(other);
   for (const NarrowType* other : narrow_types()) {

@@ -5,6 +5,7 @@
 #include "numpy/compat/internals.hpp"
 #include "numpy/method.hpp"
 #include "numpy/signals.hpp"
+#include "numpy/types/integer/type.hpp"
 #include "numpy/types/promotion.hpp"
 #include "runtime/matmul.hpp"
 #include "runtime/pool.hpp"
@@ -54,11 +55,12 @@ void add_loop(const MatmulUfunc& product, DType* left, DType* right, DType* resu
 
 const Codec* codec_of(const DType* dtype) {
   const auto element = element_of(dtype->type_num);
-  return element ? element->codec : nullptr;
+  return element && !element->is_complex() ? element->codec : nullptr;
 }
 
 // A sum of products would overflow eight bits at once.
 DType* result_dtype(DType* common) {
+  if (integer_type_of(common)) return &PyArray_Int32DType;
   const Codec* codec = codec_of(common);
   return codec && codec->bytes == 1 ? &PyArray_FloatDType : common;
 }

@@ -4,6 +4,7 @@
 #include <narrowfloat/formats.hpp>
 
 #include "numpy/compat/internals.hpp"
+#include "numpy/loops/integer_ufuncs.hpp"
 #include "numpy/loops/reductions.hpp"
 #include "numpy/method.hpp"
 #include "numpy/types/private_dtype.hpp"
@@ -97,7 +98,7 @@ Method method_for(std::size_t index, const std::vector<DType*>& dtypes) {
 }
 
 bool is_integer(const DType* dtype) {
-  return dtype == &PyArray_PyLongDType ||
+  return dtype == &PyArray_PyLongDType || integer_type_of(dtype) ||
          (dtype->singleton &&
           (PyDataType_ISINTEGER(dtype->singleton) || PyDataType_ISBOOL(dtype->singleton)));
 }
@@ -107,6 +108,8 @@ DType* working_dtype(const Operation& operation, DType* const* given) {
   const std::size_t inputs = operation.inputs.size();
   if (operation.inputs.ends_with('l') && !is_integer(given[inputs - 1])) return nullptr;
   if (given[inputs] != nullptr && operation.outputs[0] == 'x') return given[inputs];  // dtype=
+  if (given[0] == nullptr && integer_type_of(given[1]))
+    return reduction_dtype(operation, *integer_type_of(given[1]));
   // A reduction that NumPy drives keeps its totals in the result's dtype, and a narrow one stalls.
   if (given[0] == nullptr) return operation.role == Role::computes ? &PyArray_FloatDType : given[1];
   return common_numeric_dtype(
@@ -133,7 +136,8 @@ int promote(PyObject* ufunc, DType* const* given, DType* const*, DType** promote
     std::vector<DType*> dtypes(given, given + inputs + operation.outputs.size());
 
     DType* working = working_dtype(operation, given);
-    if (working == &PyArray_HalfDType && operation.doc) working = &PyArray_FloatDType;
+    if (operation.doc && (working == &PyArray_HalfDType || integer_type_of(working)))
+      working = &PyArray_FloatDType;
     if (float_type_of(working)) {
       dtypes = signature_for(operation, working);
       for (std::size_t k = 0; k < inputs; ++k) {
@@ -141,6 +145,8 @@ int promote(PyObject* ufunc, DType* const* given, DType* const*, DType** promote
       }
       if (dtypes != signature_for(operation, working))
         add_loop_once(ufunc, method_for(index, dtypes).spec());
+    } else if (const IntegerType* integers = integer_type_of(working)) {
+      choose_integer_loop(operation, *integers, dtypes);
     } else if (working != nullptr) {
       std::copy_n(signature_for(operation, working).begin(), inputs, dtypes.begin());
     } else {

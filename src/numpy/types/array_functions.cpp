@@ -1,6 +1,7 @@
 #include "numpy/types/array_functions.hpp"
 
 #include "numpy/types/scalar.hpp"
+#include "numpy/types/text_readers.hpp"
 
 namespace narrowfloat::numpy {
 namespace {
@@ -76,6 +77,8 @@ PyArray_ArrFuncs array_functions(const NarrowType& type) {
   functions.nonzero = [](void* data, void* array) -> npy_bool {
     return narrow_type_of(descr_of(array)).is_nonzero(code_at(descr_of(array), data));
   };
+  functions.fromstr = read_from_string;
+  functions.scanfunc = read_from_file;
   return functions;
 }
 

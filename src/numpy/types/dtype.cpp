@@ -106,6 +106,7 @@ void create_dtype(NarrowType& type, std::vector<Method> casts, const PyArray_Arr
   type.dtype = allocate_dtype(name->c_str(), reinterpret_cast<PyTypeObject*>(abstract_dtype()),
                               hybrid_descr_size);
   auto* python_type = reinterpret_cast<PyTypeObject*>(type.dtype);
+  python_type->tp_bases = checked(PyTuple_Pack(2, abstract_dtype(), type.dtype_family()));
   python_type->tp_new = dtype_new;
   python_type->tp_str = dtype_str;
   python_type->tp_getset = attributes;

@@ -50,6 +50,9 @@ class NarrowType {
   };
   virtual ScalarClass scalar_class() const = 0;
 
+  // NumPy's abstract DType of the family.
+  virtual DType* dtype_family() const = 0;
+
   // Sets the descriptor's `kind` and `char`, and adds the hooks that only this family has.
   virtual void describe(PyArray_DescrProto& prototype) const = 0;
 

@@ -51,9 +51,8 @@ void copy_swap_n(void* to, npy_intp to_stride, void* from, npy_intp from_stride,
 void copy_swap(void* to, void* from, int, void*) { copy_swap_n(to, 0, from, 0, 1, 0, nullptr); }
 
 // NumPy calls a DType's slots without asking whether it has them, so even the abstract one has all.
-DType* register_dtype(const char* name, PyTypeObject* base, int flags,
-                      PyArray_Descr* (*give_descr)(DType*)) {
-  DType* dtype = allocate_dtype(name, base, sizeof(PyArray_Descr));
+DType* register_dtype(const char* name, int flags, PyArray_Descr* (*give_descr)(DType*)) {
+  DType* dtype = allocate_dtype(name, &PyArrayDescr_Type, sizeof(PyArray_Descr));
   auto* type = reinterpret_cast<PyTypeObject*>(dtype);
   if (flags & NPY_DT_ABSTRACT) type->tp_flags |= Py_TPFLAGS_BASETYPE;
   type->tp_new = [](PyTypeObject* self, PyObject*, PyObject*) {
@@ -85,7 +84,7 @@ DType* register_dtype(const char* name, PyTypeObject* base, int flags,
 
 // `ufunc.resolve_dtypes` can hand its descriptor to a user, so arrays of it must be safe.
 DType* create_carrier(const char* name) {
-  DType* dtype = register_dtype(name, &PyArrayDescr_Type, 0, default_descr);
+  DType* dtype = register_dtype(name, 0, default_descr);
   auto* descr = reinterpret_cast<PyArray_Descr*>(
       checked(PyArrayDescr_Type.tp_new(reinterpret_cast<PyTypeObject*>(dtype), nullptr, nullptr)));
   descr->elsize = descr->alignment = sizeof(double);
@@ -107,9 +106,7 @@ DType *abstract, *python_scalar;
 }  // namespace
 
 void create_private_dtypes() {
-  abstract = register_dtype("narrowfloat.NarrowDType",
-                            reinterpret_cast<PyTypeObject*>(&PyArray_FloatAbstractDType),
-                            NPY_DT_ABSTRACT, refuse_descr);
+  abstract = register_dtype("narrowfloat.NarrowDType", NPY_DT_ABSTRACT, refuse_descr);
   python_scalar = create_carrier("narrowfloat.PythonScalar");
 }
 

@@ -58,7 +58,10 @@ DType* common_with_float32(DType* other) {
 bool holds_all(Element to, Element from) {
   if (from.is_complex() && !to.is_complex()) return false;
   if (to.is_wide()) return true;
-  if (!to.is_inexact() || from.is_wide()) return false;
+  if (from.is_wide() || (from.is_inexact() && !to.is_inexact()) || to.family == Family::boolean)
+    return false;
+  if (to.is_integer())
+    return to.is_signed >= from.is_signed && to.bits - to.is_signed >= from.bits - from.is_signed;
   const ValueSet has = values_of(to, true), needs = values_of(from, false);
   return has.precision >= needs.precision && has.quantum <= needs.quantum &&
          has.smallest <= needs.smallest && has.largest >= needs.largest &&

@@ -13,6 +13,9 @@ DType* FloatType::common_dtype(DType* other) const {
       other->singleton ? element_of(other->type_num) : std::nullopt;
   if (!theirs) return common_with_unknown(other);
   if (theirs->is_wide()) return other;
+  if (theirs->is_complex())
+    return narrow_type_of(other) ? narrow_type_of(other)->common_dtype(dtype)
+                                 : &PyArray_CFloatDType;
 
   if (theirs->kind == Element::narrow) {
     if (!narrow_type_of(other) && theirs->codec->format.behaves_like(codec.format)) return dtype;

@@ -89,8 +89,6 @@ void FloatType::describe(PyArray_DescrProto& prototype) const {
   functions.argmax = arg_extreme<Fold::maximum>;
   functions.argmin = arg_extreme<Fold::minimum>;
   functions.fill = fill_progression;
-  functions.fromstr = read_from_string;
-  functions.scanfunc = read_from_file;
 }
 
 // NumPy partitions and searches through `compare`, so it is worth a table.

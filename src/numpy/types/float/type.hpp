@@ -17,6 +17,7 @@ class FloatType final : public runtime::NarrowFormat, public NarrowType {
   Owned to_text(std::uint32_t code) const override;
   bool is_nonzero(std::uint32_t code) const override;
   ScalarClass scalar_class() const override;
+  DType* dtype_family() const override { return &PyArray_FloatAbstractDType; }
   void describe(PyArray_DescrProto& prototype) const override;
   bool get_constant(int id, void* out) const override;
   DType* common_dtype(DType* other) const override;
