@@ -6,7 +6,7 @@ from typing import Any as _Any
 
 from numpy import finfo
 
-from . import _narrowfloat
+from . import _libraries, _narrowfloat
 from ._exchange import dlpack as _dlpack
 from ._exchange.arrays import asarray, to_ml_dtypes, to_torch
 from ._functions.table import TABLE as _REDIRECTS
@@ -35,6 +35,7 @@ globals().update(_from_tables)
 _dlpack.enable_export()
 _redirect.install(_REDIRECTS)
 _docstrings.install()
+_libraries.install()
 
 # A function pickled by 0.1.0 names the private module that held it. This one has them all.
 for _former in ("_bits", "_cast", "_config", "_emulate", "_packing", "_quantize", "_threads"):

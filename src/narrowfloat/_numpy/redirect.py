@@ -34,7 +34,7 @@ _wanted: list[str] = []
 _left_alone: list[str] = []
 
 
-def _is_wanted() -> bool:
+def is_wanted() -> bool:
     setting = os.environ.get("NARROWFLOAT_REDIRECT", "").strip()
     if setting not in ("", "0", "1"):
         raise ValueError(f"NARROWFLOAT_REDIRECT must be 0 or 1; got {setting!r}")
@@ -82,7 +82,7 @@ def _install_in(module: str, table: Table) -> None:
 
 def install(table: Table) -> None:
     """NumPy imports some modules on first use. Their names are redirected then."""
-    if not _is_wanted():
+    if not is_wanted():
         return
     _wanted.extend(table)
     by_module: dict[str, dict[str, Any]] = {}
