@@ -6,11 +6,14 @@ over, so that a new release of the library can still be imported.
 
 from .._numpy.import_hook import after_import
 from .._numpy.redirect import is_wanted
-from . import xarray, zarr
+from . import pandas, xarray, zarr
 
 
 def install() -> None:
     after_import("zarr.core.dtype", zarr.register_data_types)
     if is_wanted():
         after_import("numcodecs.compat", zarr.compress_as_codes)
+        after_import("pandas.core.nanops", pandas.widen_reductions)
+        after_import("pandas.core.groupby.ops", pandas.widen_groups)
+        after_import("pandas.core.generic", pandas.accept_kind_v)
         after_import("xarray.coding.variables", xarray.add_no_fill_value)
