@@ -1,4 +1,4 @@
-// 4- and 6-bit codes, between one a byte and densely packed.
+// Codes of 1, 2, 4 and 6 bits, between one a byte and densely packed.
 #pragma once
 
 #include "kernels/scaled/interface.hpp"
@@ -6,9 +6,40 @@
 
 namespace narrowfloat::NARROWFLOAT_TARGET {
 
+// Four 2-bit codes, one a byte, become the low byte of their lane.
+NARROWFLOAT_INLINE U32 gather_pairs(U32 codes) {
+  const U32 twos = codes & 0x03030303, fours = twos | twos >> 6;
+  return (fours | fours >> 12) & 0xff;
+}
+
+// Likewise eight 1-bit codes.
+NARROWFLOAT_INLINE U64 gather_bits(U64 codes) {
+  const U64 ones = codes & 0x0101010101010101, twos = ones | ones >> 7, fours = twos | twos >> 14;
+  return (fours | fours >> 28) & 0xff;
+}
+
+// The reverse of each.
+NARROWFLOAT_INLINE U32 spread_pairs(U32 bytes) {
+  const U32 fours = bytes | bytes << 12;
+  return (fours | fours << 6) & 0x03030303;
+}
+NARROWFLOAT_INLINE U64 spread_bits(U64 bytes) {
+  const U64 fours = bytes | bytes << 28, twos = fours | fours << 14;
+  return (twos | twos << 7) & 0x0101010101010101;
+}
+
 inline void pack(const std::uint8_t* codes, std::uint8_t* packed, std::size_t n, int bits) {
   std::size_t i = 0;
-  if (bits == 4) {
+  if (bits == 1) {
+    for (; i + 4 * vector_bytes <= n; i += 4 * vector_bytes) {
+      const auto part = [&](int k) { return gather_bits(load<U64>(codes + i + k * vector_bytes)); };
+      store_bytes(packed + i / 8, narrow(narrow(part(0), part(1)), narrow(part(2), part(3))));
+    }
+  } else if (bits == 2) {
+    for (; i + 2 * vector_bytes <= n; i += 2 * vector_bytes)
+      store_bytes(packed + i / 4, narrow(gather_pairs(load<U32>(codes + i)),
+                                         gather_pairs(load<U32>(codes + i + vector_bytes))));
+  } else if (bits == 4) {
     for (; i + vector_bytes <= n; i += vector_bytes) {
       const U16 two = load<U16>(codes + i);
       store_bytes(packed + i / 2, (two & 0xf) | (two >> 4 & 0xf0));
@@ -36,7 +67,16 @@ inline void pack(const std::uint8_t* codes, std::uint8_t* packed, std::size_t n,
 
 inline void unpack(const std::uint8_t* packed, std::uint8_t* codes, std::size_t n, int bits) {
   std::size_t i = 0;
-  if (bits == 4) {
+  if (bits == 1) {
+    for (; i + 2 * vector_bytes <= n; i += 2 * vector_bytes) {
+      const auto [low, high] = widen(load_bytes_wide(packed + i / 8));
+      store(codes + i, spread_bits(low));
+      store(codes + i + vector_bytes, spread_bits(high));
+    }
+  } else if (bits == 2) {
+    for (; i + vector_bytes <= n; i += vector_bytes)
+      store(codes + i, spread_pairs(load_bytes_wide(packed + i / 4)));
+  } else if (bits == 4) {
     for (; i + vector_bytes <= n; i += vector_bytes) {
       const U16 two = load_bytes(packed + i / 2);
       store(codes + i, (two | two << 4) & 0x0f0f);
