@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from .._types.bits import to_bits
-from .._types.formats import Array, formats, peers, twin
+from .._types.families import our_type, peer_of
+from .._types.formats import Array, formats, peers
 from .dlpack import from_dlpack
 
 
@@ -76,7 +77,7 @@ def asarray(obj: Any) -> Array:
     elif not isinstance(obj, np.ndarray | np.generic) and hasattr(obj, "__dlpack__"):
         return from_dlpack(obj)
     array = np.asarray(obj)
-    ours = twin(array.dtype)
+    ours = our_type(array.dtype)
     return array if ours in (None, array.dtype.type) else _retyped(array, ours)
 
 
@@ -127,7 +128,7 @@ def to_torch(x: Any) -> Any:
             "torch can share neither negative strides nor swapped bytes; "
             "pass x.astype(x.dtype.type, order='C')"
         )
-    if twin(array.dtype) is None:
+    if our_type(array.dtype) is None:
         return torch.from_numpy(array)
     name = array.dtype.type.__name__
     if name not in peers or not hasattr(torch, name):
@@ -159,9 +160,8 @@ def to_ml_dtypes(x: Any) -> Array:
     <class 'ml_dtypes.bfloat16'>
     """
     array = asarray(x)
-    if twin(array.dtype) is None:
+    if our_type(array.dtype) is None:
         return array
-    name = array.dtype.type.__name__
-    if name not in peers:
-        raise _lacks("ml_dtypes", name)
-    return _retyped(to_bits(array), peers[name])
+    if (peer := peer_of(array.dtype.type)) is None:
+        raise _lacks("ml_dtypes", array.dtype.type.__name__)
+    return _retyped(to_bits(array), peer)

@@ -1,11 +1,13 @@
 """DLPack, for formats that NumPy has no dtype of its own for."""
 
 import ctypes
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from .._numpy.dlpack_export import register_export
+from .._types.families import ALL_TYPES
 from .._types.formats import Array, formats
 
 # DLDataTypeCode in dlpack.h, with the bits that go with it.
@@ -22,6 +24,14 @@ _FORMATS = {
     (13, 8): "float8_e5m2fnuz",
     (14, 8): "float8_e8m0fnu",
 }
+_INTEGERS = {
+    (code, bits): f"{prefix}int{bits}"
+    for code, prefix in enumerate(("", "u"))
+    for bits in (1, 2, 4)
+}
+_INTEGER_CODES = {name: code_and_bits for code_and_bits, name in _INTEGERS.items()}
+# From this version on, a flag can say that elements of fewer than 8 bits have a byte each.
+_PADDED_SINCE, _IS_PADDED = (1, 1), 4
 # The processor's own memory, and that pinned by CUDA and by ROCm.
 _HOST_DEVICES = (1, 3, 11)
 
@@ -47,7 +57,7 @@ class _VersionedHead(ctypes.Structure):
     )
 
 
-def _tensor_in(capsule: object) -> Any:
+def _head_of(capsule: object) -> Any:
     name_of = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)
     pointer_of = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
     name = name_of(("PyCapsule_GetName", ctypes.pythonapi))(capsule)
@@ -55,7 +65,7 @@ def _tensor_in(capsule: object) -> Any:
     if name == b"dltensor":
         return _TensorHead.from_address(address)
     if name == b"dltensor_versioned" and _VersionedHead.from_address(address).version[0] == 1:
-        return _VersionedHead.from_address(address).tensor
+        return _VersionedHead.from_address(address)
     raise BufferError(f"expected an unused capsule of DLPack 0 or 1; got {name!r}")
 
 
@@ -67,17 +77,20 @@ class _Relabelled:
         self.format: str | None = None
 
     def __dlpack__(self, **options: Any) -> Any:
+        if "max_version" in options:
+            options["max_version"] = _PADDED_SINCE
         self.capsule = self.producer.__dlpack__(**options)
-        self.tensor = _tensor_in(self.capsule)
-        self.code = self.tensor.code
-        if self.tensor.bits < 8:
+        head = _head_of(self.capsule)
+        self.tensor = getattr(head, "tensor", head)
+        self.code, self.bits = self.tensor.code, self.tensor.bits
+        if self.bits < 8 and not getattr(head, "flags", 0) & _IS_PADDED:
             raise BufferError(
                 f"a tensor of packed {self.tensor.bits}-bit elements cannot be shared; "
                 "export its bytes as uint8, and use nf.unpack"
             )
-        self.format = _FORMATS.get((self.code, self.tensor.bits))
+        self.format = (_FORMATS | _INTEGERS).get((self.code, self.bits))
         if self.format:
-            self.tensor.code = _UNSIGNED
+            self.tensor.code, self.tensor.bits = _UNSIGNED, max(self.bits, 8)
         return self.capsule
 
 
@@ -92,8 +105,27 @@ def from_dlpack(producer: Any) -> Array:
         array = np.from_dlpack(relabelled)
     finally:
         if relabelled.format:
-            relabelled.tensor.code = relabelled.code  # the producer's to keep
-    return array.view(formats[relabelled.format]) if relabelled.format else array
+            # The producer's to keep.
+            relabelled.tensor.code, relabelled.tensor.bits = relabelled.code, relabelled.bits
+    return array.view(ALL_TYPES[relabelled.format]) if relabelled.format else array
+
+
+def export_integers(original: Callable[..., Any], array: Array, /, **options: Any) -> Any:
+    """`ndarray.__dlpack__` for the narrow integers, which NumPy would describe as packed."""
+    name = array.dtype.type.__name__
+    if name not in _INTEGER_CODES:
+        return NotImplemented
+    if (options.get("max_version") or (0, 0)) < _PADDED_SINCE:
+        raise BufferError(
+            f"{name} has a byte for each element, which only DLPack 1.1 and later can say; "
+            "pass x.astype(np.int8) or nf.pack(x)"
+        )
+    capsule = original(array.view(np.uint8), **options)
+    head = _head_of(capsule)
+    head.version[1] = max(head.version[1], _PADDED_SINCE[1])
+    head.flags |= _IS_PADDED
+    head.tensor.code, head.tensor.bits = _INTEGER_CODES[name]
+    return capsule
 
 
 def enable_export() -> None:

@@ -1,4 +1,4 @@
-"""4- and 6-bit codes, packed densely."""
+"""Codes of fewer than 8 bits, packed densely."""
 
 import math
 import operator
@@ -10,7 +10,8 @@ from numpy.typing import DTypeLike
 import numpy as np
 
 from .. import _narrowfloat
-from .._types.formats import Array, as_dtype, layout_of
+from .._types.bits import code_width
+from .._types.formats import Array, as_dtype
 from .arrays import asarray
 
 
@@ -26,12 +27,11 @@ def as_shape(shape: int | Sequence[int]) -> tuple[int, ...]:
 
 
 def _bits_to_pack(dtype: DTypeLike) -> int:
-    layout = layout_of(dtype)
-    if layout.bits >= 8:
+    if (bits := code_width(dtype)) >= 8:
         raise TypeError(
-            f"{layout.name} has {layout.bits} bits; only formats of fewer than 8 are packed"
+            f"{as_dtype(dtype).name} has {bits} bits; only formats of fewer than 8 are packed"
         )
-    return layout.bits
+    return bits
 
 
 def pack(x: Any) -> Array:
@@ -40,7 +40,7 @@ def pack(x: Any) -> Array:
     Parameters
     ----------
     x : array_like
-        An array of such a format.
+        An array of such a format, a float or an integer.
 
     Returns
     -------

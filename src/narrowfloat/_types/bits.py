@@ -4,7 +4,22 @@ from numpy.typing import ArrayLike, DTypeLike
 
 import numpy as np
 
-from .formats import Array, as_dtype, layout_of
+from .families import ALL_TYPES, bits_of, our_type
+from .formats import Array, as_dtype
+
+
+def code_width(dtype: DTypeLike) -> int:
+    """How many bits a code of a narrow type has, ours or its twin."""
+    try:
+        is_narrow = our_type(as_dtype(dtype)) is not None
+    except TypeError:
+        is_narrow = False
+    if not is_narrow:
+        raise TypeError(
+            f"expected a narrow float format or another of our types ({', '.join(ALL_TYPES)}); "
+            f"got {dtype!r}"
+        )
+    return bits_of(as_dtype(dtype))
 
 
 def to_bits(x: ArrayLike) -> Array:
@@ -32,10 +47,10 @@ def to_bits(x: ArrayLike) -> Array:
     array([16256, 49152], dtype=uint16)
     """
     array = np.asarray(x)
-    layout = layout_of(array.dtype)
-    bits = array.view(layout.code_dtype.newbyteorder(array.dtype.byteorder))
-    if layout.bits % 8 and bits.size and int(bits.max()) >> layout.bits:
-        return np.asarray(bits & ((1 << layout.bits) - 1))
+    width = code_width(array.dtype)
+    bits = array.view(np.dtype(f"u{array.itemsize}").newbyteorder(array.dtype.byteorder))
+    if width % 8 and bits.size and int(bits.max()) >> width:
+        return np.asarray(bits & ((1 << width) - 1))
     return bits
 
 
@@ -66,18 +81,16 @@ def from_bits(bits: ArrayLike, dtype: DTypeLike) -> Array:
     >>> nf.from_bits([0x7E], nf.float8_e4m3fn).tolist()
     [448.0]
     """
-    layout = layout_of(dtype)
+    width, target = code_width(dtype), as_dtype(dtype)
+    code_dtype = np.dtype(f"u{target.itemsize}")
     codes = np.asarray(bits)
     if codes.size and codes.dtype.kind not in "iu":
         raise TypeError(f"bits must be integers; got dtype {codes.dtype}")
-    if codes.dtype.kind not in "iu" or codes.itemsize != layout.code_dtype.itemsize:
-        outside = codes[(codes < 0) | (codes > np.iinfo(layout.code_dtype).max)]
+    if codes.dtype.kind not in "iu" or codes.itemsize != code_dtype.itemsize:
+        outside = codes[(codes < 0) | (codes > np.iinfo(code_dtype).max)]
         if outside.size:
-            raise ValueError(
-                f"{outside[0]} is not a code of {layout.name}, which has {layout.bits} bits"
-            )
-        codes = codes.astype(layout.code_dtype)
-    target = as_dtype(dtype)
+            raise ValueError(f"{outside[0]} is not a code of {target.name}, which has {width} bits")
+        codes = codes.astype(code_dtype)
     if codes.dtype.isnative != target.isnative:
         target = target.newbyteorder()
     return codes.view(target)

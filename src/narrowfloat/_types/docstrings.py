@@ -5,6 +5,7 @@ The extension gives each a summary. The other sections are alike for all of them
 
 from .. import _narrowfloat
 from .formats import BUILTIN_NAMES, formats
+from .integers import integers
 
 _SCALAR_TYPE = """
 
@@ -24,6 +25,26 @@ Examples
 --------
 >>> np.array([1, 2], dtype=nf.{name}).tolist()
 [1.0, 2.0]
+"""
+
+_INTEGER_TYPE = """
+
+Parameters
+----------
+value : number, str or array_like, optional
+    An integer wraps around, and a float loses its fraction. A sequence or an array gives an array.
+
+Raises
+------
+OverflowError
+    If `value` is a float that does not fit.
+ValueError
+    If `value` is NaN, or text that is not a number.
+
+Examples
+--------
+>>> nf.iinfo(nf.{name}).bits
+{bits}
 """
 
 _UFUNC = """
@@ -65,6 +86,8 @@ _EXAMPLE_RESULTS = {
 def install() -> None:
     for name in BUILTIN_NAMES:
         formats[name].__doc__ = f"{formats[name].__doc__}{_SCALAR_TYPE.format(name=name)}"
+    for name, integer in integers.items():
+        integer.__doc__ = f"{integer.__doc__}{_INTEGER_TYPE.format(name=name, bits=name[-1])}"
     for name, result in _EXAMPLE_RESULTS.items():
         ufunc = _narrowfloat.ufuncs[name]
         inputs = "x" if ufunc.nin == 1 else ", ".join(f"x{i + 1}" for i in range(ufunc.nin))
