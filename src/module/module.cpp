@@ -1,6 +1,7 @@
 // The extension module: a thin list of what the Python package may call.
 #include "module/bindings.hpp"
 #include "numpy/bindings.hpp"
+#include "numpy/compat/indexing.hpp"
 #include "numpy/compat/redirect.hpp"
 #include "runtime/dispatch.hpp"
 #include "runtime/pool.hpp"
@@ -32,6 +33,8 @@ void bind_redirects(py::module_& module) {
     PyObject* original = numpy::redirect(target.ptr(), replacements.ptr());
     return original ? py::reinterpret_steal<py::object>(original) : py::none();
   });
+  module.def("retry_refused_indices",
+             [](py::handle convert) { numpy::retry_refused_indices(convert.ptr()); });
 }
 
 }  // namespace

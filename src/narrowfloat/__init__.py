@@ -9,6 +9,7 @@ from numpy import finfo
 from . import _libraries, _narrowfloat
 from ._exchange import dlpack as _dlpack
 from ._exchange.arrays import asarray, to_ml_dtypes, to_torch
+from ._functions.integers import as_index as _as_index
 from ._functions.table import TABLE as _REDIRECTS
 from ._numpy import redirect as _redirect
 from ._rounding.cast import cast
@@ -18,6 +19,7 @@ from ._types import docstrings as _docstrings
 from ._types.bits import from_bits, to_bits
 from ._types.formats import ALIASES as _ALIASES
 from ._types.formats import formats
+from ._types.iinfo import iinfo
 from ._types.integers import integers as _integers
 
 __version__ = _narrowfloat.version
@@ -34,6 +36,7 @@ _from_tables = {
 globals().update(_from_tables)
 _dlpack.enable_export()
 _redirect.install(_REDIRECTS)
+_redirect.accept_indices(_as_index)
 _docstrings.install()
 _libraries.install()
 
@@ -61,6 +64,7 @@ __all__ = [
     "get_cmake_dir",
     "get_include",
     "get_num_threads",
+    "iinfo",
     "set_num_threads",
     "show_config",
     "to_bits",

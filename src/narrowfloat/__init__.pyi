@@ -33,6 +33,7 @@ from ._scaled.block_array import BlockArray
 from ._scaled.quantize import quantize
 from ._types.bits import from_bits, to_bits
 from ._types.formats import formats
+from ._types.iinfo import iinfo
 from .defined import define_format
 
 __all__ = [
@@ -69,6 +70,10 @@ __all__ = [
     "get_cmake_dir",
     "get_include",
     "get_num_threads",
+    "iinfo",
+    "int1",
+    "int2",
+    "int4",
     "pack",
     "quantize",
     "rsqrt",
@@ -79,6 +84,9 @@ __all__ = [
     "to_bits",
     "to_ml_dtypes",
     "to_torch",
+    "uint1",
+    "uint2",
+    "uint4",
     "unpack",
 ]
 
@@ -144,6 +152,31 @@ class float4_e2m1fn(_NarrowFloat): ...
 
 @final
 class float4_e3m0fn(_NarrowFloat): ...
+
+@type_check_only
+class _NarrowInteger(np.integer[Any]):
+    @overload
+    def __new__(cls, value: _Real = ..., /) -> Self: ...
+    @overload
+    def __new__(cls, value: NDArray[Any] | Sequence[Any], /) -> NDArray[Self]: ...  # type: ignore[misc]
+
+@final
+class int1(_NarrowInteger): ...
+
+@final
+class int2(_NarrowInteger): ...
+
+@final
+class int4(_NarrowInteger): ...
+
+@final
+class uint1(_NarrowInteger): ...
+
+@final
+class uint2(_NarrowInteger): ...
+
+@final
+class uint4(_NarrowInteger): ...
 
 bf16 = bfloat16
 f16 = float16

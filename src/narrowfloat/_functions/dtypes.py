@@ -18,6 +18,15 @@ def is_our_float(dtype: np.dtype[Any]) -> bool:
     return is_ours(dtype) and issubclass(dtype.type, np.floating)
 
 
+def is_our_integer(dtype: np.dtype[Any]) -> bool:
+    return issubclass(dtype.type, np.integer) and is_ours(dtype)
+
+
+def byte_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    """int8 or uint8, for a narrow integer: NumPy's functions treat it as they treat that."""
+    return np.dtype(np.int8 if issubclass(dtype.type, np.signedinteger) else np.uint8)
+
+
 def is_plain_float_array(value: object) -> TypeGuard[Array]:
     """Whether kernels can read it as it lies, and no subclass has a say."""
     return type(value) is np.ndarray and is_our_float(value.dtype) and value.dtype.isnative

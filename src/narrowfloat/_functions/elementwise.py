@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .dtypes import is_our_float, is_python_scalar, same_dtype
+from .dtypes import is_our_float, is_our_integer, is_python_scalar, same_dtype
 from .widening import AS_FLOAT64, ELEMENTWISE, STATISTIC, has_ours, only_if, widen, widened
 
 
@@ -49,4 +49,6 @@ AVERAGE = only_if(lambda a, axis=None, weights=None, *_, **__: weights is not No
 DIFF = only_if(lambda a, n=1, *_, **__: n > 1, ELEMENTWISE)
 LINSPACE = only_if(lambda start, stop, *_, **__: has_ours(start, stop), ELEMENTWISE)
 PAD = only_if(_pad_computes, widened(same_dtype, operands={"array"}))
-ROUND = only_if(lambda self, decimals=0, *_, **__: decimals != 0, ELEMENTWISE)
+ROUND = only_if(
+    lambda self, decimals=0, *_, **__: decimals != 0 or is_our_integer(self.dtype), ELEMENTWISE
+)

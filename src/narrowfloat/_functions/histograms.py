@@ -6,7 +6,7 @@ import numpy as np
 
 from .._numpy.redirect import originals
 from .._types.formats import Array
-from .dtypes import is_our_float, is_ours
+from .dtypes import is_our_float, is_our_integer, is_ours
 from .tally import readable, tally
 from .widening import widen
 
@@ -67,6 +67,7 @@ def _histogram_of_wide(
     values = widen(a).ravel()
     places = edges.searchsorted(values, "right")
     places[values == edges[-1]] = len(edges) - 1
+    weights = weights.astype(np.int64) if is_our_integer(weights.dtype) else weights
     dtype = np.promote_types(weights.dtype, np.float32) if is_ours(weights.dtype) else weights.dtype
     is_inexact = dtype.kind in "fc"
     sums = np.zeros(len(edges) + 1, np.promote_types(dtype, np.float64) if is_inexact else dtype)

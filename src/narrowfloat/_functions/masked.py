@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._numpy.redirect import Rule
-from .dtypes import is_our_float
+from .dtypes import is_our_float, is_our_integer
 from .widening import AS_FLOAT64, ELEMENTWISE, PRODUCT, STATISTIC, widen
 
 _NUMPYS_DEFAULTS = (1e20, float(np.float32(1e20)))
@@ -24,6 +24,9 @@ def _within_range(value: Any, dtype: np.dtype[Any]) -> Any:
 
 def choose_fill_value(original: Callable[..., Any], dtype: np.dtype[Any], choose: Any) -> Any:
     """The default fill value, or one that loses every comparison: float64's, within range."""
+    if is_our_integer(dtype):
+        limits = np.iinfo(dtype)
+        return dtype.type(min(max(choose(np.dtype(np.int64)), limits.min), limits.max))
     if not is_our_float(dtype):
         return NotImplemented
     return _within_range(choose(np.dtype(np.float64)), dtype)

@@ -5,9 +5,11 @@ from functools import partial
 import numpy as np
 
 from .. import _narrowfloat
+from .._exchange import dlpack
 from .._narrowfloat import Statistic, make_tile_filter, plain_copy
 from .._numpy import printing
 from .._numpy.redirect import Rule, Table
+from .._types import iinfo
 from . import (
     asserts,
     copies,
@@ -16,6 +18,7 @@ from . import (
     elementwise,
     extremes,
     histograms,
+    integers,
     linalg_and_fft,
     masked,
     moments,
@@ -84,14 +87,14 @@ TABLE: Table = {
     "histogram_bin_edges": histograms.histogram_bin_edges,
     "unique": tally.unique,
     # Products
-    "dot": (_narrowfloat.plain_dot, products.dot),
-    "ndarray.dot": (_narrowfloat.plain_dot, products.dot_method),
-    "inner": products.inner,
-    "vdot": products.vdot,
-    "linalg.multi_dot": products.multi_dot,
-    "einsum": (einsum.einsum_as_dot, einsum.einsum),
-    "correlate": correlation.correlate,
-    "convolve": correlation.convolve,
+    "dot": (_narrowfloat.plain_dot, products.dot, integers.DOT),
+    "ndarray.dot": (_narrowfloat.plain_dot, products.dot_method, integers.DOT),
+    "inner": (products.inner, integers.PRODUCT),
+    "vdot": (products.vdot, integers.PRODUCT),
+    "linalg.multi_dot": (products.multi_dot, integers.PRODUCT),
+    "einsum": (einsum.einsum_as_dot, einsum.einsum, integers.EINSUM),
+    "correlate": (correlation.correlate, integers.PRODUCT),
+    "convolve": (correlation.convolve, integers.PRODUCT),
     # Copies that transpose. np.ravel and np.reshape call the methods.
     "ndarray.copy": (plain_copy, make_tile_filter(copies.copy_method, False)),
     "ndarray.flatten": make_tile_filter(copies.flatten, False),
@@ -140,6 +143,14 @@ TABLE: Table = {
         f"ma.core._MaskedBinaryOperation.{name}": masked.REDUCTIONS
         for name in ("accumulate", "reduce")
     },
+    # Narrow integers
+    "iinfo.__init__": iinfo.describe,
+    "ndarray.__dlpack__": Rule(dlpack.export_integers),
+    "delete": integers.WITH_PLACES,
+    "insert": integers.WITH_PLACES,
+    # These put 1, which int1 lacks, in the place of masked values.
+    **{f"ma.MaskedArray.{name}": integers.AS_BYTES for name in ("cumprod", "prod")},
+    "ufunc.at": integers.AT,
     # All the rest
     "_core.arrayprint._get_format_function": Rule(printing.choose_formatter),
     "lib._stride_tricks_impl.DummyArray.__init__": Rule(type_questions.describe_as_bytes),

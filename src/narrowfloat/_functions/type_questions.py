@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .dtypes import is_our_float, is_ours, is_python_scalar
+from .dtypes import byte_dtype, is_our_float, is_our_integer, is_ours, is_python_scalar
 
 
 def isdtype(original: Callable[..., Any], /, dtype: Any, kind: Any) -> Any:
@@ -15,6 +15,8 @@ def isdtype(original: Callable[..., Any], /, dtype: Any, kind: Any) -> Any:
     def matches(kind: Any) -> Any:
         if isinstance(kind, str):
             is_float = is_our_type(dtype) and is_our_float(np.dtype(dtype))
+            if is_our_type(dtype) and is_our_integer(np.dtype(dtype)):
+                return original(byte_dtype(np.dtype(dtype)), kind)
             return original(np.float32 if is_float else dtype, kind)
         # NumPy still judges whether the other is a dtype at all.
         original(*(np.float32 if is_our_type(each) else each for each in (dtype, kind)))
@@ -44,7 +46,7 @@ def _with_typed_scalars(choices: Any) -> list[Any]:
         return list(choices)
     choices = [each if is_python_scalar(each) else np.asanyarray(each) for each in choices]
     dtype = np.result_type(*choices)
-    if not is_ours(dtype):
+    if not any(is_ours(each.dtype) for each in choices if not is_python_scalar(each)):
         return list(choices)
     return [np.array(each, dtype) if is_python_scalar(each) else each for each in choices]
 

@@ -10,7 +10,15 @@ import numpy as np
 
 from .._numpy.redirect import Rule
 from .._types.formats import ScalarType
-from .dtypes import is_our_float, is_ours, product_dtype, same_dtype, statistic_dtype
+from .dtypes import (
+    byte_dtype,
+    is_our_float,
+    is_our_integer,
+    is_ours,
+    product_dtype,
+    same_dtype,
+    statistic_dtype,
+)
 
 # From the common dtype of the operands, when that is ours, to the dtype of the result.
 ResultDtype: TypeAlias = Callable[[np.dtype[Any]], np.dtype[Any]]
@@ -27,12 +35,20 @@ def _map_leaves(function: Callable[[Any], Any], value: Any) -> Any:
     return getattr(value, "_make", type(value))(items)
 
 
-def widen(value: Any, wide: ScalarType = np.float64) -> Any:
-    """Our arrays and scalars as `wide`, which is exact. Subclasses and all else are kept."""
+def widen(value: Any, wide: ScalarType = np.float64, integer: type | None = None) -> Any:
+    """Our floats as `wide`, and our integers as `integer` or else as bytes, which is exact.
+
+    Subclasses and all else are kept.
+    """
 
     def widen_leaf(leaf: Any) -> Any:
-        is_narrow = isinstance(leaf, np.ndarray | np.generic) and is_our_float(leaf.dtype)
-        return leaf.astype(wide) if is_narrow else leaf
+        if not isinstance(leaf, np.ndarray | np.generic):
+            return leaf
+        if is_our_float(leaf.dtype):
+            return leaf.astype(wide)
+        if is_our_integer(leaf.dtype):
+            return leaf.astype(integer or byte_dtype(leaf.dtype))
+        return leaf
 
     return _map_leaves(widen_leaf, value)
 
@@ -53,10 +69,20 @@ def round_to(dtype: np.dtype[Any], result: Any) -> Any:
     return _map_leaves(round_leaf, result)
 
 
-def _dtypes_in(value: Any, nested: bool = False) -> Iterator[np.dtype[Any]]:
+def _wrap_to(dtype: np.dtype[Any], wide: type, result: Any) -> Any:
+    """Gives the parts of a result that have the type `wide` their narrow integer type again."""
+
+    def wrap_leaf(leaf: Any) -> Any:
+        is_wide = isinstance(leaf, np.ndarray | np.generic) and leaf.dtype.type is wide
+        return leaf.astype(dtype) if is_wide else leaf
+
+    return _map_leaves(wrap_leaf, result)
+
+
+def dtypes_in(value: Any, nested: bool = False) -> Iterator[np.dtype[Any]]:
     if isinstance(value, list | tuple):
         for item in value:
-            yield from _dtypes_in(item, nested=True)
+            yield from dtypes_in(item, nested=True)
     elif isinstance(value, complex) and not nested:
         yield np.dtype(getattr(value, "dtype", np.complex64))
     elif isinstance(value, int | float) and not isinstance(value, np.generic):
@@ -67,12 +93,12 @@ def _dtypes_in(value: Any, nested: bool = False) -> Iterator[np.dtype[Any]]:
 
 
 def has_ours(*operands: Any) -> bool:
-    return any(map(is_ours, _dtypes_in(operands)))
+    return any(map(is_ours, dtypes_in(operands)))
 
 
 def common_dtype(*operands: Any) -> np.dtype[Any] | None:
     """What the operands promote to, or None if they are not all numbers."""
-    dtypes = {each.type: each for operand in operands for each in _dtypes_in(operand)}.values()
+    dtypes = {each.type: each for operand in operands for each in dtypes_in(operand)}.values()
     if dtypes and all(each.kind in "biufc" or is_ours(each) for each in dtypes):
         return np.result_type(*dtypes)
     return None
@@ -89,12 +115,13 @@ def widened(
     *,
     operands: Collection[str] | None = None,
     wide: ScalarType = np.float64,
+    integer: type | None = None,
 ) -> Rule:
     """Calls NumPy's function with `wide` in the place of our types, and rounds what it returns.
 
     `result_dtype` chooses the dtype to round to, unless the call has `dtype=` or `out=`; None
     leaves the result as NumPy gives it. `operands` names the parameters that promote, if not all
-    the arrays among the arguments do.
+    the arrays among the arguments do. Narrow integers become `integer`, or else int8 or uint8.
     """
 
     def is_operand(name: str) -> bool:
@@ -106,12 +133,16 @@ def widened(
         if result_dtype is None:
             return None
         common = common_dtype(*(value for name, value in given if is_operand(name)))
+        if common is not None and is_our_integer(common):
+            return common if result_dtype is same_dtype else None
         return result_dtype(common) if common is not None and is_ours(common) else common
 
     def prepare(name: str, value: Any) -> Any:
         if name == "dtype":
+            if value is not None and is_our_integer(np.dtype(value)):
+                return np.int64
             return wide if value is not None and is_our_float(np.dtype(value)) else value
-        return widen(value, wide)
+        return widen(value, wide, integer)
 
     def apply(original: Callable[..., Any], /, *arguments: Any, **options: Any) -> Any:
         names = itertools.chain(_positional_names(original), itertools.repeat("*"))
@@ -125,6 +156,8 @@ def widened(
                 out[...] = wide_out
             return out
         target = choose_target(given)
+        if target is not None and is_our_integer(target):
+            return _wrap_to(target, dict(prepared).get("dtype") or byte_dtype(target).type, result)
         if target is None or not issubclass(target.type, np.inexact):
             return result
         return round_to(np.finfo(target).dtype if target.kind == "c" else target, result)
@@ -145,7 +178,7 @@ def only_if(applies: Callable[..., Any], rule: Rule) -> Rule:
 
 ELEMENTWISE = widened(same_dtype)
 STATISTIC = widened(statistic_dtype)
-PRODUCT = widened(product_dtype)
+PRODUCT = widened(product_dtype, integer=np.int32)
 # For factorisations, transforms, fits and bin edges.
 AS_FLOAT32 = widened(None, wide=np.float32)
 # For what gives truth values or indices, or float64 whatever it is given.

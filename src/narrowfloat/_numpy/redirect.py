@@ -92,6 +92,12 @@ def install(table: Table) -> None:
         after_import(module, functools.partial(_install_in, module, entries))
 
 
+def accept_indices(convert: Callable[[Any], Any]) -> None:
+    """An index that NumPy refuses is tried again as `convert(index)`, unless NotImplemented."""
+    if _is_wanted():
+        _narrowfloat.retry_refused_indices(convert)
+
+
 def describe() -> str:
     if not _wanted:
         return "off"

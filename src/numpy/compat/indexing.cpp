@@ -1,0 +1,75 @@
+#include "numpy/compat/indexing.hpp"
+
+#include "numpy/api.hpp"
+
+namespace narrowfloat::numpy {
+namespace {
+
+PyObject* convert_index;
+
+// After NumPy has refused `index`: one to try instead, or null with an error still set.
+[[gnu::noinline]] Owned second_try(PyObject* index) {
+  if (!PyErr_ExceptionMatches(PyExc_IndexError)) return nullptr;
+  PyObject *type, *value, *traceback;
+  PyErr_Fetch(&type, &value, &traceback);
+  Owned converted(PyObject_CallOneArg(convert_index, index));
+  if (converted.get() == Py_NotImplemented) return PyErr_Restore(type, value, traceback), nullptr;
+  for (PyObject* part : {type, value, traceback}) Py_XDECREF(part);
+  return converted;
+}
+
+// A subclass has copied its base's slot, unless it has a method of its own.
+template <class Function>
+void replace_in_family(PyTypeObject* type, Function PyMappingMethods::* member, Function original,
+                       Function replacement) {
+  if (type->tp_as_mapping->*member == original) type->tp_as_mapping->*member = replacement;
+  const Owned subclasses =
+      own(PyObject_CallMethod(object(&PyType_Type), "__subclasses__", "O", object(type)));
+  for (Py_ssize_t i = 0; i < PyList_GET_SIZE(subclasses.get()); ++i)
+    replace_in_family(reinterpret_cast<PyTypeObject*>(PyList_GET_ITEM(subclasses.get(), i)), member,
+                      original, replacement);
+}
+
+// The method `name` holds the slot's function too: for `super()`, and for subclasses yet to come.
+template <class Function>
+void replace(PyTypeObject* type, const char* name, Function PyMappingMethods::* member,
+             Function replacement) {
+  const Function original = type->tp_as_mapping->*member;
+  const Owned method = own(PyObject_GetAttrString(object(type), name));
+  auto* const wrapper = reinterpret_cast<PyWrapperDescrObject*>(method.get());
+  if (Py_IS_TYPE(wrapper, &PyWrapperDescr_Type) && wrapper->d_wrapped == slot(original))
+    wrapper->d_wrapped = slot(replacement);
+  replace_in_family(type, member, original, replacement);
+}
+
+enum class Indexed { array, flat };
+
+// Each type needs functions of its own, which know its original ones.
+template <Indexed>
+void retry_in(PyTypeObject* type) {
+  static PyMappingMethods original;
+  original = *type->tp_as_mapping;
+  const binaryfunc get = [](PyObject* self, PyObject* index) -> PyObject* {
+    if (PyObject* result = original.mp_subscript(self, index)) return result;
+    const Owned converted = second_try(index);
+    return converted ? original.mp_subscript(self, converted.get()) : nullptr;
+  };
+  const objobjargproc set = [](PyObject* self, PyObject* index, PyObject* value) {
+    if (original.mp_ass_subscript(self, index, value) == 0) return 0;
+    const Owned converted = second_try(index);
+    return converted ? original.mp_ass_subscript(self, converted.get(), value) : -1;
+  };
+  replace(type, "__getitem__", &PyMappingMethods::mp_subscript, get);
+  replace(type, "__setitem__", &PyMappingMethods::mp_ass_subscript, set);
+}
+
+}  // namespace
+
+void retry_refused_indices(PyObject* convert) {
+  if (convert_index) return;
+  convert_index = Py_NewRef(convert);
+  retry_in<Indexed::array>(&PyArray_Type);
+  retry_in<Indexed::flat>(&PyArrayIter_Type);
+}
+
+}  // namespace narrowfloat::numpy
