@@ -33,13 +33,20 @@ def test_every_code(name):
     assert_agrees(np.tile(everything, 7), name)
 
 
-@pytest.mark.parametrize("name", [name for name in DTYPES if name != "i1"])
+@pytest.mark.parametrize("name", [name for name in DTYPES if not name.endswith("i1")])
 @pytest.mark.parametrize("shape", [(1,), (2, 1, 3), (100,), (101,), (3, 0)])
 def test_shapes_and_random_bits(name, shape, rng):
     dtype = DTYPES[name]
     x = rng.integers(1 << width_of(dtype), size=shape, dtype=f"u{dtype.itemsize}").view(dtype)
     assert_agrees(x, name)
     assert_agrees(np.resize(x.flat[:1], shape), name)
+
+
+@pytest.mark.parametrize(("name", "dtype"), [("si1", nf.int1), ("ui1", nf.uint1)])
+def test_integers_of_one_bit(name, dtype, rng):
+    x = nf.from_bits(rng.integers(2, size=101), dtype)
+    assert_agrees(x[:100], name)
+    assert np.array_equal(loads(str(ir.Attribute.parse(dumps(x)))), x)  # MLIR's own is hex
 
 
 @pytest.mark.parametrize("name", ["f32", "f64"])

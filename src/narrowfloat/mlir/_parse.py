@@ -15,6 +15,7 @@ from ._types import DTYPES, FLOATS, has_zero, width_of
 
 MAX_BYTES = 1 << 28
 
+_ONE_BIT = ("i1", "si1", "ui1")
 _FLOAT = re.compile(r"-?[0-9]++\.[0-9]*+(?:[eE][+-]?[0-9]++)?")
 _INTEGER = re.compile(r"(-?)(?:0x([0-9a-fA-F]++)|([0-9]++))")
 
@@ -25,7 +26,7 @@ def _shown(token: Token) -> str:
 
 def _integer(parser: Parser, token: Token, name: str, allowed: range) -> int:
     text = "".join(token.text.split())
-    if name == "i1" and text in ("true", "false"):
+    if name in _ONE_BIT and text in ("true", "false"):
         return int(text == "true")
     match = _INTEGER.fullmatch(text)
     if match is None:
@@ -113,7 +114,7 @@ def _blob(parser: Parser, token: Token, name: str, count: int) -> Array:
         )
     except ValueError:
         raise parser.error('expected "0x" and pairs of hex digits', token.position) from None
-    if name == "i1":
+    if name in _ONE_BIT:
         data = _booleans(parser, token, data, count)
     if len(data) not in (dtype.itemsize, count * dtype.itemsize):
         raise parser.error(

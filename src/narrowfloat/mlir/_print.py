@@ -8,10 +8,11 @@ import numpy as np
 from .._exchange.arrays import kernel_input
 from .._rounding.cast import require_choice
 from .._types.bits import to_bits
-from .._types.formats import Array, twin
+from .._types.families import our_type
+from .._types.formats import Array
 from ..sparse import SparseArray
 from ._decimal import rounded_to_odd
-from ._types import DTYPES, FLOATS, has_zero, width_of
+from ._types import DTYPES, FLOATS, has_zero, is_one_bit, width_of
 
 _MOST_IN_A_LIST = 100
 
@@ -68,14 +69,15 @@ def _float_text(value: float, code: int, dtype: np.dtype[Any]) -> str:
 def _codes(array: Array) -> Array:
     if array.dtype == bool:
         return array.astype(np.uint8)
-    return to_bits(array) if twin(array.dtype) else array.view(f"u{array.itemsize}")
+    return to_bits(array) if our_type(array.dtype) else array.view(f"u{array.itemsize}")
 
 
 def _texts(flat: Array) -> list[str]:
     if flat.dtype in FLOATS.values():
         pairs = zip(flat.tolist(), _codes(flat).tolist(), strict=True)
         return [_float_text(value, code, flat.dtype) for value, code in pairs]
-    return [str(value).lower() for value in flat.tolist()]
+    values = flat.astype(bool) if is_one_bit(flat.dtype) else flat
+    return [str(value).lower() for value in values.tolist()]
 
 
 def _elements(array: Array, may_be_hex: bool = True) -> str:
@@ -86,7 +88,7 @@ def _elements(array: Array, may_be_hex: bool = True) -> str:
     if (codes == codes[0]).all():
         return _texts(flat[:1])[0]
     # How a blob holds i1 differs between MLIR's versions.
-    if flat.size > _MOST_IN_A_LIST and may_be_hex and array.dtype != bool:
+    if flat.size > _MOST_IN_A_LIST and may_be_hex and not is_one_bit(array.dtype):
         return f'"0x{codes.tobytes().hex().upper()}"'
     items = _texts(flat)
     for size in reversed(array.shape):
@@ -98,7 +100,8 @@ def _type_name(dtype: np.dtype[Any], signless: bool) -> str:
     name = next((name for name, known in DTYPES.items() if known == dtype), None)
     if name is None:
         raise TypeError(f"MLIR has no type for {dtype}; convert it, or pass nf.to_bits of it")
-    return f"si{width_of(dtype)}" if dtype.kind == "i" and not signless else name
+    is_signed = issubclass(dtype.type, np.signedinteger)
+    return f"si{width_of(dtype)}" if is_signed and not signless else name
 
 
 def dumps(
@@ -117,7 +120,8 @@ def dumps(
     container : {"tensor", "vector"}, default "tensor"
         The kind of MLIR type.
     signless : bool, default True
-        Write signed integers as `iN`, and not as `siN`. Unsigned ones are always `uiN`.
+        Write signed integers as `iN`, and not as `siN`. Unsigned ones are always `uiN`, and
+        int1 is always `si1`, because `i1` is bool.
     sparse : bool, default False
         Write a `sparse<...>` constant. A SparseArray is always written as one.
 

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from .._types.families import bits_of, our_type
 from .._types.formats import as_dtype, layout_of, twin
 
 _NARROW = ["8_e3m4", "8_e4m3", "8_e4m3fn", "8_e4m3fnuz", "8_e4m3b11fnuz", "8_e5m2", "8_e5m2fnuz"]
@@ -18,15 +19,22 @@ DTYPES: dict[str, np.dtype[Any]] = {
     **FLOATS,
     "i1": np.dtype(bool),
     **{
-        f"{sign}i{bits}": np.dtype(f"{sign.strip('s')}int{bits}")
+        f"{sign}i{bits}": as_dtype(f"{sign.strip('s')}int{bits}")
         for sign in ("", "s", "u")
-        for bits in (8, 16, 32, 64)
+        for bits in (2, 4, 8, 16, 32, 64)
     },
+    "si1": as_dtype("int1"),
+    "ui1": as_dtype("uint1"),
 }
 
 
 def width_of(dtype: np.dtype[Any]) -> int:
-    return layout_of(dtype).bits if twin(dtype) else 8 * dtype.itemsize
+    return bits_of(dtype) if our_type(dtype) else 8 * dtype.itemsize
+
+
+def is_one_bit(dtype: np.dtype[Any]) -> bool:
+    """MLIR writes all of i1, si1 and ui1 as true and false."""
+    return dtype.kind == "b" or width_of(dtype) == 1
 
 
 def has_zero(dtype: np.dtype[Any]) -> bool:
