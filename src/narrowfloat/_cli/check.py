@@ -12,8 +12,11 @@ from tqdm import tqdm
 import numpy as np
 
 from .._runtime.config import describe
-from .._types.formats import Array, formats, peers
+from .._types.families import peer_of
+from .._types.formats import Array, peers
+from .._types.integers import integers
 from .check_cases import Case, SharedFormat
+from .check_integers import SharedInteger
 from .text import print_table
 
 _TIMED_ELEMENTS = 65_536
@@ -36,13 +39,14 @@ def _bits(array: Array) -> Array:
     return array.view(f"u{array.itemsize}")
 
 
-def _compare(shared: SharedFormat, case: Case, tally: Tally) -> None:
-    dtype, peer_inputs = formats[shared.name], _inputs_for(case, shared.peer)
+def _compare(shared: SharedFormat | SharedInteger, case: Case, tally: Tally) -> None:
+    dtype, peer_inputs = shared.ours, _inputs_for(case, shared.peer)
     ours = case.call(dtype, *_inputs_for(case, dtype))
     theirs = case.call(shared.peer, *peer_inputs)
     tally.cases += ours.size
     differ = np.flatnonzero(_bits(ours) != _bits(theirs))
-    if case.name != "from float32":  # where even a NaN's bits must agree
+    # From float32, even a NaN's bits must agree.
+    if case.name != "from float32" and isinstance(shared, SharedFormat):
         differ = differ[~(np.isnan(ours[differ]) & np.isnan(theirs[differ]))]
     if differ.size == 0:
         return
@@ -60,7 +64,7 @@ def _compare(shared: SharedFormat, case: Case, tally: Tally) -> None:
         )
 
 
-def _speed_ratios(shared: SharedFormat) -> list[str]:
+def _speed_ratios(shared: SharedFormat | SharedInteger) -> list[str]:
     """On ordinary values; the compared cases are mostly extreme ones."""
     values = np.random.default_rng(0).uniform(0.25, 1.5, _TIMED_ELEMENTS).astype(np.float32)
 
@@ -69,11 +73,13 @@ def _speed_ratios(shared: SharedFormat) -> list[str]:
         calls: list[partial[Any]] = [
             partial(values.astype, dtype),
             partial(np.add, x, x),
-            partial(np.exp, x),
         ]
+        if shared.timed_function:
+            calls.append(partial(shared.timed_function, x))
         return np.array([min(timeit.repeat(call, number=1, repeat=7)) for call in calls])
 
-    return [f"{ratio:.0f}x" for ratio in seconds(shared.peer) / seconds(formats[shared.name])]
+    ratios = [f"{ratio:.0f}x" for ratio in seconds(shared.peer) / seconds(shared.ours)]
+    return ratios if shared.timed_function else [*ratios, "-"]
 
 
 def run(exhaustive: bool) -> int:
@@ -82,7 +88,10 @@ def run(exhaustive: bool) -> int:
         f"narrowfloat {config['narrowfloat']} ({config['instruction set']}) against ml_dtypes "
         f"{config['ml_dtypes']}; float16 against NumPy {config['numpy']}\n"
     )
-    shared_formats = [SharedFormat(name) for name in peers]
+    shared_formats: list[SharedFormat | SharedInteger] = [
+        *map(SharedFormat, peers),
+        *(SharedInteger(name) for name, ours in integers.items() if peer_of(ours)),
+    ]
     total = sum(shared.exhaustive_count() for shared in shared_formats)
     rows: list[list[object]] = [
         ["format", "cases", "mismatches", "documented", "speed: cast", "add", "exp"]

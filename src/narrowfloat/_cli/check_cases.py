@@ -10,9 +10,7 @@ import numpy as np
 from .._types.formats import Array, formats, layout_of, peers
 
 ARITHMETIC = _BY_SCALAR = (np.add, np.subtract, np.multiply, np.divide)
-_PAIRED = (
-    np.maximum,
-    np.minimum,
+COMPARISONS = (
     np.equal,
     np.not_equal,
     np.less,
@@ -20,6 +18,7 @@ _PAIRED = (
     np.greater,
     np.greater_equal,
 )
+_PAIRED = (np.maximum, np.minimum, *COMPARISONS)
 _SINGLE = (np.sqrt, np.square, np.negative, np.absolute, np.isnan, np.isinf, np.isfinite)
 _FUNCTIONS = (np.exp, np.log, np.tanh, np.sin, np.cos, np.reciprocal, np.floor, np.rint)
 _SAMPLES = 1 << 18
@@ -37,7 +36,7 @@ class Case(NamedTuple):
     has_true_scalar: bool = False
 
 
-def _of_ufunc(ufunc: np.ufunc, *codes: Array) -> Case:
+def of_ufunc(ufunc: np.ufunc, *codes: Array) -> Case:
     return Case(ufunc.__name__, lambda _, *inputs: ufunc(*inputs), codes, True, ufunc)
 
 
@@ -54,20 +53,23 @@ def _with_scalar(ufunc: np.ufunc, scalar: float, codes: Array) -> Case:
     return Case(name, lambda _, x: ufunc(x, scalar), (codes,), True, exact, has_true_scalar=True)
 
 
-def _cast_from(values: Array) -> Case:
+def cast_from(values: Array) -> Case:
     return Case(
         f"from {values.dtype}", lambda dtype, x: x.astype(dtype), (values,), False, np.positive
     )
 
 
-def _cast_to(target: type, codes: Array) -> Case:
+def cast_to(target: type, codes: Array) -> Case:
     return Case(f"to {np.dtype(target)}", lambda _, x: x.astype(target), (codes,), True, np.trunc)
 
 
 class SharedFormat:
     """A format that ml_dtypes has too; for float16, NumPy."""
 
+    timed_function = np.exp
+
     def __init__(self, name: str) -> None:
+        self.ours = formats[name]
         self.name, self.peer, self.layout = name, peers[name], layout_of(name)
         self.codes = np.arange(1 << self.layout.bits).astype(self.layout.code_dtype)
 
@@ -90,22 +92,22 @@ class SharedFormat:
     def cases(self) -> Iterator[Case]:
         rng = np.random.default_rng(0)
         for target in (np.float32, np.float64, np.int32, np.uint8, np.bool_):
-            yield _cast_to(target, self.codes)
-        yield _cast_from(rng.integers(1 << 32, size=_SAMPLES, dtype=np.uint32).view(np.float32))
+            yield cast_to(target, self.codes)
+        yield cast_from(rng.integers(1 << 32, size=_SAMPLES, dtype=np.uint32).view(np.float32))
         for source in (np.float32, np.float64):
-            yield _cast_from(self._boundaries(source))
+            yield cast_from(self._boundaries(source))
         whole = self._boundaries(np.float64)
         whole = whole[np.abs(whole) < 2**62].astype(np.int64)
-        yield _cast_from(np.concatenate([whole - 1, whole, whole + 1]))
+        yield cast_from(np.concatenate([whole - 1, whole, whole + 1]))
 
         if self.layout.bits <= 8:
             a, b = np.repeat(self.codes, len(self.codes)), np.tile(self.codes, len(self.codes))
         else:
             a, b = rng.choice(self.codes, (2, _SAMPLES))
             b[::2] = a[::2] ^ (b[::2] & 0x87FF)  # so that half the pairs are close in size
-        yield from (_of_ufunc(ufunc, a, b) for ufunc in ARITHMETIC + _PAIRED)
-        yield from (_of_ufunc(ufunc, self.codes) for ufunc in _SINGLE)
-        yield from (_of_ufunc(ufunc, self.codes) for ufunc in _FUNCTIONS)
+        yield from (of_ufunc(ufunc, a, b) for ufunc in ARITHMETIC + _PAIRED)
+        yield from (of_ufunc(ufunc, self.codes) for ufunc in _SINGLE)
+        yield from (of_ufunc(ufunc, self.codes) for ufunc in _FUNCTIONS)
         # Formats of 16 bits take only a scalar below the smallest normal at its true value.
         tiny = float(np.finfo(formats[self.name]).smallest_normal) * 0.3
         for scalar in (tiny, 0.3, 1.7) if self.layout.bits <= 8 else (tiny,):
@@ -117,10 +119,10 @@ class SharedFormat:
     def exhaustive_cases(self) -> Iterator[Case]:
         for start in range(0, 1 << 32, _CHUNK):
             bits = np.arange(start, start + _CHUNK, dtype=np.uint32)
-            yield _cast_from(bits.view(np.float32))
+            yield cast_from(bits.view(np.float32))
             if self.name == "bfloat16":
                 a, b = (bits >> 16).astype(np.uint16), bits.astype(np.uint16)
-                yield from (_of_ufunc(ufunc, a, b) for ufunc in ARITHMETIC)
+                yield from (of_ufunc(ufunc, a, b) for ufunc in ARITHMETIC)
 
     def _is_nearest(self, result: Array, exact: Array) -> Array:
         """Whether no value of the format, nor overflow, is as near to `exact` as `result` is."""

@@ -29,7 +29,7 @@ def _measure(
     }
     summary, loss = Summary(), Loss()
     is_float = twin(tensor.dtype) is not None or tensor.dtype.kind == "f"
-    if not is_float and tensor.dtype.kind not in "biu":
+    if not is_float and not issubclass(tensor.dtype.type, np.integer | np.bool_):
         with tensor.open():  # which checks the data, though there are no figures to give
             pass
         return record, summary

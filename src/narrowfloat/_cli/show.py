@@ -8,8 +8,9 @@ import numpy as np
 
 from .. import _narrowfloat
 from .._rounding.cast import cast
-from .._types.bits import from_bits, to_bits
+from .._types.bits import code_width, from_bits, to_bits
 from .._types.formats import Array, Layout, ScalarType, formats, layout_of
+from . import show_integers
 from .text import format_named, print_table
 
 
@@ -81,12 +82,20 @@ def _read_number(text: str) -> float:
         ) from None
 
 
+def _is_code(text: str) -> bool:
+    return text.lower().startswith(("0x", "0b"))
+
+
+def _read_value(scalar_type: type, text: str) -> float:
+    if not _is_code(text):
+        return _read_number(text)
+    if int(text, 0) >> (bits := code_width(scalar_type)):
+        raise ValueError(f"{text} is not a code of {scalar_type.__name__}, which has {bits} bits")
+    return float(from_bits(int(text, 0), scalar_type))
+
+
 def _show_value(scalar_type: ScalarType, text: str) -> None:
-    layout = layout_of(scalar_type)
-    is_code = text.lower().startswith(("0x", "0b"))
-    if is_code and int(text, 0) >> layout.bits:
-        raise ValueError(f"{text} is not a code of {layout.name}, which has {layout.bits} bits")
-    exact = float(from_bits(int(text, 0), scalar_type)) if is_code else _read_number(text)
+    is_code, exact = _is_code(text), _read_value(scalar_type, text)
     problems: list[str] = []
     with np.errstate(all="call", call=lambda kind, _: problems.append(kind)):
         value = from_bits(int(text, 0), scalar_type) if is_code else cast(exact, scalar_type)
@@ -116,8 +125,15 @@ def _show_value(scalar_type: ScalarType, text: str) -> None:
 def run(format: str | None, value: str | None) -> int:
     if format is None:
         _show_all()
+        print()
+        show_integers.show_all()
+    elif issubclass(scalar_type := format_named(format), np.integer):
+        if value is None:
+            show_integers.show_type(scalar_type)
+        else:
+            show_integers.show_value(scalar_type, _read_value(scalar_type, value), value)
     elif value is None:
-        _show_format(format_named(format))
+        _show_format(scalar_type)
     else:
-        _show_value(format_named(format), value)
+        _show_value(scalar_type, value)
     return 0

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -10,7 +11,8 @@ from .._functions.tally import tally
 from .._rounding.cast import cast
 from .._scaled.quantize import quantize, tensor_scale_for
 from .._scaled.schemes import SCHEMES
-from .._types.formats import Array, ScalarType, layout_of, twin
+from .._types.formats import Array, layout_of, twin
+from .._types.iinfo import iinfo
 from .tensor_files import StoredTensor
 
 # Binade b holds the magnitudes from 2^(b - 1) up to 2^b.
@@ -91,7 +93,12 @@ class Loss:
         self.underflow += int(counts.sum(where=(rounded == 0) & (values != 0)))
         self.invalid += int(counts.sum(where=invalid))
 
-    def add_cast(self, values: Array, counts: Array, target: ScalarType) -> None:
+    def add_cast(self, values: Array, counts: Array, target: type[Any]) -> None:
+        if issubclass(target, np.integer):
+            limits, nearest = iinfo(target), np.rint(values)
+            rounded = nearest.clip(limits.min, limits.max)
+            self.add(values, counts, rounded, rounded != nearest)
+            return
         rounded = cast(values, target, saturate=True).astype(np.float64)
         layout = layout_of(target)
         if layout.subnormals == "none":

@@ -1,8 +1,10 @@
 """What the commands share: tables, and formats by name."""
 
 from collections.abc import Collection, Sequence
+from typing import Any
 
-from .._types.formats import ALIASES, ScalarType, formats
+from .._types.formats import ALIASES, formats
+from .._types.integers import integers
 
 
 def printable(text: str) -> str:
@@ -22,12 +24,13 @@ def print_table(rows: Sequence[Sequence[object]], left: int = 1) -> None:
         print("  ".join(padded).rstrip())
 
 
-def format_named(name: str, others: Collection[str] = ()) -> ScalarType:
+def format_named(name: str, others: Collection[str] = ()) -> type[Any]:
     """By its full name, its alias, or what follows the underscore (e4m3fn)."""
-    for full_name, scalar_type in formats.items():
+    known: dict[str, type] = {**formats, **integers}
+    for full_name, scalar_type in known.items():
         if ALIASES.get(name.lower(), name.lower()) in (
             full_name,
             full_name.partition("_")[2] or full_name,
         ):
             return scalar_type
-    raise ValueError(f"the format must be one of {', '.join([*formats, *others])}; got {name!r}")
+    raise ValueError(f"the format must be one of {', '.join([*known, *others])}; got {name!r}")
