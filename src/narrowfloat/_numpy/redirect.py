@@ -94,7 +94,7 @@ def install(table: Table) -> None:
 
 def accept_indices(convert: Callable[[Any], Any]) -> None:
     """An index that NumPy refuses is tried again as `convert(index)`, unless NotImplemented."""
-    if _is_wanted():
+    if is_wanted():
         _narrowfloat.retry_refused_indices(convert)
 
 
