@@ -1,6 +1,7 @@
 // The extension module: a thin list of what the Python package may call.
 #include "module/bindings.hpp"
 #include "numpy/bindings.hpp"
+#include "numpy/compat/finfo_cache.hpp"
 #include "numpy/compat/indexing.hpp"
 #include "numpy/compat/redirect.hpp"
 #include "runtime/dispatch.hpp"
@@ -29,6 +30,9 @@ void bind_runtime(py::module_& module) {
 }
 
 void bind_redirects(py::module_& module) {
+  module.def("make_finfo_cache_class", [](const py::dict& our_limits) {
+    return py::reinterpret_steal<py::object>(numpy::make_finfo_cache_class(our_limits.ptr()));
+  });
   module.def("redirect", [](py::handle target, const py::tuple& replacements) {
     PyObject* original = numpy::redirect(target.ptr(), replacements.ptr());
     return original ? py::reinterpret_steal<py::object>(original) : py::none();

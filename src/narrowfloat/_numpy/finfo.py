@@ -7,35 +7,19 @@ import ml_dtypes
 
 import numpy as np
 
+from .._narrowfloat import make_finfo_cache_class
 from .assumptions import assume
 
 _our_limits: dict[type, Any] = {}
 
 
-def _is_our_dtype(key: object) -> bool:
-    return isinstance(key, np.dtype) and key.type.__module__ == "narrowfloat"
-
-
-class _CacheOfOthers(dict[Any, Any]):
-    """A cache by dtype that keeps ours apart: as keys, they would be taken for their twins."""
-
-    def get(self, key: Any, default: Any = None, /) -> Any:
-        if _is_our_dtype(key):
-            return _our_limits.get(key.type, default)
-        return dict.get(self, key, default)
-
-    def __setitem__(self, key: Any, limits: Any, /) -> None:
-        if _is_our_dtype(key):
-            _our_limits[key.type] = limits
-        else:
-            super().__setitem__(key, limits)
-
-
 def _keep_caches_apart() -> None:
+    """As keys of finfo's caches, our dtypes would be taken for their twins."""
+    cache_class = make_finfo_cache_class(_our_limits)
     for owner in (np.finfo, ml_dtypes.finfo):
         cache = getattr(owner, "_finfo_cache", None)
         assume(isinstance(cache, dict), "finfo keeps its objects in a dictionary")
-        owner._finfo_cache = _CacheOfOthers(cache)  # type: ignore[attr-defined, arg-type]
+        owner._finfo_cache = cache_class(cache)  # type: ignore[attr-defined]
 
 
 _keep_caches_apart()
