@@ -47,3 +47,23 @@ def test_e8m0_rounds_up_by_default(attributes, rounding):
     x = BUILTIN["float8_e8m0fnu"].boundaries(np.float32)
     x = x[(x == 0) | ((x >= 2.0**-126) & np.isfinite(x))]
     assert_reproduces("float8_e8m0fnu", x, attributes, rounding=rounding, saturate=True)
+
+
+@pytest.mark.parametrize("order", ["narrowfloat as nf, onnx", "onnx, narrowfloat as nf"])
+def test_from_array_takes_our_arrays(python, order):
+    code = f"""
+        import {order}, numpy as np
+        for ours in (nf.bf16, nf.f16, nf.float8_e4m3fn, nf.float8_e8m0fnu, nf.float4_e2m1fn):
+            x = np.array([[0.5, 1, 4]], ours)
+            tensor = onnx.numpy_helper.from_array(x)
+            back = nf.asarray(onnx.numpy_helper.to_array(tensor))
+            assert (back.dtype.type, back.tolist()) == (ours, [[0.5, 1, 4]])
+            print(onnx.TensorProto.DataType.Name(tensor.data_type))
+    """
+    assert python(code).split() == [
+        "BFLOAT16",
+        "FLOAT16",
+        "FLOAT8E4M3FN",
+        "FLOAT8E8M0",
+        "FLOAT4E2M1",
+    ]

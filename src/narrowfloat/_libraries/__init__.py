@@ -1,4 +1,4 @@
-"""What pandas, xarray and zarr need in order to be right on our arrays. None is imported here.
+"""What JAX, pandas, xarray and zarr need to be right on our arrays. None is imported here.
 
 Most of the functions that are redirected are private to their library. One that has gone is passed
 over, so that a new release of the library can still be imported.
@@ -6,10 +6,11 @@ over, so that a new release of the library can still be imported.
 
 from .._numpy.import_hook import after_import
 from .._numpy.redirect import is_wanted
-from . import pandas, xarray, zarr
+from . import jax, pandas, xarray, zarr
 
 
 def install() -> None:
+    after_import("jax", jax.accept_scalars)
     after_import("zarr.core.dtype", zarr.register_data_types)
     if is_wanted():
         after_import("numcodecs.compat", zarr.compress_as_codes)
