@@ -4,8 +4,6 @@ import importlib as _importlib
 import sys as _sys
 from typing import Any as _Any
 
-from numpy import finfo
-
 from . import _libraries, _narrowfloat
 from ._exchange import dlpack as _dlpack
 from ._exchange.arrays import asarray, to_ml_dtypes, to_torch
@@ -21,6 +19,7 @@ from ._types.formats import ALIASES as _ALIASES
 from ._types.formats import formats
 from ._types.iinfo import iinfo
 from ._types.integers import integers as _integers
+from ._types.limits import finfo
 
 __version__ = _narrowfloat.version
 

@@ -17,7 +17,6 @@ from typing import (
 from numpy.typing import NDArray
 
 import numpy as np
-from numpy import finfo
 
 from . import mlir as mlir
 from . import safetensors as safetensors
@@ -34,6 +33,7 @@ from ._scaled.quantize import quantize
 from ._types.bits import from_bits, to_bits
 from ._types.formats import formats
 from ._types.iinfo import iinfo
+from ._types.limits import finfo
 from .defined import define_format
 
 __all__ = [

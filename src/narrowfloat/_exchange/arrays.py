@@ -66,7 +66,7 @@ def asarray(obj: Any) -> Array:
     Examples
     --------
     >>> import ml_dtypes
-    >>> nf.asarray(np.ones(2, ml_dtypes.bfloat16)).dtype == nf.bf16
+    >>> nf.asarray(np.ones(2, ml_dtypes.bfloat16)).dtype.type is nf.bf16
     True
     """
     if _is_instance(obj, "torch", "Tensor"):

@@ -26,6 +26,7 @@ from . import (
     quantiles,
     reductions,
     tally,
+    twins,
     type_questions,
 )
 from .dtypes import same_dtype
@@ -151,6 +152,11 @@ TABLE: Table = {
     # These put 1, which int1 lacks, in the place of masked values.
     **{f"ma.MaskedArray.{name}": integers.AS_BYTES for name in ("cumprod", "prod")},
     "ufunc.at": integers.AT,
+    # Conversions that would take a twin's array for one of ours
+    "ma.asanyarray": twins.giving_dtype_at(1),
+    "matrix.__new__": twins.giving_dtype_at(2),
+    "ndarray.__array__": twins.giving_dtype_at(1),
+    "rec.array": twins.giving_dtype_at(1),
     # All the rest
     "_core.arrayprint._get_format_function": Rule(printing.choose_formatter),
     "lib._stride_tricks_impl.DummyArray.__init__": Rule(type_questions.describe_as_bytes),

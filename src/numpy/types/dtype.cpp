@@ -131,6 +131,8 @@ void create_dtype(NarrowType& type, std::vector<Method> casts, const PyArray_Arr
                    {NPY_DT_get_constant, slot(get_constant)}},
                   prototype_of(type, functions));
   remember(type);
+  // As in ml_dtypes, the class knows its dtype too.
+  checked(PyObject_SetAttrString(object(type.scalar_type), "dtype", object(type.descr())));
   publish_stored_names(type);
 }
 
