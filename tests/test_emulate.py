@@ -52,7 +52,7 @@ def floats(*bits):
 def test_quirks(like, x, dtype, codes):
     for source in (x, x.astype(x.dtype.newbyteorder())):
         result = nf.emulate(source, dtype, like)
-        assert result.dtype == dtype
+        assert result.dtype.type is dtype
         assert result.view(f"u{result.itemsize}").tolist() == codes
     assert nf.emulate(x[0], dtype, like).tobytes() == result[0].tobytes()
 

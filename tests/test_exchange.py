@@ -17,7 +17,7 @@ def test_ml_dtypes_both_ways(model):
         return
     theirs = nf.to_ml_dtypes(x)
     back = nf.asarray(theirs)
-    assert (theirs.dtype, back.dtype, back.strides) == (peer, model.type, x.strides)
+    assert (theirs.dtype.type, back.dtype.type, back.strides) == (peer, model.type, x.strides)
     assert np.shares_memory(back, x)
 
 
@@ -49,7 +49,7 @@ def test_a_dlpack_producer_is_shared_and_kept_alive():
     owner[0] = 9
     del owner
     gc.collect()
-    assert (x.dtype, x.tolist(), alive() is not None) == (nf.f16, [9, 2, 4], True)
+    assert (x.dtype.type, x.tolist(), alive() is not None) == (nf.f16, [9, 2, 4], True)
     del x
     gc.collect()
     assert alive() is None
@@ -65,7 +65,7 @@ def test_native_dlpack_export_where_numpy_has_it(dtype):
     x = np.ones(3, dtype)
     if hasattr(np.dtypes, "register_dlpack_dtype"):
         back = nf.asarray(Producer(x))
-        assert back.dtype == dtype
+        assert back.dtype.type is dtype
         assert np.shares_memory(back, x)
     else:
         with pytest.raises(BufferError):

@@ -41,7 +41,7 @@ from narrowfloat.mlir import dumps, loads
 def test_known_texts(x, options, text):
     assert dumps(x, **options) == text
     back = loads(text)
-    assert (back.dtype, back.shape, back.tobytes()) == (x.dtype, x.shape, x.tobytes())
+    assert (back.dtype.type, back.shape, back.tobytes()) == (x.dtype.type, x.shape, x.tobytes())
     assert back.flags.writeable
 
 

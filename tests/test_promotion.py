@@ -23,7 +23,7 @@ def test_between_formats(model):
         elif model.bits <= 8 and other.bits <= 8:
             expected = np.float32
         assert np.promote_types(model.type, other.type) == expected
-        assert (np.ones(1, model.type) * np.ones(1, other.type)).dtype == expected
+        assert (np.ones(1, model.type) * np.ones(1, other.type)).dtype.type is expected
 
 
 @pytest.mark.parametrize("other", ["?", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8"])
@@ -60,7 +60,7 @@ def test_python_scalars_are_weak(model):
         np.maximum(0.5, x),
         np.where(x > 0, x, 2.0),
     ):
-        assert result.dtype == model.type
+        assert result.dtype.type is model.type
     assert (x * 1j).dtype == np.complex64
     assert (x * np.float64(2)).dtype == np.float64
 
@@ -68,19 +68,19 @@ def test_python_scalars_are_weak(model):
 def test_with_the_peers_types():
     x = np.ones(1, nf.bf16)
     peer = x.astype(ml_dtypes.bfloat16)
-    assert (x + peer).dtype == (peer + x).dtype == nf.bf16
+    assert (x + peer).dtype.type is (peer + x).dtype.type is nf.bf16
     assert (x + np.float16(1)).dtype == np.float32
-    assert (np.float16(1) + x.astype(nf.f16)).dtype == nf.f16
-    assert (np.float16(1) + x.astype(nf.float8_e4m3fn)).dtype == np.float16
+    assert (np.float16(1) + x.astype(nf.f16)).dtype.type is nf.f16
+    assert (np.float16(1) + x.astype(nf.float8_e4m3fn)).dtype.type is np.float16
 
 
 def test_dtype_argument_and_other_operands():
     x = np.array([1, 3], nf.bf16)
     assert np.add(x, 2.0**-10, dtype=np.float32).tolist() == [1 + 2**-10, 3 + 2**-10]
     assert (
-        np.add(x, np.float32(1), dtype=nf.bf16).dtype
-        == np.add(x, 1, dtype=nf.bf16).dtype
-        == nf.bf16
+        np.add(x, np.float32(1), dtype=nf.bf16).dtype.type
+        is np.add(x, 1, dtype=nf.bf16).dtype.type
+        is nf.bf16
     )
     assert (x + np.array([1, 2], object)).tolist() == [2, 5]
     for stranger in (None, "a"):

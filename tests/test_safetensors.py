@@ -48,7 +48,7 @@ def test_every_dtype_and_layout(path):
 def test_the_library_reads_ours_and_we_read_its(path):
     x = np.arange(6, dtype=np.float16).reshape(2, 3)
     safetensors.numpy.save_file({"x": x}, path)
-    assert load_file(path)["x"].dtype == nf.f16
+    assert load_file(path)["x"].dtype.type is nf.f16
     save_file(load_file(path), path)  # over the file that is being read
     assert np.array_equal(safetensors.numpy.load_file(path)["x"], x)
 

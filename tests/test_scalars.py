@@ -36,12 +36,12 @@ def test_behaves_as_a_real_number(model):
         2,
     )
     assert (f"{x:.2f}", f"{x}", f"{x:>6}", round(x)) == ("2.00", "2.0", "   2.0", 2)
-    assert (x.dtype, x.real, x.shape, copy.deepcopy(x)) == (model.type, 2, (), 2)
+    assert (x.dtype.type, x.real, x.shape, copy.deepcopy(x)) == (model.type, 2, (), 2)
     assert {type(y) for y in (abs(x), +x, x * x, round(x, 1), x // 1, model.type(1) % 2)} == {
         model.type
     }
     assert not model.type(0.5).is_integer()
-    assert model.type([1, 2]).dtype == model.type
+    assert model.type([1, 2]).dtype.type is model.type
 
 
 def test_special_values():
@@ -226,7 +226,7 @@ def test_finfo_equals_the_peers(name):
 def test_bits_are_views(model):
     codes = model.codes
     x = nf.from_bits(codes, model.type)
-    assert x.dtype == model.type
+    assert x.dtype.type is model.type
     assert np.shares_memory(nf.to_bits(x[::2]), codes)
     assert nf.to_bits(x).dtype == model.code_dtype
     assert nf.to_bits(nf.from_bits([1, 2], model.name)).tolist() == [1, 2]

@@ -22,7 +22,7 @@ def test_union_and_intersection_of_vectors(dtype):
         int(word) for word in expected.split()
     ]
     both = sparse.intersection(np.multiply, a, b)
-    assert (both.dtype, both.values.tolist(), both.coordinates[0].tolist()) == (
+    assert (both.dtype.type, both.values.tolist(), both.coordinates[0].tolist()) == (
         dtype,
         [24, 102, 126, 152, 180],
         [3, 21, 28, 29, 31],
@@ -71,7 +71,7 @@ def test_every_storage_holds_and_multiplies(levels, index_dtype, shape, rng):
                 (x @ right.astype(dtype), dense @ right),
                 (left.astype(dtype) @ x, left @ dense),
             ]:
-                assert result.dtype == dtype
+                assert result.dtype.type is dtype
                 assert np.array_equal(result, exact.astype(dtype))
 
 
@@ -81,7 +81,7 @@ def test_any_format_with_a_zero(model):
             sparse.array([1.0], dtype=model.type)
         return
     x = sparse.array(np.array([[0, 2], [0.5, 0]], model.type))
-    assert (x.dtype, x.values.tolist(), (x @ np.float32([2, 3])).tolist(), x.sum()) == (
+    assert (x.dtype.type, x.values.tolist(), (x @ np.float32([2, 3])).tolist(), x.sum()) == (
         model.type,
         [2, 0.5],
         [6, 1],

@@ -48,7 +48,7 @@ def test_pickle(x, protocol):
     )
     assert_identical(array, x)
     assert_identical(scalar, x[3])
-    assert (dtype, scalar_type) == (x.dtype, x.dtype.type)
+    assert (dtype, dtype.type, scalar_type) == (x.dtype, x.dtype.type, x.dtype.type)
 
 
 def test_a_swapped_dtype_leaves_the_shared_one_alone():

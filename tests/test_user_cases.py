@@ -59,7 +59,7 @@ def test_histogram_with_few_bins(rng):
 def test_is_floating_and_keeps_its_dtype(model):
     a = np.ones((2, 2), model.type)
     assert np.issubdtype(model.type, np.floating)
-    assert np.clip(a, 0, 1).dtype == (2.0 * a).dtype == (a + 1).dtype == model.type
+    assert np.clip(a, 0, 1).dtype.type is (2.0 * a).dtype.type is (a + 1).dtype.type is model.type
 
 
 def test_scalars_out_of_reach_count_at_their_true_value():

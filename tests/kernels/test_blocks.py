@@ -271,7 +271,7 @@ def test_products(scheme, axis, shape, rng):
         np.testing.assert_allclose(x @ blocks.T, x @ w.T, atol=2e-4)
         np.testing.assert_allclose(blocks @ column, w @ column, atol=2e-4)
     half = x.astype(nf.bf16)
-    assert (half @ blocks.T).dtype == nf.bf16
+    assert (half @ blocks.T).dtype.type is nf.bf16
     np.testing.assert_allclose((half @ blocks.T).astype(float), half @ w.T, rtol=2**-8, atol=2e-4)
 
 

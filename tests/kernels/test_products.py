@@ -112,8 +112,8 @@ def test_result_dtypes(model):
     kept = model.type if model.bits == 16 else np.float32
     for product in (np.matmul, np.vecdot, np.matvec, np.vecmat):
         assert product(x, x, dtype=np.float32).dtype == np.float32
-        assert product(x, x, dtype=model.type).dtype == model.type
-        assert product(x, x).dtype == kept
+        assert product(x, x, dtype=model.type).dtype.type is model.type
+        assert product(x, x).dtype.type is kept
         assert product(x.astype(np.float32), x).dtype == np.float32
         assert product(x, x.astype(np.float64)).dtype == np.float64
     half = x.astype(nf.bf16)

@@ -51,9 +51,14 @@ def test_result_dtypes(model):
     x = np.ones((3, 2), model.type)
     wide = model.type if model is BF16 else np.float32
     for function in (np.sum, np.prod, np.cumsum, np.cumprod, np.mean, np.var, np.std):
-        assert function(x).dtype == function(x, axis=0).dtype == wide
-    assert np.add.reduceat(x, [0, 2]).dtype == wide
-    assert x.max().dtype == x.min(axis=0).dtype == x.prod(dtype=model.type).dtype == model.type
+        assert function(x).dtype.type is function(x, axis=0).dtype.type is wide
+    assert np.add.reduceat(x, [0, 2]).dtype.type is wide
+    assert (
+        x.max().dtype.type
+        is x.min(axis=0).dtype.type
+        is x.prod(dtype=model.type).dtype.type
+        is model.type
+    )
     assert x.sum(dtype=np.float64).dtype == np.float64
 
 

@@ -30,7 +30,7 @@ def test_dask_workers_are_new_processes(dtype, rng):
     x = values.astype(dtype)
     for lazy in (da.from_array(values, 250).astype(dtype), da.from_array(x, 250)):
         result = nf.gelu(lazy * lazy + 1).rechunk(300).compute()
-        assert (result.dtype, result.tobytes()) == (x.dtype, nf.gelu(x * x + 1).tobytes())
+        assert (result.dtype.type, result.tobytes()) == (x.dtype.type, nf.gelu(x * x + 1).tobytes())
         assert lazy.max().compute() == x.max()
         for method, axis in [("sum", None), ("sum", 0), ("mean", None), ("mean", 1), ("std", None)]:
             ours = getattr(lazy, method)(axis).compute()
@@ -43,10 +43,10 @@ def test_dask_workers_are_new_processes(dtype, rng):
 def test_pandas_and_xarray_hold_them(dtype):
     x = np.array([1, np.nan, 2.5], dtype)
     frame = pd.DataFrame({"x": x})
-    assert frame["x"].dtype == frame.iloc[1:].to_numpy().dtype == dtype
+    assert frame["x"].dtype.type is frame.iloc[1:].to_numpy().dtype.type is dtype
     assert "2.5" in repr(frame)
     assert (frame["x"].sum(), frame["x"].mean()) == (3.5, 1.75)
     labelled = xr.DataArray(x, dims="i")
-    assert (labelled + labelled).dtype == dtype
+    assert (labelled + labelled).dtype.type is dtype
     assert (float(labelled.mean(skipna=True)), float(labelled.max(skipna=True))) == (1.75, 2.5)
     assert float(labelled.sum()) == 3.5

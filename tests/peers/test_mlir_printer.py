@@ -21,7 +21,7 @@ def assert_agrees(x, name):
     text = dumps(x, signless=not name.startswith("s"))
     assert text == str(ir.DenseElementsAttr.get(codes, type=ir.Type.parse(name)))
     back = loads(text)
-    assert (back.dtype, back.shape, back.tobytes()) == (x.dtype, x.shape, x.tobytes())
+    assert (back.dtype.type, back.shape, back.tobytes()) == (x.dtype.type, x.shape, x.tobytes())
 
 
 @pytest.mark.parametrize("name", [name for name, dtype in FLOATS.items() if dtype.itemsize <= 2])

@@ -25,7 +25,11 @@ def test_both_ways_with_no_copy(model, wrap):
     assert tensor.dtype == getattr(torch, model.name)
     assert_same(tensor.double().numpy(), model.decode(x))
     back = nf.asarray(wrap(tensor))
-    assert (back.dtype, back.strides, back.ctypes.data) == (x.dtype, x.strides, x.ctypes.data)
+    assert (back.dtype.type, back.strides, back.ctypes.data) == (
+        x.dtype.type,
+        x.strides,
+        x.ctypes.data,
+    )
 
 
 def test_owners_stay_alive():
