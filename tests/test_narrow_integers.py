@@ -112,6 +112,30 @@ def test_arrays_are_indices(x):
     assert ours.tolist() == expected.tolist()
 
 
+def test_functions_that_take_indices():
+    i = np.array([1, 7], nf.int4)
+    assert np.bincount(i).tolist() == [0, 1, 0, 0, 0, 0, 0, 1]
+    assert np.array_equal(np.unravel_index(i, (4, 4)), [[0, 1], [1, 3]])
+    assert np.ravel_multi_index((i, i), (8, 8)).tolist() == [9, 63]
+    assert np.partition(np.arange(9)[::-1], i)[i].tolist() == [1, 7]
+    assert np.packbits(np.ones(3, nf.uint1)).tolist() == [0xE0]
+    assert nf.from_bits(i, nf.float4_e2m1fn).tolist() == [0.5, 6]
+
+
+def test_iinfo_in_code_that_was_hot_before_the_import(python):
+    printed = python(
+        """
+        import numpy as np
+        def largest(dtype):
+            return {np.iinfo(dtype).max for _ in range(200)}
+        largest(np.int8)
+        import narrowfloat as nf
+        print(largest(nf.int4), largest(np.int8), largest(nf.uint2))
+        """
+    )
+    assert printed.strip() == "{7} {127} {3}"
+
+
 def test_bad_indices_are_still_refused():
     with pytest.raises(IndexError, match="index 7 is out of bounds"):
         np.ones(3)[np.array([7], nf.int4)]

@@ -61,6 +61,20 @@ def _with_places(
     return NotImplemented if index is obj else original(arr, index, *others, **options)
 
 
+def _with_kth(
+    original: Callable[..., Any], array: Any, /, kth: Any, *others: Any, **options: Any
+) -> Any:
+    if not has_our_integer(kth):
+        return NotImplemented
+    return original(array, widen(kth), *others, **options)
+
+
+def _on_bytes(original: Callable[..., Any], /, *arguments: Any, **options: Any) -> Any:
+    if not has_our_integer(*arguments, **options):
+        return NotImplemented
+    return original(*widen(arguments), **{name: widen(each) for name, each in options.items()})
+
+
 def as_index(index: Any) -> Any:
     """An index with NumPy's integers in the place of ours, or NotImplemented if it has none."""
     parts = index if isinstance(index, tuple) else (index,)
@@ -86,6 +100,9 @@ PRODUCT = Rule(_product)
 DOT = Rule(_dot)
 EINSUM = Rule(_einsum)
 AT = Rule(_at)
+WITH_KTH = Rule(_with_kth)
 WITH_PLACES = Rule(_with_places)
 # For what gives no narrow integers back.
 AS_BYTES = only_if(has_our_integer, AS_FLOAT64)
+# The same for a function that has no `out`, and perhaps no signature to find one in.
+ON_BYTES = Rule(_on_bytes)

@@ -75,8 +75,8 @@ TABLE: Table = {
     "nanmax": partial(extremes.extreme_skipping_nan, np.max, np.fmin),
     "nanmin": partial(extremes.extreme_skipping_nan, np.min, np.fmax),
     "ptp": (extremes.ptp, STATISTIC),
-    "ndarray.partition": partial(extremes.partition, np.ndarray.sort),
-    "ndarray.argpartition": partial(extremes.partition, np.ndarray.argsort),
+    "ndarray.partition": (partial(extremes.partition, np.ndarray.sort), integers.WITH_KTH),
+    "ndarray.argpartition": (partial(extremes.partition, np.ndarray.argsort), integers.ON_BYTES),
     # Quantiles, histograms and distinct values
     "median": (partial(quantiles.median, False), quantiles.WIDENED),
     "nanmedian": (partial(quantiles.median, True), quantiles.WIDENED),
@@ -151,6 +151,7 @@ TABLE: Table = {
     "insert": integers.WITH_PLACES,
     # These put 1, which int1 lacks, in the place of masked values.
     **{f"ma.MaskedArray.{name}": integers.AS_BYTES for name in ("cumprod", "prod")},
+    **dict.fromkeys(("packbits", "ravel_multi_index", "unravel_index"), integers.ON_BYTES),
     "ufunc.at": integers.AT,
     # Conversions that would take a twin's array for one of ours
     "ma.asanyarray": twins.giving_dtype_at(1),

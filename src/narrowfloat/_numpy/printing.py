@@ -25,7 +25,8 @@ def _stand_in(value: Any, precision: int | None, notation: str) -> np.float32:
 
 def choose_formatter(numpys_choice: Any, data: Array, **options: Any) -> Any:
     if issubclass(data.dtype.type, np.integer):
-        return NotImplemented
+        of_bytes = numpys_choice(data.astype(np.int8), **options)
+        return lambda value: of_bytes(np.int8(value))
     with np.errstate(all="ignore"):
         formatter = numpys_choice(data.astype(np.float32), **options)
         if not isinstance(formatter, _numpy.FloatingFormat):

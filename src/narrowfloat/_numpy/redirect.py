@@ -54,12 +54,17 @@ def _module_of(name: str) -> str:
 def _redirect(
     module: str, name: str, replacements: tuple[Replacement, ...]
 ) -> Callable[..., Any] | None:
-    find = operator.attrgetter(f"numpy.{name}".removeprefix(f"{module}."))
+    path = f"numpy.{name}".removeprefix(f"{module}.")
     try:
-        target = find(sys.modules[module])
+        target = operator.attrgetter(path)(sys.modules[module])
     except AttributeError:
         return None
-    return _narrowfloat.redirect(target, replacements)
+    original = _narrowfloat.redirect(target, replacements)
+    if name.endswith(".__init__"):
+        # Setting it again makes the interpreter drop the short cuts that it has made to it.
+        owner = operator.attrgetter(path.removesuffix(".__init__"))(sys.modules[module])
+        owner.__init__ = target
+    return original
 
 
 def _install_in(module: str, table: Table) -> None:

@@ -84,6 +84,8 @@ def from_bits(bits: ArrayLike, dtype: DTypeLike) -> Array:
     width, target = code_width(dtype), as_dtype(dtype)
     code_dtype = np.dtype(f"u{target.itemsize}")
     codes = np.asarray(bits)
+    if our_type(codes.dtype) and issubclass(codes.dtype.type, np.integer):
+        codes = codes.astype(np.int16)
     if codes.size and codes.dtype.kind not in "iu":
         raise TypeError(f"bits must be integers; got dtype {codes.dtype}")
     if codes.dtype.kind not in "iu" or codes.itemsize != code_dtype.itemsize:

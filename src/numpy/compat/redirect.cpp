@@ -125,12 +125,17 @@ PyObject* call_function(PyObject* self, PyObject* const* arguments, std::size_t 
                names);
 }
 
-#if PY_VERSION_HEX < 0x030C0000
-// Python 3.11 runs a function's code without a look at its entry, unless its class is a subclass.
-void PyFunction_SetVectorcall(PyFunctionObject* function, vectorcallfunc entry) {
+// The interpreter may run a function's code without a look at its entry, unless its class is a
+// subclass. Python 3.11 does so with any function, and 3.13 with a class's __init__.
+void forbid_inlining(PyFunctionObject* function) {
   static PyTypeObject subclass{};
   subclass.tp_methods = pickling;
   move_to_subclass(object(function), subclass, PyFunction_Type);
+}
+
+#if PY_VERSION_HEX < 0x030C0000
+void PyFunction_SetVectorcall(PyFunctionObject* function, vectorcallfunc entry) {
+  forbid_inlining(function);
   function->func_version = 0;
   function->vectorcall = entry;
 }
@@ -154,6 +159,8 @@ PyObject* redirect_function(PyObject* target, PyObject* replacements) {
   if (function->vectorcall != interpret && function->vectorcall != call_function) return nullptr;
   replacements_by_function[Py_NewRef(target)] = Py_NewRef(replacements);
   PyFunction_SetVectorcall(function, call_function);
+  if (PyUnicode_CompareWithASCIIString(function->func_name, "__init__") == 0)
+    forbid_inlining(function);
   return original.release();
 }
 
