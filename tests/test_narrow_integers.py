@@ -81,6 +81,14 @@ def test_masked_arrays(name, x):
     assert masked.tolist() == [None if i == 1 else each for i, each in enumerate(RANGES[name])]
 
 
+def test_sorting_either_way(x):
+    can_descend = np.lib.NumpyVersion(np.__version__) >= "2.5.0"
+    for options in ({}, {"descending": True}) if can_descend else ({},):
+        mixed, expected = np.roll(x, 1), x[::-1] if options else x
+        assert_identical(np.sort(mixed, **options), expected)
+        assert_identical(mixed[mixed.argsort(**options)], expected)
+
+
 def test_printing(x):
     assert str(x) == str(x.astype(int))
     assert repr(x[:2]) == f"array({np.array2string(x[:2].astype(int), separator=', ')}, " + (

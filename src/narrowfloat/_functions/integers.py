@@ -75,6 +75,21 @@ def _on_bytes(original: Callable[..., Any], /, *arguments: Any, **options: Any) 
     return original(*widen(arguments), **{name: widen(each) for name, each in options.items()})
 
 
+def sort_descending(array: Any, /, *arguments: Any, **options: Any) -> Any:
+    """NumPy can sort our integers only upward, by their function that compares two."""
+    if not options.get("descending") or not is_our_integer(array.dtype):
+        return NotImplemented
+    plain = array.view(np.ndarray)
+    plain[...] = np.sort(widen(plain), *arguments, **options)
+    return None
+
+
+def argsort_descending(array: Any, /, *arguments: Any, **options: Any) -> Any:
+    if not options.get("descending") or not is_our_integer(array.dtype):
+        return NotImplemented
+    return np.ndarray.argsort(widen(array), *arguments, **options)
+
+
 def as_index(index: Any) -> Any:
     """An index with NumPy's integers in the place of ours, or NotImplemented if it has none."""
     parts = index if isinstance(index, tuple) else (index,)

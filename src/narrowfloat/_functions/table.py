@@ -48,6 +48,11 @@ _BEFORE_NUMPY_2_6: Table = {
     "where": Rule(type_questions.where),
 }
 
+_SINCE_NUMPY_2_5: Table = {
+    "ndarray.argsort": integers.argsort_descending,
+    "ndarray.sort": integers.sort_descending,
+}
+
 # A line gives the replacements for a name under `numpy`, which are tried in turn.
 TABLE: Table = {
     # Sums, products, extremes and the statistics made of them
@@ -197,5 +202,6 @@ TABLE: Table = {
     "testing.assert_array_almost_equal_nulp": asserts.almost_equal_nulp,
     "trapezoid": STATISTIC,
     "unwrap": widened(same_dtype, operands={"p"}),
+    **(_SINCE_NUMPY_2_5 if np.lib.NumpyVersion(np.__version__) >= "2.5.0" else {}),
     **(_BEFORE_NUMPY_2_6 if np.lib.NumpyVersion(np.__version__) < "2.6.0" else {}),
 }
