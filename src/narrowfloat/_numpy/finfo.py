@@ -19,7 +19,7 @@ def _keep_caches_apart() -> None:
     for owner in (np.finfo, ml_dtypes.finfo):
         cache = getattr(owner, "_finfo_cache", None)
         assume(isinstance(cache, dict), "finfo keeps its objects in a dictionary")
-        owner._finfo_cache = cache_class(cache)  # type: ignore[attr-defined]
+        owner._finfo_cache = cache_class(cache)  # type: ignore[union-attr]
 
 
 _keep_caches_apart()
