@@ -1,0 +1,198 @@
+#include <cmath>
+#include <complex>
+
+#include "kernels/codec/fast_codec.hpp"
+#include "kernels/complex/interface.hpp"
+#include "kernels/stream.hpp"
+
+namespace narrowfloat::NARROWFLOAT_TARGET {
+namespace {
+
+using Wide = std::complex<double>;
+using Packed = std::uint32_t;  // the codes of both parts
+
+struct Parts {
+  F32 real, imag;
+
+  Wide operator[](std::size_t lane) const { return {real[lane], imag[lane]}; }
+};
+
+NARROWFLOAT_INLINE Parts split(Floats in_turn) {
+  const auto [real, imag] = deinterleave(in_turn);
+  return {real, imag};
+}
+
+NARROWFLOAT_INLINE const std::uint16_t* codes_at(const Packed* numbers) {
+  return reinterpret_cast<const std::uint16_t*>(numbers);
+}
+
+// `result`, or NaN in a lane where a product of two of the `factors` might leave float32's normal
+// range. Lanes that are not finite get worked out again, in float64.
+template <class... Factors>
+NARROWFLOAT_INLINE F32 if_moderate(F32 result, Factors... factors) {
+  using C = Carrier<std::uint32_t>;
+  U32 least = ~U32{}, most{};
+  // Less one, a zero wraps round to the top, so it is not the least.
+  ((least = lane_min(least, (as<U32>(factors) & C::magnitude) - 1)), ...);
+  ((most = lane_max(most, as<U32>(factors) & C::magnitude)), ...);
+  const U32 nan = splat<U32>(C::magnitude);
+  const U32 unless_tiny = least < C::power_of_two(-60) ? nan : as<U32>(result);
+  return as<F32>(most > C::power_of_two(60) ? nan : unless_tiny);
+}
+
+// A product of two parts is exact in float32, so cancellation loses nothing.
+struct Multiply {
+  NARROWFLOAT_INLINE static Parts quickly(Parts a, Parts b) {
+    return {a.real * b.real - a.imag * b.imag, a.real * b.imag + a.imag * b.real};
+  }
+  static Wide safely(Wide a, Wide b) { return a * b; }
+};
+
+struct Divide {
+  NARROWFLOAT_INLINE static Parts quickly(Parts a, Parts b) {
+    const F32 norm = if_moderate(b.real * b.real + b.imag * b.imag, a.real, a.imag, b.real, b.imag);
+    return {(a.real * b.real + a.imag * b.imag) / norm, (a.imag * b.real - a.real * b.imag) / norm};
+  }
+  static Wide safely(Wide a, Wide b) { return a / b; }
+};
+
+bool is_finite(Wide z) { return std::isfinite(z.real()) && std::isfinite(z.imag()); }
+bool has_nan(Wide z) { return std::isnan(z.real()) || std::isnan(z.imag()); }
+
+Flags flags_of(Wide result, Wide a, Wide b) {
+  Flags flags = has_nan(result) && !has_nan(a) && !has_nan(b) ? flag::invalid : 0;
+  const bool is_infinite = std::isinf(result.real()) || std::isinf(result.imag());
+  // float64 does not overflow here, so only a zero divisor gives an infinity.
+  if (is_infinite && is_finite(a) && is_finite(b)) flags |= flag::divide_by_zero;
+  return flags;
+}
+
+std::uint16_t round_part(const Codec& codec, double value, Flags& flags) {
+  const auto encoded = codec.from_double(value);
+  flags |= encoded.flags;
+  return static_cast<std::uint16_t>(encoded.code);
+}
+
+template <class Function>
+struct Arithmetic {
+  template <class FastCodec>
+  static Flags run(const Codec& codec, char* const* operands, std::size_t n) {
+    const FastCodec fast_codec(codec);
+    const auto fast = [fast_codec](NeedsFallback& fallback, std::size_t, Packed* out,
+                                   auto*... in) NARROWFLOAT_BODY {
+      const Parts result = Function::quickly(split(fast_codec.decode(codes_at(in), fallback))...);
+      return storing(out, fast_codec.encode(interleave(result.real, result.imag), fallback));
+    };
+    Flags flags = 0;
+    const auto slow = [&](std::size_t, Packed* out, const Packed* left, const Packed* right) {
+      const Parts a = split(decode(fast_codec, codec, codes_at(left)));
+      const Parts b = split(decode(fast_codec, codec, codes_at(right)));
+      const Parts quick = Function::quickly(a, b);
+      U16 codes =
+          encode_fully(codec, interleave(quick.real, quick.imag), {}, {U32{}, U32{}}, flags);
+      for (std::size_t i = 0; i < lanes<Packed>; ++i) {
+        if (is_finite(quick[i])) continue;
+        const Wide result = Function::safely(a[i], b[i]);
+        flags |= flags_of(result, a[i], b[i]);
+        codes[2 * i] = round_part(codec, result.real(), flags);
+        codes[2 * i + 1] = round_part(codec, result.imag(), flags);
+      }
+      store(out, codes);
+    };
+    stream<lanes<Packed>>(n, fast, slow, reinterpret_cast<Packed*>(operands[2]),
+                          reinterpret_cast<const Packed*>(operands[0]),
+                          reinterpret_cast<const Packed*>(operands[1]));
+    return flags;
+  }
+};
+
+struct Absolute {
+  NARROWFLOAT_INLINE static F32 quickly(Parts z) {
+    return if_moderate(square_root(z.real * z.real + z.imag * z.imag), z.real, z.imag);
+  }
+
+  template <class FastCodec>
+  static Flags run(const Codec& codec, char* const* operands, std::size_t n) {
+    const FastCodec fast_codec(codec);
+    const auto fast = [fast_codec](NeedsFallback& fallback, std::size_t, std::uint16_t* out,
+                                   const Packed* in) NARROWFLOAT_BODY {
+      const Floats sizes{quickly(split(fast_codec.decode(codes_at(in), fallback))),
+                         quickly(split(fast_codec.decode(codes_at(in) + step, fallback)))};
+      return storing(out, fast_codec.encode(sizes, fallback));
+    };
+    Flags flags = 0;
+    const auto slow = [&](std::size_t, std::uint16_t* out, const Packed* in) {
+      U16 codes{};
+      for (std::size_t first = 0; first < step; first += lanes<Packed>) {
+        const Parts z = split(decode(fast_codec, codec, codes_at(in + first)));
+        const F32 quick = quickly(z);
+        for (std::size_t i = 0; i < lanes<Packed>; ++i)
+          codes[first + i] =
+              round_part(codec, std::isfinite(quick[i]) ? quick[i] : std::abs(z[i]), flags);
+      }
+      store(out, codes);
+    };
+    stream<step>(n, fast, slow, reinterpret_cast<std::uint16_t*>(operands[1]),
+                 reinterpret_cast<const Packed*>(operands[0]));
+    return flags;
+  }
+};
+
+template <class Kernel>
+CodeKernel with_codec_of(const Codec& codec) {
+  return with_fast_codec(codec, []<class FastCodec>(std::type_identity<FastCodec>) -> CodeKernel {
+    if constexpr (sizeof(typename FastCodec::Code) == 2) return Kernel::template run<FastCodec>;
+    return nullptr;
+  });
+}
+
+template <Packed signs>
+Flags flip(const Codec&, char* const* operands, std::size_t n) {
+  const auto body = [](NeedsFallback&, std::size_t, Packed* out, const Packed* in)
+                        NARROWFLOAT_BODY { return storing(out, load<U32>(in) ^ signs); };
+  stream<lanes<Packed>>(n, body, never, reinterpret_cast<Packed*>(operands[1]),
+                        reinterpret_cast<const Packed*>(operands[0]));
+  return 0;
+}
+
+template <bool if_equal>
+Flags compare(const Codec& codec, char* const* operands, std::size_t n) {
+  const auto infinity = static_cast<std::uint16_t>(codec.max_code + 1);
+  // A word for each part, which is 0 if the parts are equal.
+  const auto differences = [infinity](const Packed* left, const Packed* right) NARROWFLOAT_BODY {
+    const U16 a = load<U16>(left), b = load<U16>(right), size = (a | b) & 0x7fff;
+    return as<U32>(size > infinity ? size : (size == 0 ? size : a ^ b));
+  };
+  const auto body = [differences](NeedsFallback&, std::size_t, std::uint8_t* out, const Packed* a,
+                                  const Packed* b) NARROWFLOAT_BODY {
+    const U32 one = splat<U32>(1u);
+    const U16 differ = narrow(lane_min(differences(a, b), one),
+                              lane_min(differences(a + lanes<Packed>, b + lanes<Packed>), one));
+    return storing_codes(out, if_equal ? differ ^ 1 : differ);
+  };
+  stream<step>(n, body, never, reinterpret_cast<std::uint8_t*>(operands[2]),
+               reinterpret_cast<const Packed*>(operands[0]),
+               reinterpret_cast<const Packed*>(operands[1]));
+  return 0;
+}
+
+CodeKernel find(std::string_view name, const Codec& part) {
+  if (name == "multiply") return with_codec_of<Arithmetic<Multiply>>(part);
+  if (name == "divide") return with_codec_of<Arithmetic<Divide>>(part);
+  if (name == "absolute") return with_codec_of<Absolute>(part);
+  if (name == "positive") return flip<0>;
+  if (name == "conjugate") return flip<0x80000000>;
+  if (name == "negative") return flip<0x80008000>;
+  if (name == "equal") return compare<true>;
+  if (name == "not_equal") return compare<false>;
+  return nullptr;
+}
+
+constexpr ComplexKernels table{find};
+
+}  // namespace
+}  // namespace narrowfloat::NARROWFLOAT_TARGET
+
+namespace narrowfloat {
+NARROWFLOAT_EXPORT_KERNELS(ComplexKernels, NARROWFLOAT_TARGET::table);
+}
