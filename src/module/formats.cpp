@@ -83,6 +83,14 @@ void bind_integers(py::module_& module) {
   });
 }
 
+void bind_complex(py::module_& module) {
+  module.def("register_complex",
+             [](const std::string& name, const py::type& part, const std::string& stored_name) {
+               auto* const part_type = reinterpret_cast<PyTypeObject*>(part.ptr());
+               return py::handle(numpy::register_complex(name, part_type, stored_name));
+             });
+}
+
 void bind_casts(py::module_& module) {
   py::native_enum<Rounding>(module, "Rounding", "enum.Enum")
       .value("nearest_even", Rounding::nearest_even)
@@ -109,6 +117,7 @@ void bind_formats(py::module_& module) {
   bind_rules(module);
   bind_format(module);
   bind_integers(module);
+  bind_complex(module);
   bind_casts(module);
 }
 

@@ -7,6 +7,7 @@ from typing import Any as _Any
 from . import _libraries, _narrowfloat
 from ._exchange import dlpack as _dlpack
 from ._exchange.arrays import asarray, to_ml_dtypes, to_torch
+from ._exchange.complex_parts import imag, real
 from ._functions.integers import as_index as _as_index
 from ._functions.table import TABLE as _REDIRECTS
 from ._numpy import redirect as _redirect
@@ -15,6 +16,7 @@ from ._runtime.config import get_cmake_dir, get_include, show_config
 from ._runtime.threads import get_num_threads, set_num_threads
 from ._types import docstrings as _docstrings
 from ._types.bits import from_bits, to_bits
+from ._types.complex_types import COMPLEX_TYPES as _COMPLEX_TYPES
 from ._types.formats import ALIASES as _ALIASES
 from ._types.formats import formats
 from ._types.iinfo import iinfo
@@ -30,6 +32,7 @@ _from_tables = {
     **formats,
     **_integers,
     **{alias: formats[name] for alias, name in _ALIASES.items()},
+    **_COMPLEX_TYPES,
     **_narrowfloat.ufuncs,
 }
 globals().update(_from_tables)
@@ -64,6 +67,8 @@ __all__ = [
     "get_include",
     "get_num_threads",
     "iinfo",
+    "imag",
+    "real",
     "set_num_threads",
     "show_config",
     "to_bits",

@@ -23,6 +23,7 @@ from . import safetensors as safetensors
 from . import sparse as sparse
 from . import testing as testing
 from ._exchange.arrays import asarray, to_ml_dtypes, to_torch
+from ._exchange.complex_parts import imag, real
 from ._exchange.packing import pack, unpack
 from ._rounding.cast import cast
 from ._rounding.emulate import emulate
@@ -39,9 +40,11 @@ from .defined import define_format
 __all__ = [
     "BlockArray",
     "asarray",
+    "bcomplex32",
     "bf16",
     "bfloat16",
     "cast",
+    "complex32",
     "define_format",
     "emulate",
     "erf",
@@ -71,11 +74,13 @@ __all__ = [
     "get_include",
     "get_num_threads",
     "iinfo",
+    "imag",
     "int1",
     "int2",
     "int4",
     "pack",
     "quantize",
+    "real",
     "rsqrt",
     "set_num_threads",
     "show_config",
@@ -162,6 +167,15 @@ class _NarrowInteger(np.integer[Any]):
     def __trunc__(self) -> int: ...
     def as_integer_ratio(self) -> tuple[int, int]: ...
 
+@type_check_only
+class _NarrowComplex(np.complexfloating[Any, Any]):
+    @overload
+    def __new__(cls, value: _Real | complex = ..., /) -> Self: ...
+    @overload
+    def __new__(cls, real: _Real, imag: _Real, /) -> Self: ...
+    @overload
+    def __new__(cls, value: NDArray[Any] | Sequence[Any], /) -> NDArray[Self]: ...  # type: ignore[misc]
+
 @final
 class int1(_NarrowInteger): ...
 
@@ -179,6 +193,12 @@ class uint2(_NarrowInteger): ...
 
 @final
 class uint4(_NarrowInteger): ...
+
+@final
+class complex32(_NarrowComplex): ...
+
+@final
+class bcomplex32(_NarrowComplex): ...
 
 bf16 = bfloat16
 f16 = float16

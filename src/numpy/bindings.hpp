@@ -18,6 +18,8 @@ void initialize(PyObject* own_ufuncs);
 // Registers a dtype, and returns its scalar type, borrowed.
 PyObject* register_format(const Format& format, const std::string& stored_name);
 PyObject* register_integer(const IntegerFormat& format, const std::string& stored_name);
+PyObject* register_complex(const std::string& name, PyTypeObject* part_type,
+                           const std::string& stored_name);
 
 // Converts one array into another of the same shape, in C order.
 void cast_into(PyObject* source, PyObject* target, RoundingOptions options, std::uint64_t seed);

@@ -3,9 +3,11 @@
 #include <narrowfloat/formats.hpp>
 
 #include "numpy/bindings.hpp"
+#include "numpy/compat/complex_parts.hpp"
 #include "numpy/compat/internals.hpp"
 #include "numpy/compat/redirect.hpp"
 #include "numpy/loops/casts.hpp"
+#include "numpy/loops/complex_ufuncs.hpp"
 #include "numpy/loops/integer_ufuncs.hpp"
 #include "numpy/loops/matmul.hpp"
 #include "numpy/loops/sort.hpp"
@@ -79,6 +81,16 @@ PyObject* register_format(const Format& format, const std::string& stored_name) 
 
 PyObject* register_integer(const IntegerFormat& format, const std::string& stored_name) {
   return object(register_type(std::make_unique<IntegerType>(format), stored_name).scalar_type);
+}
+
+PyObject* register_complex(const std::string& name, PyTypeObject* part_type,
+                           const std::string& stored_name) {
+  const FloatType* part = as_float(narrow_type_of_scalar_type(part_type));
+  if (part == nullptr || part->codec.bytes != 2 || !part->codec.format.has_infinity())
+    fail(PyExc_TypeError, "the parts must be float16 or bfloat16; got %R", part_type);
+  const ComplexType& type = register_type(std::make_unique<ComplexType>(name, *part), stored_name);
+  register_parts(type);
+  return object(type.scalar_type);
 }
 
 }  // namespace narrowfloat::numpy

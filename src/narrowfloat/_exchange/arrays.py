@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from .._types.bits import to_bits
-from .._types.families import our_type, peer_of
+from .._types.complex_types import COMPLEX_TYPES
+from .._types.families import ALL_TYPES, our_type, peer_of
 from .._types.formats import Array, formats, peers
 from .dlpack import from_dlpack
 
@@ -35,10 +36,10 @@ def _from_torch(tensor: Any) -> Array:
         )
     if tensor.layout != torch.strided:
         raise TypeError(f"the tensor's layout is {tensor.layout}; pass tensor.to_dense()")
-    if name not in formats:
+    if name not in formats and name not in COMPLEX_TYPES:
         return np.asarray(tensor.numpy())
-    words = tensor.view(torch.uint8 if tensor.itemsize == 1 else torch.int16)
-    return np.asarray(words.numpy()).view(formats[name])
+    words = tensor.view(getattr(torch, f"int{8 * tensor.itemsize}"))
+    return np.asarray(words.numpy()).view(ALL_TYPES[name])
 
 
 def asarray(obj: Any) -> Array:
@@ -131,7 +132,7 @@ def to_torch(x: Any) -> Any:
     if our_type(array.dtype) is None:
         return torch.from_numpy(array)
     name = array.dtype.type.__name__
-    if name not in peers or not hasattr(torch, name):
+    if (name not in peers and name not in COMPLEX_TYPES) or not hasattr(torch, name):
         raise _lacks("torch", name)
     return torch.from_numpy(array.view(f"i{array.itemsize}")).view(getattr(torch, name))
 

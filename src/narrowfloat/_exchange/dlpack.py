@@ -8,13 +8,14 @@ import numpy as np
 
 from .._numpy.dlpack_export import register_export
 from .._types.families import ALL_TYPES
-from .._types.formats import Array, formats
+from .._types.formats import Array
 
 # DLDataTypeCode in dlpack.h, with the bits that go with it.
 _UNSIGNED = 1
 _FORMATS = {
     (2, 16): "float16",
     (4, 16): "bfloat16",
+    (5, 32): "complex32",
     (7, 8): "float8_e3m4",
     (8, 8): "float8_e4m3",
     (9, 8): "float8_e4m3b11fnuz",
@@ -23,6 +24,7 @@ _FORMATS = {
     (12, 8): "float8_e5m2",
     (13, 8): "float8_e5m2fnuz",
     (14, 8): "float8_e8m0fnu",
+    (18, 32): "bcomplex32",
 }
 _INTEGERS = {
     (code, bits): f"{prefix}int{bits}"
@@ -130,4 +132,4 @@ def export_integers(original: Callable[..., Any], array: Array, /, **options: An
 
 def enable_export() -> None:
     for code_and_bits, name in _FORMATS.items():
-        register_export(code_and_bits, np.dtype(formats[name]))
+        register_export(code_and_bits, np.dtype(ALL_TYPES[name]))

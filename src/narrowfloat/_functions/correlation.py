@@ -7,6 +7,7 @@ import numpy as np
 from .._narrowfloat import plain_correlate
 from .._numpy.redirect import originals
 from .products import dtype_of_product
+from .widening import widen
 
 
 def correlate(a: Any, v: Any, mode: Any = "valid") -> Any:
@@ -24,7 +25,9 @@ def correlate(a: Any, v: Any, mode: Any = "valid") -> Any:
 
 def convolve(a: Any, v: Any, mode: Any = "full") -> Any:
     a, v = np.array(a, copy=None, ndmin=1), np.array(v, copy=None, ndmin=1)
-    # Complex numbers are left to NumPy, because correlate would conjugate them.
-    if a.size == 0 or v.size == 0 or "c" in (a.dtype.kind, v.dtype.kind):
+    if a.size == 0 or v.size == 0:
         return NotImplemented
+    # Complex numbers are left to NumPy, because correlate would conjugate them.
+    if issubclass(a.dtype.type, np.complexfloating) or issubclass(v.dtype.type, np.complexfloating):
+        return originals["convolve"](*widen((a, v), np.float32), mode)
     return correlate(v, a[::-1], mode) if len(v) > len(a) else correlate(a, v[::-1], mode)

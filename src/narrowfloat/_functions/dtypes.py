@@ -4,10 +4,12 @@ from typing import Any, TypeGuard
 
 import numpy as np
 
+from .._types.complex_types import COMPLEX_TYPES
 from .._types.families import our_type
 from .._types.formats import Array, formats
 
 _BFLOAT16, _FLOAT32 = np.dtype(formats["bfloat16"]), np.dtype(np.float32)
+_COMPLEX64 = np.dtype(np.complex64)
 
 
 def is_ours(dtype: np.dtype[Any]) -> bool:
@@ -27,6 +29,14 @@ def byte_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
     return np.dtype(np.int8 if issubclass(dtype.type, np.signedinteger) else np.uint8)
 
 
+def is_our_complex(dtype: np.dtype[Any]) -> bool:
+    return dtype.type in COMPLEX_TYPES.values()
+
+
+def is_our_inexact(dtype: np.dtype[Any]) -> bool:
+    return is_our_float(dtype) or is_our_complex(dtype)
+
+
 def is_plain_float_array(value: object) -> TypeGuard[Array]:
     """Whether kernels can read it as it lies, and no subclass has a say."""
     return type(value) is np.ndarray and is_our_float(value.dtype) and value.dtype.isnative
@@ -38,11 +48,15 @@ def is_python_scalar(value: object) -> bool:
 
 def statistic_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
     """Of a sum, a mean and the like: only bfloat16 has the range to keep its own."""
+    if is_our_complex(dtype):
+        return same_dtype(dtype) if dtype.type is COMPLEX_TYPES["bcomplex32"] else _COMPLEX64
     return _BFLOAT16 if dtype.type is _BFLOAT16.type else _FLOAT32
 
 
 def product_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
     """Of a sum of products: a format of 16 bits keeps its own."""
+    if is_our_complex(dtype):
+        return _COMPLEX64
     return np.dtype(dtype.type) if dtype.itemsize > 1 else _FLOAT32
 
 

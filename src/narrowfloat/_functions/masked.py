@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._numpy.redirect import Rule
-from .dtypes import is_our_float, is_our_integer
+from .dtypes import is_our_complex, is_our_float, is_our_inexact, is_our_integer
 from .widening import AS_FLOAT64, ELEMENTWISE, PRODUCT, STATISTIC, widen
 
 _NUMPYS_DEFAULTS = (1e20, float(np.float32(1e20)))
@@ -27,6 +27,9 @@ def choose_fill_value(original: Callable[..., Any], dtype: np.dtype[Any], choose
     if is_our_integer(dtype):
         limits = np.iinfo(dtype)
         return dtype.type(min(max(choose(np.dtype(np.int64)), limits.min), limits.max))
+    if is_our_complex(dtype):
+        value, part = choose(np.dtype(np.complex128)), np.finfo(dtype).dtype
+        return dtype.type(complex(_within_range(value.real, part), _within_range(value.imag, part)))
     if not is_our_float(dtype):
         return NotImplemented
     return _within_range(choose(np.dtype(np.float64)), dtype)
@@ -35,8 +38,8 @@ def choose_fill_value(original: Callable[..., Any], dtype: np.dtype[Any], choose
 def check_fill_value(original: Callable[..., Any], fill_value: Any, ndtype: Any) -> Any:
     """An array that is cast to a format brings its default fill value of 1e20 along."""
     is_inherited = isinstance(fill_value, np.ndarray) and fill_value.shape == ()
-    if is_inherited and fill_value.dtype.kind == "f" and float(fill_value) in _NUMPYS_DEFAULTS:
-        fill_value = None if is_our_float(np.dtype(ndtype)) else fill_value
+    if is_inherited and fill_value.dtype.kind in "fc" and complex(fill_value) in _NUMPYS_DEFAULTS:
+        fill_value = None if is_our_inexact(np.dtype(ndtype)) else fill_value
     return original(fill_value, ndtype)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from .. import _narrowfloat
 from .._types.formats import Array
-from .dtypes import is_our_float, is_ours, product_dtype
+from .dtypes import is_our_complex, is_our_inexact, is_ours, product_dtype
 
 DType: TypeAlias = np.dtype[Any]
 
@@ -17,8 +17,8 @@ _FLOAT32 = np.dtype(np.float32)
 
 
 def dtype_of_product(arrays: Sequence[Array]) -> DType | None:
-    """None unless all hold numbers, and one has a float of ours."""
-    if not any(is_our_float(array.dtype) for array in arrays):
+    """None unless all hold numbers, and one has a float or a complex type of ours."""
+    if not any(is_our_inexact(array.dtype) for array in arrays):
         return None
     try:
         common = np.result_type(*arrays)
@@ -31,6 +31,8 @@ def dtype_of_product(arrays: Sequence[Array]) -> DType | None:
 
 def accumulator(dtype: DType) -> DType:
     """For sums that are not the last, so that only the result is rounded to `dtype`."""
+    if is_our_complex(dtype):
+        return product_dtype(dtype)
     return _FLOAT32 if dtype.itemsize < 4 else dtype
 
 

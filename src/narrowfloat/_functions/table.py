@@ -12,6 +12,7 @@ from .._numpy.redirect import Rule, Table
 from .._types import iinfo
 from . import (
     asserts,
+    complex_totals,
     copies,
     correlation,
     einsum,
@@ -56,9 +57,9 @@ _SINCE_NUMPY_2_5: Table = {
 # A line gives the replacements for a name under `numpy`, which are tried in turn.
 TABLE: Table = {
     # Sums, products, extremes and the statistics made of them
-    "ufunc.reduce": (_narrowfloat.reduce, reductions.reduce),
-    "ufunc.accumulate": (_narrowfloat.accumulate, reductions.accumulate),
-    "ufunc.reduceat": reductions.reduceat,
+    "ufunc.reduce": (_narrowfloat.reduce, reductions.reduce, Rule(complex_totals.fold)),
+    "ufunc.accumulate": (_narrowfloat.accumulate, reductions.accumulate, Rule(complex_totals.fold)),
+    "ufunc.reduceat": (reductions.reduceat, Rule(complex_totals.reduceat)),
     "mean": (moments.mean(), STATISTIC),
     "var": (moments.spread(Statistic.variance), STATISTIC),
     "std": (moments.spread(Statistic.deviation), STATISTIC),

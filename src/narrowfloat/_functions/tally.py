@@ -7,7 +7,7 @@ import numpy as np
 
 from .. import _narrowfloat
 from .._types.formats import Array
-from .dtypes import is_our_float, is_plain_float_array
+from .dtypes import is_our_inexact, is_plain_float_array
 from .widening import widen
 
 
@@ -40,7 +40,7 @@ def unique(
     if x is None or axis is not None or return_index or return_inverse:
         ar = np.asanyarray(ar)
         # NumPy knows a NaN by the dtype's kind, and compares rows one element at a time.
-        if not is_our_float(ar.dtype) or (axis is None and not np.isnan(ar).any()):
+        if not is_our_inexact(ar.dtype) or (axis is None and not np.isnan(ar).any()):
             return NotImplemented
         _, index, inverse, counts = np.unique(
             widen(ar), True, True, True, axis, equal_nan=equal_nan, sorted=sorted

@@ -5,7 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from .dtypes import byte_dtype, is_our_float, is_our_integer, is_ours, is_python_scalar
+from .dtypes import (
+    byte_dtype,
+    is_our_complex,
+    is_our_float,
+    is_our_integer,
+    is_ours,
+)
 
 
 def isdtype(original: Callable[..., Any], /, dtype: Any, kind: Any) -> Any:
@@ -17,6 +23,8 @@ def isdtype(original: Callable[..., Any], /, dtype: Any, kind: Any) -> Any:
             is_float = is_our_type(dtype) and is_our_float(np.dtype(dtype))
             if is_our_type(dtype) and is_our_integer(np.dtype(dtype)):
                 return original(byte_dtype(np.dtype(dtype)), kind)
+            if is_our_type(dtype) and is_our_complex(np.dtype(dtype)):
+                return original(np.complex64, kind)
             return original(np.float32 if is_float else dtype, kind)
         # NumPy still judges whether the other is a dtype at all.
         original(*(np.float32 if is_our_type(each) else each for each in (dtype, kind)))
@@ -37,18 +45,22 @@ def describe_as_bytes(
 # Before NumPy 2.6, a Python scalar takes the dtype of our array only if it comes after it.
 
 
+def _is_python_number(value: object) -> bool:
+    return type(value) in (int, float, complex)
+
+
 def result_type(original: Callable[..., Any], /, *operands: Any) -> Any:
-    return original(*sorted(operands, key=is_python_scalar))
+    return original(*sorted(operands, key=_is_python_number))
 
 
 def _with_typed_scalars(choices: Any) -> list[Any]:
-    if not any(map(is_python_scalar, choices)):
+    if not any(map(_is_python_number, choices)):
         return list(choices)
-    choices = [each if is_python_scalar(each) else np.asanyarray(each) for each in choices]
+    choices = [each if _is_python_number(each) else np.asanyarray(each) for each in choices]
     dtype = np.result_type(*choices)
-    if not any(is_ours(each.dtype) for each in choices if not is_python_scalar(each)):
+    if not any(is_ours(each.dtype) for each in choices if not _is_python_number(each)):
         return list(choices)
-    return [np.array(each, dtype) if is_python_scalar(each) else each for each in choices]
+    return [np.array(each, dtype) if _is_python_number(each) else each for each in choices]
 
 
 def where(original: Callable[..., Any], condition: Any, /, *choices: Any) -> Any:

@@ -12,7 +12,8 @@ from .._numpy.redirect import Rule
 from .._types.formats import ScalarType
 from .dtypes import (
     byte_dtype,
-    is_our_float,
+    is_our_complex,
+    is_our_inexact,
     is_our_integer,
     is_ours,
     product_dtype,
@@ -35,17 +36,21 @@ def _map_leaves(function: Callable[[Any], Any], value: Any) -> Any:
     return getattr(value, "_make", type(value))(items)
 
 
+def _stand_in(dtype: np.dtype[Any], wide: ScalarType) -> type:
+    return np.promote_types(wide, np.complex64).type if is_our_complex(dtype) else wide
+
+
 def widen(value: Any, wide: ScalarType = np.float64, integer: type | None = None) -> Any:
     """Our floats as `wide`, and our integers as `integer` or else as bytes, which is exact.
 
-    Subclasses and all else are kept.
+    Our complex types become pairs of `wide`. Subclasses and all else are kept.
     """
 
     def widen_leaf(leaf: Any) -> Any:
         if not isinstance(leaf, np.ndarray | np.generic):
             return leaf
-        if is_our_float(leaf.dtype):
-            return leaf.astype(wide)
+        if is_our_inexact(leaf.dtype):
+            return leaf.astype(_stand_in(leaf.dtype, wide))
         if is_our_integer(leaf.dtype):
             return leaf.astype(integer or byte_dtype(leaf.dtype))
         return leaf
@@ -55,6 +60,7 @@ def widen(value: Any, wide: ScalarType = np.float64, integer: type | None = None
 
 def round_to(dtype: np.dtype[Any], result: Any) -> Any:
     """Rounds the floats in a result. Counts, indices and truth values stay as they are."""
+    real_dtype = np.finfo(dtype).dtype if issubclass(dtype.type, np.complexfloating) else dtype
 
     def round_leaf(leaf: Any) -> Any:
         if not isinstance(leaf, np.ndarray | np.generic):
@@ -63,8 +69,10 @@ def round_to(dtype: np.dtype[Any], result: Any) -> Any:
         if is_subclass and leaf is np.ma.masked:
             return leaf
         if issubclass(leaf.dtype.type, np.complexfloating):
-            return leaf.astype(np.promote_types(dtype, np.complex64), copy=False)
-        return leaf.astype(dtype, copy=False) if issubclass(leaf.dtype.type, np.floating) else leaf
+            whole = dtype if is_our_complex(dtype) else np.promote_types(dtype, np.complex64)
+            return leaf.astype(whole, copy=False)
+        is_float = issubclass(leaf.dtype.type, np.floating)
+        return leaf.astype(real_dtype, copy=False) if is_float else leaf
 
     return _map_leaves(round_leaf, result)
 
@@ -141,7 +149,8 @@ def widened(
         if name == "dtype":
             if value is not None and is_our_integer(np.dtype(value)):
                 return np.int64
-            return wide if value is not None and is_our_float(np.dtype(value)) else value
+            is_narrow = value is not None and is_our_inexact(np.dtype(value))
+            return _stand_in(np.dtype(value), wide) if is_narrow else value
         return widen(value, wide, integer)
 
     def apply(original: Callable[..., Any], /, *arguments: Any, **options: Any) -> Any:
@@ -160,7 +169,7 @@ def widened(
             return _wrap_to(target, dict(prepared).get("dtype") or byte_dtype(target).type, result)
         if target is None or not issubclass(target.type, np.inexact):
             return result
-        return round_to(np.finfo(target).dtype if target.kind == "c" else target, result)
+        return round_to(target, result)
 
     return Rule(apply)
 

@@ -35,3 +35,8 @@ def amend_finfo(scalar_type: type[np.floating[Any]], **values: object) -> None:
         all(getattr(kept, name, None) is value for name, value in values.items()),
         "np.finfo keeps one object for each dtype, whose attributes can be set",
     )
+
+
+def share_finfo(complex_type: type, part_type: type[np.floating[Any]]) -> None:
+    """The limits of a complex type are those of its parts."""
+    _our_limits[complex_type] = np.finfo(part_type)

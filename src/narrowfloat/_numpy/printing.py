@@ -23,10 +23,27 @@ def _stand_in(value: Any, precision: int | None, notation: str) -> np.float32:
     return np.float32(shortest if fits else value)
 
 
+def _choose_complex_formatter(numpys_choice: Any, data: Array, **options: Any) -> Any:
+    precision = None if options["floatmode"] == "unique" else options["precision"]
+
+    def stand_in(value: Any) -> np.complex64:
+        if options["floatmode"] == "fixed":
+            return np.complex64(value)
+        return np.complex64(*(_stand_in(part, precision, "f") for part in (value.real, value.imag)))
+
+    stand_ins = np.array([stand_in(value) for value in data.flat], np.complex64)
+    formatter = numpys_choice(stand_ins.reshape(data.shape), **options)
+    if not isinstance(formatter, _numpy.ComplexFloatingFormat):
+        return formatter  # the user's own
+    return lambda value: formatter(stand_in(value))
+
+
 def choose_formatter(numpys_choice: Any, data: Array, **options: Any) -> Any:
     if issubclass(data.dtype.type, np.integer):
         of_bytes = numpys_choice(data.astype(np.int8), **options)
         return lambda value: of_bytes(np.int8(value))
+    if issubclass(data.dtype.type, np.complexfloating):
+        return _choose_complex_formatter(numpys_choice, data, **options)
     with np.errstate(all="ignore"):
         formatter = numpys_choice(data.astype(np.float32), **options)
         if not isinstance(formatter, _numpy.FloatingFormat):

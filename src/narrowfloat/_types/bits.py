@@ -33,8 +33,8 @@ def to_bits(x: ArrayLike) -> Array:
     Returns
     -------
     ndarray
-        uint8 or uint16. It is a view of `x`, unless an element has unused high bits set; then it is
-        a copy with those bits cleared.
+        Integers of the item size of `x`. It is a view, unless an element has unused high bits set;
+        then it is a copy with those bits cleared. A complex code has the real part in its low half.
 
     Raises
     ------
@@ -48,6 +48,8 @@ def to_bits(x: ArrayLike) -> Array:
     """
     array = np.asarray(x)
     width = code_width(array.dtype)
+    if issubclass(array.dtype.type, np.complexfloating):
+        array = array.astype(array.dtype.type, copy=False)  # its parts are swapped one by one
     bits = array.view(np.dtype(f"u{array.itemsize}").newbyteorder(array.dtype.byteorder))
     if width % 8 and bits.size and int(bits.max()) >> width:
         return np.asarray(bits & ((1 << width) - 1))
@@ -93,6 +95,8 @@ def from_bits(bits: ArrayLike, dtype: DTypeLike) -> Array:
         if outside.size:
             raise ValueError(f"{outside[0]} is not a code of {target.name}, which has {width} bits")
         codes = codes.astype(code_dtype)
+    if issubclass(target.type, np.complexfloating):  # its parts are swapped one by one
+        return codes.astype(code_dtype, copy=False).view(target.type).astype(target, copy=False)
     if codes.dtype.isnative != target.isnative:
         target = target.newbyteorder()
     return codes.view(target)

@@ -4,6 +4,7 @@ The extension gives each a summary. The other sections are alike for all of them
 """
 
 from .. import _narrowfloat
+from .complex_types import COMPLEX_TYPES
 from .formats import BUILTIN_NAMES, formats
 from .integers import integers
 
@@ -47,6 +48,27 @@ Examples
 {bits}
 """
 
+_COMPLEX_TYPE = """
+
+Parameters
+----------
+value : number, str or array_like, optional
+    Each part is rounded once, to nearest even. A sequence or an array gives an array. Two real
+    numbers are taken as the real part and the imaginary.
+
+Raises
+------
+TypeError
+    If `value` is not a number or text.
+ValueError
+    If `value` is text that is not a number.
+
+Examples
+--------
+>>> nf.{name}(1, 2)
+(1+2j)
+"""
+
 _UFUNC = """
 
 Parameters
@@ -88,6 +110,8 @@ def install() -> None:
         formats[name].__doc__ = f"{formats[name].__doc__}{_SCALAR_TYPE.format(name=name)}"
     for name, integer in integers.items():
         integer.__doc__ = f"{integer.__doc__}{_INTEGER_TYPE.format(name=name, bits=name[-1])}"
+    for name, pair in COMPLEX_TYPES.items():
+        pair.__doc__ = f"{pair.__doc__}{_COMPLEX_TYPE.format(name=name)}"
     for name, result in _EXAMPLE_RESULTS.items():
         ufunc = _narrowfloat.ufuncs[name]
         inputs = "x" if ufunc.nin == 1 else ", ".join(f"x{i + 1}" for i in range(ufunc.nin))

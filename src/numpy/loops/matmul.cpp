@@ -5,6 +5,7 @@
 #include "numpy/compat/internals.hpp"
 #include "numpy/method.hpp"
 #include "numpy/signals.hpp"
+#include "numpy/types/complex/type.hpp"
 #include "numpy/types/integer/type.hpp"
 #include "numpy/types/promotion.hpp"
 #include "runtime/matmul.hpp"
@@ -61,6 +62,7 @@ const Codec* codec_of(const DType* dtype) {
 // A sum of products would overflow eight bits at once.
 DType* result_dtype(DType* common) {
   if (integer_type_of(common)) return &PyArray_Int32DType;
+  if (complex_type_of(common)) return &PyArray_CFloatDType;
   const Codec* codec = codec_of(common);
   return codec && codec->bytes == 1 ? &PyArray_FloatDType : common;
 }

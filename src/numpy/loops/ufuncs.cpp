@@ -4,6 +4,7 @@
 #include <narrowfloat/formats.hpp>
 
 #include "numpy/compat/internals.hpp"
+#include "numpy/loops/complex_ufuncs.hpp"
 #include "numpy/loops/integer_ufuncs.hpp"
 #include "numpy/loops/reductions.hpp"
 #include "numpy/method.hpp"
@@ -111,7 +112,10 @@ DType* working_dtype(const Operation& operation, DType* const* given) {
   if (given[0] == nullptr && integer_type_of(given[1]))
     return reduction_dtype(operation, *integer_type_of(given[1]));
   // A reduction that NumPy drives keeps its totals in the result's dtype, and a narrow one stalls.
-  if (given[0] == nullptr) return operation.role == Role::computes ? &PyArray_FloatDType : given[1];
+  if (given[0] == nullptr) {
+    if (operation.role != Role::computes) return given[1];
+    return complex_type_of(given[1]) ? &PyArray_CFloatDType : &PyArray_FloatDType;
+  }
   return common_numeric_dtype(
       {given, static_cast<std::size_t>(std::ranges::count(operation.inputs, 'x'))});
 }
@@ -147,6 +151,8 @@ int promote(PyObject* ufunc, DType* const* given, DType* const*, DType** promote
         add_loop_once(ufunc, method_for(index, dtypes).spec());
     } else if (const IntegerType* integers = integer_type_of(working)) {
       choose_integer_loop(operation, *integers, dtypes);
+    } else if (const ComplexType* numbers = complex_type_of(working)) {
+      choose_complex_loop(ufunc, *numbers, std::span(dtypes).first(inputs));
     } else if (working != nullptr) {
       std::copy_n(signature_for(operation, working).begin(), inputs, dtypes.begin());
     } else {

@@ -2,6 +2,7 @@
 
 #include "numpy/compat/internals.hpp"
 #include "numpy/types/array_functions.hpp"
+#include "numpy/types/python_value.hpp"
 
 namespace narrowfloat::numpy {
 namespace {
@@ -29,6 +30,11 @@ PyObject* from_python(const NarrowType& type, PyObject* value) {
 PyObject* scalar_new(PyTypeObject* scalar_type, PyObject* arguments, PyObject* keywords) {
   return guarded([&] {
     const NarrowType& type = *narrow_type_of_scalar_type(scalar_type);
+    if (PyTuple_GET_SIZE(arguments) == 2 && type.element.is_complex() && keywords == nullptr) {
+      const double real = exact_value(PyTuple_GET_ITEM(arguments, 0));
+      const double imag = exact_value(PyTuple_GET_ITEM(arguments, 1));
+      return from_python(type, own(PyComplex_FromDoubles(real, imag)).get());
+    }
     if (PyTuple_GET_SIZE(arguments) > 1 || (keywords && PyDict_GET_SIZE(keywords) != 0)) {
       fail(PyExc_TypeError, "%s() takes at most one positional argument", type.name.c_str());
     }
