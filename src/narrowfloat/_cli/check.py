@@ -5,19 +5,23 @@ import timeit
 from collections import Counter
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
+from typing import Any, TypeAlias
 
 from tqdm import tqdm
 
 import numpy as np
 
 from .._runtime.config import describe
+from .._types.complex_types import COMPLEX_TYPES
 from .._types.families import peer_of
 from .._types.formats import Array, peers
 from .._types.integers import integers
 from .check_cases import Case, SharedFormat
+from .check_complex import SharedComplex
 from .check_integers import SharedInteger
 from .text import print_table
+
+Shared: TypeAlias = SharedFormat | SharedInteger | SharedComplex
 
 _TIMED_ELEMENTS = 65_536
 _MOST_EXAMPLES = 20
@@ -39,14 +43,14 @@ def _bits(array: Array) -> Array:
     return array.view(f"u{array.itemsize}")
 
 
-def _compare(shared: SharedFormat | SharedInteger, case: Case, tally: Tally) -> None:
+def _compare(shared: Shared, case: Case, tally: Tally) -> None:
     dtype, peer_inputs = shared.ours, _inputs_for(case, shared.peer)
     ours = case.call(dtype, *_inputs_for(case, dtype))
     theirs = case.call(shared.peer, *peer_inputs)
     tally.cases += ours.size
     differ = np.flatnonzero(_bits(ours) != _bits(theirs))
     # From float32, even a NaN's bits must agree.
-    if case.name != "from float32" and isinstance(shared, SharedFormat):
+    if case.name != "from float32" and not isinstance(shared, SharedInteger):
         differ = differ[~(np.isnan(ours[differ]) & np.isnan(theirs[differ]))]
     if differ.size == 0:
         return
@@ -57,14 +61,14 @@ def _compare(shared: SharedFormat | SharedInteger, case: Case, tally: Tally) -> 
         unexplained &= ~explained
     tally.mismatches += int(unexplained.sum())
     for i in np.flatnonzero(unexplained)[:2]:
-        shown = [f"{float(x[i])!r} ({int(_bits(x)[i]):#x})" for x in (*inputs, ours, theirs)]
+        shown = [f"{x[i].item()!r} ({int(_bits(x)[i]):#x})" for x in (*inputs, ours, theirs)]
         tally.examples.append(
             f"{shared.name} {case.name} of {', '.join(shown[:-2])}: ours {shown[-2]}, "
             f"the peer's {shown[-1]}"
         )
 
 
-def _speed_ratios(shared: SharedFormat | SharedInteger) -> list[str]:
+def _speed_ratios(shared: Shared) -> list[str]:
     """On ordinary values; the compared cases are mostly extreme ones."""
     values = np.random.default_rng(0).uniform(0.25, 1.5, _TIMED_ELEMENTS).astype(np.float32)
 
@@ -88,9 +92,10 @@ def run(exhaustive: bool) -> int:
         f"narrowfloat {config['narrowfloat']} ({config['instruction set']}) against ml_dtypes "
         f"{config['ml_dtypes']}; float16 against NumPy {config['numpy']}\n"
     )
-    shared_formats: list[SharedFormat | SharedInteger] = [
+    shared_formats: list[Shared] = [
         *map(SharedFormat, peers),
         *(SharedInteger(name) for name, ours in integers.items() if peer_of(ours)),
+        *(SharedComplex(name) for name, ours in COMPLEX_TYPES.items() if peer_of(ours)),
     ]
     total = sum(shared.exhaustive_count() for shared in shared_formats)
     rows: list[list[object]] = [
