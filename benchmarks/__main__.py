@@ -12,6 +12,7 @@ import narrowfloat as nf
 
 from . import (
     blocks,
+    complex,
     contractions,
     control,
     elementwise,
@@ -40,6 +41,8 @@ SIZED_SUITES = {
     "rounding": control.rounding,
     "defined": control.defined_formats,
     "blocks": blocks.quantization,
+    "complex-casts": complex.casts,
+    "complex-ufuncs": complex.ufuncs,
     "sweep-ufuncs": sweep.ufuncs,
     "sweep-casts": sweep.casts,
     "sweep-reductions": sweep.reductions,
