@@ -1,5 +1,6 @@
 #include <cmath>
 #include <complex>
+#include <functional>
 
 #include "kernels/codec/fast_codec.hpp"
 #include "kernels/complex/interface.hpp"
@@ -155,25 +156,38 @@ Flags flip(const Codec&, char* const* operands, std::size_t n) {
   return 0;
 }
 
+// Writes whether `test` marks either part of each number, or whether it marks neither.
+template <bool if_neither, class Test, class... Inputs>
+Flags test_parts(const Test& test, std::size_t n, char* truths, Inputs*... inputs) {
+  const auto body = [test](NeedsFallback&, std::size_t, std::uint8_t* out,
+                           auto*... in) NARROWFLOAT_BODY {
+    const U32 one = splat<U32>(1u);
+    const U16 either = narrow(lane_min(as<U32>(test(load<U16>(in)...)), one),
+                              lane_min(as<U32>(test(load<U16>(in + lanes<Packed>)...)), one));
+    return storing_codes(out, if_neither ? either ^ 1 : either);
+  };
+  stream<step>(n, body, never, reinterpret_cast<std::uint8_t*>(truths),
+               reinterpret_cast<const Packed*>(inputs)...);
+  return 0;
+}
+
+// `Relation` holds between the magnitude of a part and infinity.
+template <class Relation, bool if_neither>
+Flags classify(const Codec& codec, char* const* operands, std::size_t n) {
+  const U16 infinity = splat<U16>(static_cast<std::uint16_t>(codec.max_code + 1));
+  const auto test = [infinity](U16 codes)
+                        NARROWFLOAT_BODY { return Relation{}(codes & 0x7fff, infinity); };
+  return test_parts<if_neither>(test, n, operands[1], operands[0]);
+}
+
 template <bool if_equal>
 Flags compare(const Codec& codec, char* const* operands, std::size_t n) {
   const auto infinity = static_cast<std::uint16_t>(codec.max_code + 1);
-  // A word for each part, which is 0 if the parts are equal.
-  const auto differences = [infinity](const Packed* left, const Packed* right) NARROWFLOAT_BODY {
-    const U16 a = load<U16>(left), b = load<U16>(right), size = (a | b) & 0x7fff;
-    return as<U32>(size > infinity ? size : (size == 0 ? size : a ^ b));
+  const auto differ = [infinity](U16 a, U16 b) NARROWFLOAT_BODY {
+    const U16 size = (a | b) & 0x7fff;
+    return size > infinity ? size : (size == 0 ? size : a ^ b);
   };
-  const auto body = [differences](NeedsFallback&, std::size_t, std::uint8_t* out, const Packed* a,
-                                  const Packed* b) NARROWFLOAT_BODY {
-    const U32 one = splat<U32>(1u);
-    const U16 differ = narrow(lane_min(differences(a, b), one),
-                              lane_min(differences(a + lanes<Packed>, b + lanes<Packed>), one));
-    return storing_codes(out, if_equal ? differ ^ 1 : differ);
-  };
-  stream<step>(n, body, never, reinterpret_cast<std::uint8_t*>(operands[2]),
-               reinterpret_cast<const Packed*>(operands[0]),
-               reinterpret_cast<const Packed*>(operands[1]));
-  return 0;
+  return test_parts<if_equal>(differ, n, operands[2], operands[0], operands[1]);
 }
 
 CodeKernel find(std::string_view name, const Codec& part) {
@@ -185,6 +199,9 @@ CodeKernel find(std::string_view name, const Codec& part) {
   if (name == "negative") return flip<0x80008000>;
   if (name == "equal") return compare<true>;
   if (name == "not_equal") return compare<false>;
+  if (name == "isnan") return classify<std::greater<>, false>;
+  if (name == "isinf") return classify<std::equal_to<>, false>;
+  if (name == "isfinite") return classify<std::greater_equal<>, true>;
   return nullptr;
 }
 
