@@ -324,3 +324,8 @@ def test_it_can_be_turned_off(python):
     assert printed[-2:] == ["[4096.0, 4096.0]", "refused"]
     error = python("import narrowfloat", fails=True, NARROWFLOAT_REDIRECT="no")
     assert "NARROWFLOAT_REDIRECT must be 0 or 1; got 'no'" in error
+
+
+def test_masked_arrays_import_without_the_redirects(python):
+    code = "import narrowfloat as nf, numpy as np, numpy.ma; print(np.iinfo(nf.int4).max)"
+    assert python(code, NARROWFLOAT_REDIRECT="0") == "7"

@@ -8,8 +8,8 @@ from . import _libraries, _narrowfloat
 from ._exchange import dlpack as _dlpack
 from ._exchange.arrays import asarray, to_ml_dtypes, to_torch
 from ._exchange.complex_parts import imag, real
+from ._functions import table as _table
 from ._functions.integers import as_index as _as_index
-from ._functions.table import TABLE as _REDIRECTS
 from ._numpy import redirect as _redirect
 from ._rounding.cast import cast
 from ._runtime.config import get_cmake_dir, get_include, show_config
@@ -37,7 +37,7 @@ _from_tables = {
 }
 globals().update(_from_tables)
 _dlpack.enable_export()
-_redirect.install(_REDIRECTS)
+_redirect.install(_table.TABLE, _table.ESSENTIAL)
 _redirect.accept_indices(_as_index)
 _docstrings.install()
 _libraries.install()

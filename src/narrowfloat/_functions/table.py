@@ -55,6 +55,9 @@ _SINCE_NUMPY_2_5: Table = {
 }
 
 # A line gives the replacements for a name under `numpy`, which are tried in turn.
+# Never turned off: importing numpy.ma asks for the limits of every integer type.
+ESSENTIAL: Table = {"iinfo.__init__": iinfo.describe}
+
 TABLE: Table = {
     # Sums, products, extremes and the statistics made of them
     "ufunc.reduce": (_narrowfloat.reduce, reductions.reduce, Rule(complex_totals.fold)),
@@ -151,7 +154,6 @@ TABLE: Table = {
         for name in ("accumulate", "reduce")
     },
     # Narrow integers
-    "iinfo.__init__": iinfo.describe,
     "ndarray.__dlpack__": Rule(dlpack.export_integers),
     "delete": integers.WITH_PLACES,
     "insert": integers.WITH_PLACES,

@@ -85,8 +85,9 @@ def _install_in(module: str, table: Table) -> None:
         )
 
 
-def install(table: Table) -> None:
+def install(table: Table, essential: Table) -> None:
     """NumPy imports some modules on first use. Their names are redirected then."""
+    _install_in("numpy", essential)
     if not is_wanted():
         return
     _wanted.extend(table)
