@@ -41,7 +41,7 @@ def test_check_passes():
 def test_check_catches_one_wrong_bit(command, monkeypatch, victim):
     def multiply(a, b):
         result = np.multiply(a, b)
-        if result.dtype == victim:
+        if result.dtype.type is victim:
             nf.to_bits(result)[np.flatnonzero((result > 1) & (result < 2))[0]] ^= 1
         return result
 
