@@ -203,3 +203,8 @@ def test_linspace_in_a_format_without_zero():
     e8m0 = nf.float8_e8m0fnu
     for x in (np.linspace(1, 8, 8, dtype=e8m0), np.linspace(e8m0(1), e8m0(8), 8)):
         assert (x.dtype.type, x.tolist()) == (e8m0, [1, 2, 4, 4, 4, 8, 8, 8])
+
+
+def test_every_name_of_ml_dtypes_is_here():
+    assert set(ml_dtypes.__all__) - {"__version__"} <= set(nf.__all__)
+    assert [name for name in ml_dtypes.__all__ if not hasattr(nf, name)] == []
