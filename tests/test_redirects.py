@@ -14,10 +14,10 @@ import pytest
 import narrowfloat as nf
 import numpy as np
 from narrowfloat import _narrowfloat
-from narrowfloat._functions.table import TABLE
+from narrowfloat._functions.table import ESSENTIAL, TABLE
 from narrowfloat._numpy import redirect
 
-NAMES = sorted(TABLE)
+NAMES = sorted([*TABLE, *ESSENTIAL])
 OTHER_TYPES = [np.float16, np.float32, np.int8, object, ml_dtypes.bfloat16, ml_dtypes.float8_e4m3fn]
 OURS = [nf.bf16, nf.float16, nf.float8_e4m3fn]
 
