@@ -66,10 +66,10 @@ void read(Element from, const void* in, Value* values, std::size_t n) {
   }
 }
 
-template <class Real>
-void round_to_integral(const Real* from, Real* to, std::size_t n, Rounding rounding,
+template <class Real, class Whole>
+void round_to_integral(const Real* from, Whole* to, std::size_t n, Rounding rounding,
                        const RandomBits& random) {
-  const auto each = [&](auto function) { map_each<Real, Real>(from, to, n, function); };
+  const auto each = [&](auto function) { map_each<Real, Whole>(from, to, n, function); };
   switch (rounding) {
     case Rounding::nearest_even: return each([](Real x) { return std::rint(x); });
     case Rounding::toward_zero: return each([](Real x) { return std::trunc(x); });
@@ -90,7 +90,8 @@ void round_to_integral(const Real* from, Real* to, std::size_t n, Rounding round
         const Real x = reinterpret_cast<const Unaligned<Real>*>(from)[i].value;
         const Real whole = std::trunc(x);
         const double chance = (static_cast<double>(random.hash(i) >> 1) + 0.5) * 0x1p-31;
-        to[i] = chance < std::abs(x - whole) ? whole + std::copysign(Real{1}, x) : whole;
+        to[i] = static_cast<Whole>(chance < std::abs(x - whole) ? whole + std::copysign(Real{1}, x)
+                                                                : whole);
       }
   }
 }
@@ -119,10 +120,52 @@ Flags write_integers(Element element, const Value* whole, void* to, std::size_t 
   return lost && !saturate ? flag::invalid : 0;
 }
 
+// The same for integers of one byte, a vector at a time. It truncates what is not yet whole.
+template <bool saturate>
+Flags write_bytes(Element element, const float* values, std::uint8_t* out, std::size_t n) {
+  const IntegerFormat format = element.integer_format();
+  const F32 min = splat<F32>(format.min()), max = splat<F32>(format.max());
+  const auto mask = static_cast<std::uint16_t>(format.mask());
+  I32 all_fit = ~I32{};
+  const auto truncate = [&](F32 x) NARROWFLOAT_BODY {
+    if constexpr (saturate) x = x < min ? min : x > max ? max : x;
+    const I32 fits = (x > min - 1) & (x < max + 1);
+    all_fit &= fits;
+    return as<U32>(__builtin_convertvector(as<F32>(as<I32>(x) & fits), I32)) & mask;
+  };
+  std::size_t i = 0;
+  for (; i + step <= n; i += step) {
+    const Floats x = load_pair<F32>(values + i);
+    store_bytes(out + i, narrow(truncate(x.low), truncate(x.high)));
+  }
+  alignas(vector_bytes) float rest[step];
+  round_to_integral(values + i, rest, n - i, Rounding::toward_zero, {0, 0});
+  const Flags flags =
+      (element.is_signed
+           ? write_integers<std::int8_t, float>
+           : write_integers<std::uint8_t, float>)(element, rest, out + i, n - i, saturate);
+  return !saturate && or_lanes(~all_fit) ? flag::invalid : flags;
+}
+
 template <class Value>
 Flags write(const Conversion& conversion, const Value* values, void* out, std::size_t n,
             std::uint64_t index) {
   const RandomBits random(conversion.seed, index);
+  if constexpr (std::is_floating_point_v<Value>) {
+    if (conversion.to.is_integer() && conversion.to.size() == 1) {
+      // float32 may round a large whole number, but not into a byte's range.
+      alignas(vector_bytes) float whole[block];
+      const Rounding rounding = conversion.options.rounding;
+      const bool as_they_lie = std::is_same_v<Value, float> && rounding == Rounding::toward_zero;
+      if (!as_they_lie) round_to_integral(values, whole, n, rounding, random);
+      return (conversion.options.saturate
+                  ? write_bytes<true>
+                  : write_bytes<false>)(conversion.to,
+                                        as_they_lie ? reinterpret_cast<const float*>(values)
+                                                    : whole,
+                                        static_cast<std::uint8_t*>(out), n);
+    }
+  }
   if (conversion.to.is_integer()) {
     alignas(vector_bytes) Value whole[block];
     if constexpr (std::is_floating_point_v<Value>) {
