@@ -47,7 +47,7 @@ for _former in ("_bits", "_cast", "_config", "_emulate", "_packing", "_quantize"
     _sys.modules[f"{__name__}.{_former}"] = _sys.modules[__name__]
 
 # Imported on first use, to keep `import narrowfloat` quick.
-_SUBMODULES = ("mlir", "safetensors", "sparse", "testing")
+_SUBMODULES = ("checkpoint", "mlir", "safetensors", "sparse", "testing")
 _HOME_OF = {
     "BlockArray": "_scaled.block_array",
     "define_format": "defined",

@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 
 import numpy as np
 
+from . import checkpoint as checkpoint
 from . import mlir as mlir
 from . import safetensors as safetensors
 from . import sparse as sparse
