@@ -29,12 +29,13 @@ def every_code(name):
 
 
 def fill_values(name):
-    """Zero, the ends of the range, and what is not finite."""
+    """The middle and the ends of the range, and what is not finite."""
     x = every_code(name)
     with np.errstate(all="ignore"):
         wide = x.astype(np.float64)
         finite = np.unique(wide[np.isfinite(wide)])
-        return [*finite[[0, 1, len(finite) // 2, -1]], *np.unique(wide[~np.isfinite(wide)])]
+        nan = [np.nan] if np.isnan(wide).any() else []  # JSON's "NaN" has no sign
+        return [*finite[[0, 1, len(finite) // 2, -1]], *wide[np.isinf(wide)], *nan]
 
 
 def assert_identical(got, expected):
