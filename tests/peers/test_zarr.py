@@ -15,6 +15,7 @@ IN_TENSORSTORE = """
     float8_e5m2fnuz float8_e8m0fnu float4_e2m1fn int2 int4
 """.split()  # noqa: SIM905
 NAMES = [*IN_TENSORSTORE, "float8_e4m3", "float6_e2m3fn", "float6_e3m2fn", "uint2", "uint4"]
+NAMES += ["complex32", "bcomplex32"]
 
 both_formats = pytest.mark.parametrize("zarr_format", [2, 3])
 
@@ -92,6 +93,24 @@ def test_integers_whose_sign_tensorstore_has_extended(tmp_path):
     in_tensorstore(tmp_path, 3)[0].write(np.array(5, ml_dtypes.int4)).result()
     x = zarr.open_array(tmp_path)[:]
     assert (x.tolist(), x.sum(), (x == -3).tolist()) == ([5, -3], 2, [False, True])
+
+
+@pytest.mark.parametrize(
+    ("dtype", "name", "chunk"),
+    [
+        (nf.complex32, "complex_float16", "3c004000"),
+        (nf.bcomplex32, "complex_bfloat16", "3f804000"),
+    ],
+)
+def test_complex_numbers_as_zarrs_registry_describes_them(dtype, name, chunk, tmp_path):
+    layout = {"shape": 2, "chunks": (1,), "serializer": zarr.codecs.BytesCodec(endian="big")}
+    fill = complex(1.5, np.inf)
+    stored = zarr.create_array(tmp_path, dtype=dtype, fill_value=fill, compressors=None, **layout)
+    stored[0] = 1 + 2j
+    metadata = json.loads((tmp_path / "zarr.json").read_text())
+    assert (metadata["data_type"], metadata["fill_value"]) == (name, [1.5, "Infinity"])
+    assert (tmp_path / "c" / "0").read_bytes().hex() == chunk
+    assert_identical(zarr.open_array(tmp_path)[:], np.array([1 + 2j, fill], dtype))
 
 
 def test_either_byte_order(tmp_path):
