@@ -9,79 +9,95 @@ namespace {
 
 using numpy::ArrayView, numpy::contiguous_view_of, numpy::run_kernel, numpy::view_of;
 
-BlockScheme make_scheme(py::handle element, py::handle scale, std::size_t length,
-                        float tensor_scale) {
-  return {numpy::element_of_dtype(element.ptr()), numpy::element_of_dtype(scale.ptr()).codec,
-          length, tensor_scale};
+BlockDecoder make_decoder(py::handle element, py::handle scale, std::size_t length,
+                          float tensor_scale, bool has_zero_points, bool offset_binary) {
+  return BlockDecoder({numpy::element_of_dtype(element.ptr()), numpy::element_of_dtype(scale.ptr()),
+                       length, tensor_scale, has_zero_points, offset_binary});
 }
 
 std::uint8_t* bytes_of(py::handle array, std::size_t count) {
   return reinterpret_cast<std::uint8_t*>(contiguous_view_of(array.ptr(), count).data);
 }
 
-std::size_t blocks_in(const BlockScheme& scheme, std::size_t length) {
-  return (length + scheme.length - 1) / scheme.length;
-}
+// Python gives a block-scaled array as its decoder, a block's extent along each axis, and its
+// packed elements, scales and zero points.
+struct Blocks {
+  Blocks(const py::tuple& parts, std::span<const Py_ssize_t> shape)
+      : decoder(parts[0].cast<const BlockDecoder&>()) {
+    const BlockScheme& scheme = decoder.scheme;
+    const py::tuple extents = parts[1];
+    for (std::size_t k = 0; k + 1 < shape.size(); ++k)
+      grid.leading.push_back({static_cast<std::size_t>(shape[k]), extents[k].cast<std::size_t>()});
+    if (grid.leading.empty()) grid.leading.push_back({1, 1});
+    grid.last = {static_cast<std::size_t>(shape.back()), scheme.length};
+    std::size_t blocks = grid.last.blocks();
+    for (const runtime::BlockAxis& axis : grid.leading) blocks *= axis.blocks();
+    first = {bytes_of(parts[2], grid.rows() * packed_bytes(grid.last.size, scheme.bits())),
+             bytes_of(parts[3], blocks * scheme.scale.size()),
+             scheme.has_zero_points ? bytes_of(parts[4], blocks) : nullptr};
+  }
 
-runtime::BlockRows rows_of(const BlockScheme& scheme, py::handle packed, py::handle scales,
-                           std::size_t rows, std::size_t length) {
-  return {bytes_of(packed, rows * packed_bytes(length, scheme.bits())),
-          bytes_of(scales, rows * blocks_in(scheme, length)), rows, length};
-}
+  const BlockDecoder& decoder;
+  runtime::BlockGrid grid;
+  ScaledRow first;
+};
 
-// Blocks run along the last axis of `values`.
-runtime::BlockRows rows_of(const BlockScheme& scheme, py::handle packed, py::handle scales,
-                           const ArrayView& values) {
-  const auto length = static_cast<std::size_t>(values.shape.back());
-  return rows_of(scheme, packed, scales, length == 0 ? 0 : values.size / length, length);
-}
-
-// The seed comes apart from `how`, which can then serve many calls.
-void quantize(Quantization how, py::handle values, py::handle packed, py::handle scales,
-              std::uint64_t seed) {
-  how.seed = seed;
+void quantize(py::handle values, const py::tuple& parts, double double_scale_above,
+              Rounding rounding, std::uint64_t seed) {
   const ArrayView from = contiguous_view_of(values.ptr());
-  const runtime::BlockRows to = rows_of(how.scheme, packed, scales, from);
-  run_kernel("quantize", [&] { return runtime::quantize(how, from.element, from.data, to); });
-}
-
-void dequantize(const BlockScheme& scheme, py::handle packed, py::handle scales,
-                py::handle values) {
-  const ArrayView to = contiguous_view_of(values.ptr());
-  const runtime::BlockRows from = rows_of(scheme, packed, scales, to);
-  run_kernel("dequantize", [&] { return runtime::dequantize(scheme, from, to.element, to.data); });
-}
-
-// out[i, j] is row i of `dense` times line j of the weights, whose blocks run along each line if
-// `along_depth`, and else across the lines.
-void multiply_blocks(const BlockScheme& scheme, py::handle packed, py::handle scales,
-                     bool along_depth, py::handle dense, py::handle out) {
-  const ArrayView x = view_of(dense.ptr()), y = view_of(out.ptr());
-  const auto rows = static_cast<std::size_t>(x.shape[0]),
-             depth = static_cast<std::size_t>(x.shape[1]);
-  const auto lines = static_cast<std::size_t>(y.shape[1]);
-  const runtime::BlockRows weights =
-      rows_of(scheme, packed, scales, along_depth ? lines : depth, along_depth ? depth : lines);
-  const auto stride = static_cast<std::ptrdiff_t>(packed_bytes(weights.length, scheme.bits()));
-  run_kernel("matmul", [&] {
-    const BlockDecoder decoder(scheme);
-    const Factor right{reinterpret_cast<char*>(weights.packed),
-                       along_depth ? stride : 0,
-                       along_depth ? 0 : stride,
-                       Element::float32,
-                       &decoder,
-                       weights.scales,
-                       static_cast<std::ptrdiff_t>(blocks_in(scheme, weights.length))};
-    return runtime::matmul({{x.data, x.strides[0], x.strides[1], x.element},
-                            right,
-                            y.data,
-                            y.strides[0],
-                            y.strides[1],
-                            y.element,
-                            rows,
-                            lines,
-                            depth});
+  Blocks to(parts, from.shape);
+  const Quantization how{to.decoder.scheme, double_scale_above, rounding, seed};
+  run_kernel("quantize", [&] {
+    return runtime::quantize(how, from.element, from.data, std::move(to.grid), to.first);
   });
+}
+
+void dequantize(const py::tuple& parts, py::handle values) {
+  const ArrayView to = contiguous_view_of(values.ptr());
+  Blocks from(parts, to.shape);
+  run_kernel("dequantize", [&] {
+    return runtime::dequantize(from.decoder, std::move(from.grid), from.first, to.element, to.data);
+  });
+}
+
+// An array of lines, or a block-scaled matrix and whether its rows are the lines.
+Factor factor_of(py::handle operand, Py_ssize_t lines, Py_ssize_t depth) {
+  if (!py::isinstance<py::tuple>(operand)) {
+    const ArrayView x = view_of(operand.ptr());
+    return {x.data, x.strides[0], x.strides[1], x.element};
+  }
+  const auto [parts, along_depth] = operand.cast<std::pair<py::tuple, bool>>();
+  const Py_ssize_t shape[] = {along_depth ? lines : depth, along_depth ? depth : lines};
+  const Blocks matrix(parts, shape);
+  // Not 0, even for empty rows: that marks the other dimension.
+  const auto stride =
+      std::max<std::ptrdiff_t>(static_cast<std::ptrdiff_t>(packed_bytes(
+                                   matrix.grid.last.size, matrix.decoder.scheme.bits())),
+                               1);
+  return {reinterpret_cast<char*>(matrix.first.packed),
+          along_depth ? stride : 0,
+          along_depth ? 0 : stride,
+          Element::float32,
+          &matrix.decoder,
+          matrix.first.scales,
+          matrix.first.zero_points,
+          matrix.grid.last.blocks(),
+          matrix.grid.leading[0].extent};
+}
+
+// out[i, j] is line i of `left` times line j of `right`.
+void multiply_blocks(py::handle left, py::handle right, Py_ssize_t depth, py::handle out) {
+  const ArrayView y = view_of(out.ptr());
+  const Matmul product{factor_of(left, y.shape[0], depth),
+                       factor_of(right, y.shape[1], depth),
+                       y.data,
+                       y.strides[0],
+                       y.strides[1],
+                       y.element,
+                       static_cast<std::size_t>(y.shape[0]),
+                       static_cast<std::size_t>(y.shape[1]),
+                       static_cast<std::size_t>(depth)};
+  run_kernel("matmul", [&] { return runtime::matmul(product); });
 }
 
 template <bool packs>
@@ -97,14 +113,9 @@ void repack(py::handle codes, py::handle packed, int bits) {
 }  // namespace
 
 void bind_blocks(py::module_& module) {
-  py::class_<BlockScheme>(module, "BlockScheme", py::is_final())
-      .def(py::init(&make_scheme), py::kw_only(), "element"_a, "scale"_a, "length"_a,
-           "tensor_scale"_a);
-  py::class_<Quantization>(module, "Quantization", py::is_final())
-      .def(py::init([](const BlockScheme& scheme, double double_scale_above, Rounding rounding) {
-             return Quantization{scheme, double_scale_above, rounding, /*seed=*/0};
-           }),
-           py::kw_only(), "scheme"_a, "double_scale_above"_a, "rounding"_a);
+  py::class_<BlockDecoder>(module, "BlockDecoder", py::is_final())
+      .def(py::init(&make_decoder), py::kw_only(), "element"_a, "scale"_a, "length"_a,
+           "tensor_scale"_a, "has_zero_points"_a, "offset_binary"_a);
   module.def("pack", repack<true>);
   module.def("unpack", repack<false>);
   module.def("quantize", quantize);

@@ -50,6 +50,7 @@ for _former in ("_bits", "_cast", "_config", "_emulate", "_packing", "_quantize"
 _SUBMODULES = ("checkpoint", "mlir", "safetensors", "sparse", "testing")
 _HOME_OF = {
     "BlockArray": "_scaled.block_array",
+    "Scheme": "_scaled.schemes",
     "define_format": "defined",
     "emulate": "_rounding.emulate",
     "pack": "_exchange.packing",

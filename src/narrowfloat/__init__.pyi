@@ -32,6 +32,7 @@ from ._runtime.config import get_cmake_dir, get_include, show_config
 from ._runtime.threads import get_num_threads, set_num_threads
 from ._scaled.block_array import BlockArray
 from ._scaled.quantize import quantize
+from ._scaled.schemes import Scheme
 from ._types.bits import from_bits, to_bits
 from ._types.formats import formats
 from ._types.iinfo import iinfo
@@ -40,6 +41,7 @@ from .defined import define_format
 
 __all__ = [
     "BlockArray",
+    "Scheme",
     "asarray",
     "bcomplex32",
     "bf16",

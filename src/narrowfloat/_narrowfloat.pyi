@@ -94,15 +94,16 @@ class RoundingOptions(metaclass=_Bound):
     def __init__(self, *, rounding: Rounding, saturate: bool, flush_subnormals: bool) -> None: ...
 
 @final
-class BlockScheme(metaclass=_Bound):
+class BlockDecoder(metaclass=_Bound):
     def __init__(
-        self, *, element: np.dtype[Any], scale: np.dtype[Any], length: int, tensor_scale: float
-    ) -> None: ...
-
-@final
-class Quantization(metaclass=_Bound):
-    def __init__(
-        self, *, scheme: BlockScheme, double_scale_above: float, rounding: Rounding
+        self,
+        *,
+        element: np.dtype[Any],
+        scale: np.dtype[Any],
+        length: int,
+        tensor_scale: float,
+        has_zero_points: bool,
+        offset_binary: bool,
     ) -> None: ...
 
 @final
@@ -188,18 +189,15 @@ def pack(codes: _Array, packed: _Array, bits: int, /) -> None: ...
 def unpack(codes: _Array, packed: _Array, bits: int, /) -> None: ...
 def largest_finite(values: _Array, /) -> float: ...
 def quantize(
-    how: Quantization, values: _Array, packed: _Array, scales: _Array, seed: int, /
-) -> None: ...
-def dequantize(scheme: BlockScheme, packed: _Array, scales: _Array, values: _Array, /) -> None: ...
-def multiply_blocks(
-    scheme: BlockScheme,
-    packed: _Array,
-    scales: _Array,
-    along_depth: bool,
-    dense: _Array,
-    out: _Array,
+    values: _Array,
+    parts: tuple[Any, ...],
+    double_scale_above: float,
+    rounding: Rounding,
+    seed: int,
     /,
 ) -> None: ...
+def dequantize(parts: tuple[Any, ...], values: _Array, /) -> None: ...
+def multiply_blocks(left: object, right: object, depth: int, out: _Array, /) -> None: ...
 def multiply_sparse(
     positions: _Array, coordinates: _Array, values: _Array, dense: _Array, out: _Array, /
 ) -> None: ...

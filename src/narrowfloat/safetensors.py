@@ -18,7 +18,9 @@ from ._files.safetensors_reader import (
     StrPath,
     open_checkpoint,
 )
+from ._scaled import schemes
 from ._scaled.block_array import BlockArray
+from ._types.bits import to_bits
 from ._types.formats import Array
 
 __all__ = ["load_file", "load_metadata", "save_file"]
@@ -60,6 +62,9 @@ def load_file(path: StrPath) -> dict[str, Any]:
         arrays: dict[str, Any] = {name: tensor.array() for name, tensor in shard.tensors.items()}
         try:
             for name, options in json.loads(shard.metadata.get(BLOCKS_KEY, "{}")).items():
+                scheme = options["scheme"] = schemes.from_json(options["scheme"])
+                if scheme.zero_point:
+                    options["zero_points"] = arrays.pop(f"{name}.zero_points")
                 arrays[name] = BlockArray(
                     arrays.pop(f"{name}.blocks"), arrays.pop(f"{name}.scales"), **options
                 )
@@ -119,13 +124,18 @@ def _flatten(tensors: Mapping[str, Any]) -> tuple[dict[str, Array], dict[str, An
                 f"a tensor's name must be a string other than '__metadata__'; got {name!r}"
             )
         if isinstance(tensor, BlockArray):
-            parts = {f"{name}.blocks": tensor.data, f"{name}.scales": tensor.scales}
+            scales = (
+                tensor.scales if tensor.scales.dtype in _FILE_DTYPES else to_bits(tensor.scales)
+            )
+            parts = {f"{name}.blocks": tensor.data, f"{name}.scales": scales}
+            if tensor.zero_points is not None:
+                parts[f"{name}.zero_points"] = tensor.zero_points
             if clashes := parts.keys() & tensors.keys():
                 raise ValueError(
                     f"{name!r} is stored under the name {clashes.pop()!r}, which is taken"
                 )
             arrays |= parts
-            blocks[name] = {"scheme": tensor.scheme, **tensor._options()}
+            blocks[name] = {"scheme": schemes.to_json(tensor.scheme), **tensor._options()}
         else:
             arrays[name] = asarray(tensor)
     return arrays, blocks

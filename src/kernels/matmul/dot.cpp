@@ -45,7 +45,7 @@ double dot(const Codec& codec, const void* a, const void* b, std::size_t n) {
     const std::size_t whole = n / chunk<Source> * chunk<Source>;
     while (done < whole) {
       const std::size_t length = std::min(run_length, whole - done);
-      total += dot_of_run(source, row_of(x, 0, done), row_of(y, 0, done), length);
+      total += dot_of_run(source, {address_of(x, 0, done)}, {address_of(y, 0, done)}, length);
       done += length;
     }
   });

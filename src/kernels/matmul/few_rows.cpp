@@ -82,7 +82,7 @@ class Accumulator {
     constexpr std::size_t floats_in_cache = 2 * most_depth;
     const std::size_t floats = product_.depth * std::max<std::size_t>(tile_.rows, 2);
     const std::size_t passes = (floats + floats_in_cache - 1) / floats_in_cache;
-    return round_up((product_.depth + passes - 1) / passes, 64);
+    return round_up((product_.depth + passes - 1) / passes, weights_.blocks ? 128 : 64);
   }
 
   void read_activations(std::size_t depth, std::size_t length) {
@@ -132,17 +132,17 @@ class Accumulator {
                                    stage_ + r * pitch);
         runs_.rows[r] = {static_cast<const char*>(run)};
       } else {
-        runs_.rows[r] = row_of(weights_, at_line, at_depth);
+        runs_.rows[r] = row_of<Source>(weights_, at_line, at_depth, length, runs_.scalings[r]);
       }
     }
     if (count < group_) {
       // Runs that do not exist read as zeros, which every format multiplied in pairs has.
       void* const zeros = std::memset(stage_ + count * pitch, 0, length * Source::bits / 8 + 1);
-      std::fill(runs_.rows + count, runs_.rows + group_,
-                Row{static_cast<char*>(zeros), runs_.rows[0].scales});
+      Row missing = runs_.rows[0];
+      missing.codes = static_cast<char*>(zeros);
+      std::fill(runs_.rows + count, runs_.rows + group_, missing);
     }
-    const bool has_scales = weights_.blocks && !staged_;
-    runs_.copy_ends(group_, length, has_scales ? weights_.blocks->scheme.length : 0);
+    runs_.copy_ends(group_, length);
   }
 
   const Source& source_;
@@ -192,8 +192,7 @@ Flags multiply_few_rows(const Matmul& product, Tile tile, void* workspace) {
   const Factor& weights = product.right;
   const std::ptrdiff_t stride =
       weights.runs_along_depth() ? weights.depth_stride : weights.line_stride;
-  const bool contiguous =
-      weights.blocks || stride == static_cast<std::ptrdiff_t>(weights.element.size());
+  const bool contiguous = stride == static_cast<std::ptrdiff_t>(weights.element.size());
   const auto directly = [&]<class Source>(const Source& source) {
     if constexpr (has_pair_instruction && std::is_base_of_v<FromPairs<Source>, Source>) {
       // Beside the tables of a byte format there are registers for few sums.
@@ -206,9 +205,9 @@ Flags multiply_few_rows(const Matmul& product, Tile tile, void* workspace) {
     }
     accumulate<Singles>(source, false, product, tile, sums);
   };
-  if (!contiguous || !with_source(weights, directly)) {
-    accumulate<Singles>(Float32Source{}, true, product, tile, sums);
-  }
+  const bool done = weights.blocks ? with_scaled_source(weights, directly)
+                                   : contiguous && with_source(weights, directly);
+  if (!done) accumulate<Singles>(Float32Source{}, true, product, tile, sums);
   return write_sums(product, tile, sums, pitch);
 }
 

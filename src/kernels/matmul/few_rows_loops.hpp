@@ -4,7 +4,7 @@
 // (sources.hpp), and `rows` counts the rows of activations, whose sums all stay in registers.
 #pragma once
 
-#include "kernels/matmul/sources.hpp"
+#include "kernels/matmul/scaled_sources.hpp"
 
 namespace narrowfloat::NARROWFLOAT_TARGET {
 // Only few_rows.cpp includes this, and the compiler inlines more of what no other file can call.
@@ -53,8 +53,10 @@ struct Runs {
   int least_exponent;    // that a weight may have, for the pair instruction and these activations
   std::ptrdiff_t ahead;  // the bytes from each run to the one that will follow it
 
-  // Call this once `rows` is set. `block_length` is 0 for weights without scales.
-  void copy_ends(std::size_t count, std::size_t length, std::size_t block_length) {
+  Scaling scalings[most][std::is_base_of_v<ReadsScalings, Source> ? most_depth / chunk<Source> : 1];
+
+  // Call this once `rows` is set.
+  void copy_ends(std::size_t count, std::size_t length) {
     whole = length / chunk<Source> * chunk<Source>;
     has_ends = whole < length;
     for (std::size_t r = 0; has_ends && r < count; ++r) {
@@ -62,9 +64,12 @@ struct Runs {
       std::memcpy(end_codes_[r], rows[r].codes + whole * Source::bits / 8,
                   packed_bytes(length - whole, Source::bits));
       ends[r] = {end_codes_[r], end_scales_[r]};
-      if (block_length == 0) continue;
-      end_scales_[r][0] = rows[r].scales[whole / block_length];
-      end_scales_[r][1] = rows[r].scales[(length - 1) / block_length];
+      if constexpr (std::is_base_of_v<ReadsScalings, Source>) {
+        ends[r].scalings = rows[r].scalings + (whole >> rows[r].shift);
+      } else if constexpr (requires { Source::tuned_length; }) {
+        end_scales_[r][0] = rows[r].scales[whole / Source::tuned_length];
+        end_scales_[r][1] = rows[r].scales[(length - 1) / Source::tuned_length];
+      }
     }
   }
 

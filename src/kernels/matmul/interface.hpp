@@ -14,8 +14,17 @@ struct Factor {
 
   // Block-scaled: one stride is 0, for the dimension that is packed, and the other is in bytes.
   const BlockDecoder* blocks = nullptr;
-  const std::uint8_t* scales = nullptr;
-  std::ptrdiff_t scales_stride = 0;
+  std::uint8_t *scales = nullptr, *zero_points = nullptr;
+  std::size_t blocks_in_a_row = 0, rows_in_a_block = 1;
+
+  [[gnu::always_inline]] ScaledRow scaled_row(std::size_t row) const {
+    const std::size_t block =
+        (rows_in_a_block == 1 ? row : row / rows_in_a_block) * blocks_in_a_row;
+    return {reinterpret_cast<std::uint8_t*>(const_cast<char*>(data)) +
+                static_cast<std::ptrdiff_t>(row) * (line_stride + depth_stride),
+            scales + block * blocks->scheme.scale.size(),
+            zero_points ? zero_points + block : nullptr};
+  }
 
   // Whether memory is best read along a line, or else across the lines.
   constexpr bool runs_along_depth() const {

@@ -22,10 +22,11 @@ inline const char* address_of(const Factor& factor, std::size_t line, std::size_
 }
 
 // Whether all the format's values are bfloat16 values.
+inline bool fits_bfloat16(const Codec& codec) {
+  return codec.format.mantissa_bits <= 7 && codec.min_exponent - codec.format.mantissa_bits >= -133;
+}
 inline bool fits_bfloat16(const Factor& factor) {
-  const Codec* codec = factor.blocks ? nullptr : factor.element.codec;
-  return codec && codec->format.mantissa_bits <= 7 &&
-         codec->min_exponent - codec->format.mantissa_bits >= -133;
+  return !factor.blocks && factor.element.codec && fits_bfloat16(*factor.element.codec);
 }
 
 // `n` elements from (line, depth) onward, along the line or across the lines, as `to`. The result

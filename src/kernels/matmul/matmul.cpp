@@ -1,7 +1,7 @@
 // The entry to the matmul kernels, and what they share.
 #include "kernels/cast/convert_and_copy.hpp"
 #include "kernels/matmul/sources.hpp"
-#include "kernels/scaled/packing.hpp"
+#include "kernels/scaled/runs.hpp"
 
 namespace narrowfloat::NARROWFLOAT_TARGET {
 namespace {
@@ -28,26 +28,14 @@ void decode_run(const Factor& factor, const char* from, Element to, void* out, s
   convert({factor.element, to}, from, out, n);
 }
 
-// Along the packed dimension, a run must start at a block.
 void dequantize_run(const Factor& factor, std::size_t line, std::size_t depth, bool along_depth,
                     std::size_t n, float* to) {
-  const BlockScheme& scheme = factor.blocks->scheme;
   const bool packs_depth = factor.runs_along_depth();
-  const auto read = [&](std::size_t row, std::size_t first, float* out, std::size_t count) {
-    const auto offset = static_cast<std::ptrdiff_t>(row);
-    const auto* packed = reinterpret_cast<const std::uint8_t*>(factor.data) +
-                         offset * (factor.line_stride + factor.depth_stride);
-    dequantize(*factor.blocks, packed + packed_bytes(first, scheme.bits()),
-               factor.scales + offset * factor.scales_stride + first / scheme.length,
-               Element::float32, out, count);
-  };
   const std::size_t row = packs_depth ? line : depth, first = packs_depth ? depth : line;
-  if (along_depth == packs_depth) return read(row, first, to, n);
-  for (std::size_t i = 0; i < n; ++i) {
-    float block[32];
-    const std::size_t place = first % scheme.length;
-    read(row + i, first - place, block, place + 1);
-    to[i] = block[place];
+  const std::size_t rows = along_depth == packs_depth ? 1 : n;
+  for (std::size_t i = 0; i < rows; ++i) {
+    dequantize(*factor.blocks, factor.scaled_row(row + i),
+               {Element::float32, reinterpret_cast<char*>(to + i), first, rows == 1 ? n : 1, 0});
   }
 }
 
@@ -131,8 +119,8 @@ const void* view_run(const Factor& factor, std::size_t line, std::size_t depth, 
 
 void read_run(const Factor& factor, std::size_t line, std::size_t depth, bool along_depth,
               std::size_t n, Element to, void* buffer, std::size_t padded) {
-  const void* run = view_run(factor, line, depth, along_depth, n, to, buffer);
-  if (run != buffer) std::memcpy(buffer, run, n * to.size());
+  const void* viewed = view_run(factor, line, depth, along_depth, n, to, buffer);
+  if (viewed != buffer) std::memcpy(buffer, viewed, n * to.size());
   if (padded > n)
     std::memset(static_cast<char*>(buffer) + n * to.size(), 0, (padded - n) * to.size());
 }
@@ -150,21 +138,21 @@ Flags write_sums(const Matmul& product, Tile tile, const float* sums, std::size_
   const std::size_t together = joins ? piece / tile.columns : 1;
   for (std::size_t i = 0; i < tile.rows; i += together) {
     const std::size_t rows = std::min(together, tile.rows - i), n = rows * tile.columns;
-    const float* run = sums + i * pitch;
+    const float* totals = sums + i * pitch;
     alignas(64) float joined[piece + lanes<float>];
     if (rows > 1) {
       for (std::size_t m = 0; m < rows; ++m) {
         for (std::size_t j = 0; j < tile.columns; j += lanes<float>)
-          store(joined + m * tile.columns + j, load<F32>(run + m * pitch + j));
+          store(joined + m * tile.columns + j, load<F32>(totals + m * pitch + j));
       }
-      run = joined;
+      totals = joined;
     }
     for (std::size_t j = 0; j < n; ++j)
-      worst = lane_max(worst, std::bit_cast<std::uint32_t>(run[j]) & Float32::magnitude);
+      worst = lane_max(worst, std::bit_cast<std::uint32_t>(totals[j]) & Float32::magnitude);
     char* out = product.out + static_cast<std::ptrdiff_t>(tile.row + i) * product.row_stride +
                 static_cast<std::ptrdiff_t>(tile.column) * product.column_stride;
     char rounded[sizeof(float) * MatmulKernels::most_streamed_columns];
-    flags |= convert({Element::float32, product.result}, run, contiguous ? out : rounded, n);
+    flags |= convert({Element::float32, product.result}, totals, contiguous ? out : rounded, n);
     if (!contiguous) scatter(rounded, out, product.column_stride, n, size);
   }
   return worst < Float32::infinity ? flags

@@ -10,22 +10,19 @@
 
 namespace narrowfloat::NARROWFLOAT_TARGET {
 
-// Where a contiguous run of weights starts and, if they are block-scaled, its scales.
+// What a block's elements have subtracted from them, and are then multiplied by.
+struct Scaling {
+  float scale, zero_point;
+};
+
+// Where a contiguous run of weights starts and, if they are block-scaled, its scales: their codes,
+// or a decoded Scaling for every 2^shift weights.
 struct Row {
   const char* codes;
   const std::uint8_t* scales = nullptr;
+  const Scaling* scalings = nullptr;
+  int shift = 0;
 };
-
-inline Row row_of(const Factor& weights, std::size_t line, std::size_t depth) {
-  if (weights.blocks == nullptr) return {address_of(weights, line, depth)};
-  const BlockScheme& scheme = weights.blocks->scheme;
-  const bool along = weights.runs_along_depth();
-  const std::size_t first = along ? depth : line;
-  return {address_of(weights, line, depth) + packed_bytes(first, scheme.bits()),
-          weights.scales +
-              static_cast<std::ptrdiff_t>(along ? line : depth) * weights.scales_stride +
-              first / scheme.length};
-}
 
 // The number of elements that a source loads at a time.
 template <class Source>
@@ -117,58 +114,9 @@ class ByteSource : public FromPairs<ByteSource> {
   ByteTable low_, high_;  // fast tables copy their entries into registers
 };
 
-// Blocks of 4-bit codes.
-template <std::size_t block_length>
-struct NibbleSource {
-  static constexpr int bits = 4, vectors = 2;
-  static constexpr bool splits = true;
-  const BlockDecoder* decoder;
-
-  NARROWFLOAT_INLINE std::array<F32, 2> load(Row row, std::size_t i) const {
-    const U32 bytes = load_bytes_wide(row.codes + i / 2);
-    const std::uint8_t* scale = row.scales + i / block_length;
-    if constexpr (step <= block_length) {
-      const FloatTable table(decoder->nibbles, decoder->scales[*scale]);
-      return {table(bytes), table(bytes >> 4)};
-    } else {
-      const FloatTable table(decoder->nibbles, 1);
-      const F32 factors = lane_indices<I32>() < int{block_length / 2}
-                              ? splat<F32>(decoder->scales[scale[0]])
-                              : splat<F32>(decoder->scales[scale[1]]);
-      return {table(bytes) * factors, table(bytes >> 4) * factors};
-    }
-  }
-};
-
-// Blocks of 32 one-byte codes.
-struct ScaledByteSource {
-  static constexpr int bits = 8, vectors = 4;
-  static constexpr bool splits = true;
-  ByteSource elements;
-  const BlockDecoder* decoder;
-
-  NARROWFLOAT_INLINE std::array<F32, 4> load(Row row, std::size_t i) const {
-    const auto values = elements.load(row, i);
-    const float first = decoder->scales[row.scales[i / 32]],
-                second = decoder->scales[row.scales[(i + step) / 32]];
-    return {values[0] * first, values[1] * first, values[2] * second, values[3] * second};
-  }
-};
-
-// Calls `visit` with the source for weights that lie contiguously, and says whether there is one.
+// Calls `visit` with the source for plain, contiguous weights, and says whether there is one.
 template <class Visit>
 bool with_source(const Factor& weights, Visit visit) {
-  if (weights.blocks != nullptr) {
-    const BlockScheme& scheme = weights.blocks->scheme;
-#ifdef NARROWFLOAT_HAS_FAST_BYTE_TABLE
-    if (scheme.bits() == 8 && scheme.element.codec)
-      return visit(ScaledByteSource{ByteSource(*scheme.element.codec), weights.blocks}), true;
-#endif
-    if (scheme.bits() != 4) return false;
-    if (scheme.length == 16) visit(NibbleSource<16>{weights.blocks});
-    if (scheme.length == 32) visit(NibbleSource<32>{weights.blocks});
-    return true;
-  }
   const Codec* codec = weights.element.codec;
   if (codec == nullptr) return visit(Float32Source{}), true;
   if (codec->format.reads_like(format_named("bfloat16"))) return visit(Bfloat16Source{}), true;

@@ -1,5 +1,8 @@
-// Packed codes, and rows of them in blocks that share a scale: MX and NVFP4.
+// Packed codes, and rows of them in blocks that share a scale.
 #pragma once
+
+#include <cstring>
+#include <narrowfloat/formats.hpp>
 
 #include "kernels/kernels.hpp"
 
@@ -10,37 +13,91 @@ constexpr std::size_t packed_bytes(std::size_t count, int bits) {
   return (count * static_cast<std::size_t>(bits) + 7) / 8;
 }
 
-inline constexpr float int8_unit = 0x1p-6f;
-
+// A value is (element - zero point) * unit() * scale * tensor_scale.
 struct BlockScheme {
-  Element element;     // a narrow format, or int8 in units of `int8_unit`
-  const Codec* scale;  // e8m0, for powers of two, or e4m3fn
-  std::size_t length;  // of a block: 16 or 32
+  Element element;     // a narrow float, or an integer of at most 8 bits
+  Element scale;       // a narrow float, or float32
+  std::size_t length;  // of a block, along a row
   float tensor_scale = 1;
+  bool has_zero_points = false;
+  bool offset_binary = false;  // signed integers are stored less their least value
 
-  constexpr int bits() const { return element.codec ? element.codec->format.bits() : 8; }
-  constexpr bool scales_by_powers() const { return scale->format.mantissa_bits == 0; }
+  constexpr int bits() const { return element.size() == 2 ? 16 : element.bits; }
+  constexpr bool has_wide_scales() const { return scale.size() > 1; }
+  constexpr bool scales_by_powers() const {
+    return !has_wide_scales() && scale.codec->format.mantissa_bits == 0;
+  }
+  // As in MXINT8, integers that are scaled by powers of two count fractions below 2.
+  constexpr float unit() const {
+    if (element.codec || !scales_by_powers()) return 1;
+    return 2 / static_cast<float>(element.integer_format().max() + 1);
+  }
+  // Whether the kernels that are specialised for the blocks of MX and NVFP4 apply.
+  constexpr bool is_tuned() const { return !has_wide_scales() && (length == 16 || length == 32); }
+};
+
+// Where a row starts. Rows of the same blocks share their scales and zero points.
+struct ScaledRow {
+  std::uint8_t* packed;
+  std::uint8_t* scales;
+  std::uint8_t* zero_points;  // a byte each, signed if the elements are
 };
 
 // A scheme, with the values of its codes in tables.
 struct BlockDecoder {
   BlockScheme scheme;
-  float scales[256];       // by code, times the tensor's scale
+  float scales[256] =
+      {};  // by code, if scales have one byte, times the unit and the tensor's scale
   float nibbles[16] = {};  // by code, if elements have four bits
+  // An integer is (code ^ flip) - bias.
+  std::uint8_t flip = 0, bias = 0;
 
-  explicit BlockDecoder(const BlockScheme& described) : scheme(described) {
-    tabulate(*scheme.scale, scales);
-    for (float& scale : scales) scale *= scheme.element.codec ? scheme.tensor_scale : int8_unit;
-    if (scheme.bits() == 4) tabulate(*scheme.element.codec, nibbles);
+  explicit BlockDecoder(const BlockScheme& described)
+      : scheme(described),
+        scales_are_bfloat16_(scheme.scale.codec &&
+                             scheme.scale.codec->format.reads_like(format_named("bfloat16"))) {
+    if (!scheme.has_wide_scales()) tabulate(*scheme.scale.codec, scales);
+    for (float& scale : scales) scale *= scheme.tensor_scale * scheme.unit();
+    if (scheme.element.is_integer()) {
+      bias = static_cast<std::uint8_t>(-scheme.element.integer_format().min());
+      flip = scheme.offset_binary ? 0 : bias;
+      for (int code = 0; code < 16; ++code)
+        nibbles[code] = static_cast<float>((code ^ flip) - bias);
+    } else if (scheme.bits() == 4) {
+      tabulate(*scheme.element.codec, nibbles);
+    }
+  }
+
+  [[gnu::always_inline]] float scale_of(const ScaledRow& row, std::size_t block) const {
+    if (!scheme.has_wide_scales()) return scales[row.scales[block]];
+    if (scheme.scale.codec == nullptr) return read<float>(row.scales, block);
+    const std::uint32_t code = read<std::uint16_t>(row.scales, block);
+    if (scales_are_bfloat16_) return std::bit_cast<float>(code << 16);
+    return static_cast<float>(scheme.scale.codec->decode<double>(std::uint64_t{code}));
+  }
+
+  [[gnu::always_inline]] float zero_point_of(const ScaledRow& row, std::size_t block) const {
+    if (!scheme.has_zero_points) return 0;
+    const std::uint8_t byte = row.zero_points[block];
+    return static_cast<float>(scheme.element.is_signed ? static_cast<std::int8_t>(byte) : byte);
   }
 
  private:
+  template <class T>
+  [[gnu::always_inline]] static T read(const std::uint8_t* items, std::size_t index) {
+    T item;
+    std::memcpy(&item, items + index * sizeof item, sizeof item);
+    return item;
+  }
+
   // By way of float64, in which the smallest e8m0 scale is a normal number.
   template <std::size_t count>
   static void tabulate(const Codec codec, float (&values)[count]) {
     for (std::uint64_t code = 0; code < count; ++code)
       values[code] = static_cast<float>(codec.decode<double>(code));
   }
+
+  bool scales_are_bfloat16_;
 };
 
 struct Quantization {
@@ -51,16 +108,43 @@ struct Quantization {
   std::uint64_t seed;
 };
 
+// What is known of a block while it is quantised.
+struct BlockState {
+  // Its values lie between these. `high` is NaN if its scale should be.
+  double low = 0, high = 0;
+  // Its values are divided by this if scales are wide, and else multiplied.
+  double factor = 0, zero_point = 0;
+
+  constexpr void include(double other_low, double other_high) {
+    if (other_low < low) low = other_low;
+    if (high == high && !(other_high <= high)) high = other_high;
+  }
+  constexpr double largest() const { return -low > high ? -low : high; }
+};
+
+// Some neighbouring values of one row, in their plain form.
+struct RowPart {
+  Element element;
+  char* values;
+  std::size_t first, count;  // within the row
+  std::uint64_t index;       // of the first within the array, as for a cast
+};
+
 struct BlockKernels {
   void (*pack)(const std::uint8_t* codes, std::uint8_t* packed, std::size_t n, int bits);
   void (*unpack)(const std::uint8_t* packed, std::uint8_t* codes, std::size_t n, int bits);
 
-  // Both start at the first element of a block, and the last block may be short. `index` is as
-  // for a cast.
-  Flags (*quantize)(const Quantization&, Element from, const void* values, std::uint8_t* packed,
-                    std::uint8_t* scales, std::size_t n, std::uint64_t index);
-  Flags (*dequantize)(const BlockDecoder&, const std::uint8_t* packed, const std::uint8_t* scales,
-                      Element to, void* values, std::size_t n);
+  // The three steps of quantising. A part starts at a multiple of 8, and `blocks` at its first
+  // block.
+  Flags (*measure)(const Quantization&, const RowPart&, BlockState* blocks);
+  Flags (*choose_scales)(const Quantization&, Element from, BlockState* blocks, std::size_t count,
+                         std::uint8_t* scales, std::uint8_t* zero_points);
+  Flags (*encode)(const Quantization&, const RowPart&, const BlockState* blocks,
+                  std::uint8_t* packed_row);
+  // All three at once, for a tuned scheme whose blocks lie within rows. A part starts at a block.
+  Flags (*quantize_tuned)(const Quantization&, const RowPart&, const ScaledRow&);
+
+  Flags (*dequantize)(const BlockDecoder&, const ScaledRow&, const RowPart&);
 
   double (*largest_finite)(Element from, const void* values, std::size_t n);
 

@@ -98,7 +98,4 @@ inline void unpack(const std::uint8_t* packed, std::uint8_t* codes, std::size_t 
   }
 }
 
-Flags dequantize(const BlockDecoder& decoder, const std::uint8_t* packed,
-                 const std::uint8_t* scales, Element to, void* values, std::size_t n);
-
 }  // namespace narrowfloat::NARROWFLOAT_TARGET

@@ -1,27 +1,229 @@
-// Quantising to blocks and back, a cache-sized run of blocks at a time.
-#include <algorithm>
-#include <cmath>
-#include <limits>
+// From values to elements and their scales: three steps for any blocks, and one pass for short
+// ones.
+#include <span>
 
-#include "kernels/cast/convert_and_copy.hpp"
-#include "kernels/codec/fast_codec.hpp"
-#include "kernels/scaled/packing.hpp"
+#include "kernels/scaled/scales.hpp"
 
 namespace narrowfloat::NARROWFLOAT_TARGET {
 namespace {
 
-constexpr std::size_t run = 1024, most_blocks = run / 16;
+bool exceeds_float32(Element from) { return from.size() > 2 && from.kind != Element::float32; }
 
-constexpr float float32_max = std::numeric_limits<float>::max();
-constexpr std::uint8_t greatest_power = 254;  // the code of 2^127
-// No element reaches 2^16, so a smaller scale takes none past float32.
-constexpr float large_scale = 0x1p111f;
+bool needs_float64(const Quantization& how, Element from) {
+  // Scaling a tiny element may take it to zero in float32, and these modes can tell.
+  return how.rounding == Rounding::up || how.rounding == Rounding::down ||
+         how.rounding == Rounding::odd || exceeds_float32(from);
+}
+
+// A run as Real, with a vector of zeros after it.
+template <class Real>
+struct PaddedRun {
+  alignas(64) Real values[run + lanes<Real>];
+
+  explicit PaddedRun(const RowPart& part) {
+    convert({part.element, element_for<Real>}, part.values, values, part.count);
+    store(values + part.count, Vector<Real>{});
+  }
+};
+
+// A wide scale may serve a whole tensor, so it follows the finite values where it can.
+template <class Real>
+[[gnu::noinline]] Flags measure_with_nonfinite(const BlockScheme& scheme, const Real* values,
+                                               std::size_t n, BlockState& block) {
+  const bool keeps_nan = scheme.element.codec && scheme.element.codec->format.has_nan();
+  Flags flags = 0;
+  for (const Real x : std::span(values, n)) {
+    if (std::isinf(x)) {
+      flags |= flag::overflow;
+    } else if (!std::isnan(x) || !keeps_nan) {
+      block.include(x, x);
+    }
+  }
+  return flags;
+}
 
 template <class Real>
-constexpr Element element_for = sizeof(Real) == 4 ? Element::float32 : Element::float64;
+Flags measure_as(const BlockScheme& scheme, const RowPart& whole, BlockState* blocks) {
+  using Word = WordOf<Real>;
+  using Bits = Vector<Word>;
+  using C = Carrier<Word>;
+  const std::size_t first_block = whole.first / scheme.length;
+  return for_each_run(whole, [&](const RowPart& part) {
+    const PaddedRun<Real> source(part);
+    Flags flags = 0;
+    for_each_block(part, scheme.length, [&](std::size_t b, std::size_t begin, std::size_t end) {
+      // As integers, magnitudes order NaN above infinity.
+      const auto greatest = [&](auto key) NARROWFLOAT_BODY {
+        Bits most{};
+        std::size_t i = begin;
+        for (; i + lanes<Real> <= end; i += lanes<Real>)
+          most = lane_max(most, key(load<Bits>(source.values + i)));
+        if (i < end) {
+          const Bits inside = as<Bits>(lane_indices<Bits>() < static_cast<Word>(end - i));
+          most = lane_max(most, key(load<Bits>(source.values + i) & inside));
+        }
+        return fold_lanes(most, [](auto x, auto y) { return lane_max(x, y); });
+      };
+      const auto value = [](Word bits) { return double{std::bit_cast<Real>(bits)}; };
+      BlockState& block = blocks[b - first_block];
+      const Word size = greatest([](Bits x) NARROWFLOAT_BODY { return x & C::magnitude; });
+      if (size >= C::infinity && scheme.has_wide_scales()) {
+        flags |= measure_with_nonfinite(scheme, source.values + begin, end - begin, block);
+      } else if (scheme.has_zero_points) {
+        // Whichever sign has its bit set comes out on top.
+        const auto furthest = [&](Word flip) NARROWFLOAT_BODY {
+          const Word top = greatest([=](Bits x) NARROWFLOAT_BODY { return x ^ flip; });
+          return top > C::magnitude ? value(top & C::magnitude) : 0;
+        };
+        block.include(-furthest(0), furthest(~C::magnitude));
+      } else {
+        block.include(0, value(size));
+      }
+    });
+    return flags;
+  });
+}
+
+Flags measure(const Quantization& how, const RowPart& part, BlockState* blocks) {
+  return (exceeds_float32(part.element) ? measure_as<double> : measure_as<float>)(how.scheme, part,
+                                                                                  blocks);
+}
 
 template <class Real>
-using WordOf = std::conditional_t<sizeof(Real) == 4, std::uint32_t, std::uint64_t>;
+void choose_byte_scales_for(const Quantization& how, BlockState* blocks, std::size_t count,
+                            std::uint8_t* scales) {
+  WordOf<Real> maxima[run] = {};
+  Real factors[run];
+  for (std::size_t b = 0; b < count; ++b)
+    maxima[b] = std::bit_cast<WordOf<Real>>(static_cast<Real>(blocks[b].high));
+  choose_byte_scales(how, maxima, scales, factors, count);
+  for (std::size_t b = 0; b < count; ++b) blocks[b].factor = factors[b];
+}
+
+Flags choose_scales(const Quantization& how, Element from, BlockState* blocks, std::size_t count,
+                    std::uint8_t* scales, std::uint8_t* zero_points) {
+  const BlockScheme& scheme = how.scheme;
+  Flags flags = 0;
+  for (std::size_t b = 0; b < count; b += run) {
+    const std::size_t n = std::min(run, count - b);
+    if (scheme.has_wide_scales()) {
+      flags |= choose_wide_scales(scheme, blocks + b, n, scales + b * scheme.scale.size(),
+                                  scheme.has_zero_points ? zero_points + b : nullptr);
+    } else {
+      (needs_float64(how, from) ? choose_byte_scales_for<double>
+                                : choose_byte_scales_for<float>)(how, blocks + b, n, scales + b);
+    }
+  }
+  return flags;
+}
+
+template <class Real>
+void clamp_all(Real* values, std::size_t n, Real low, Real high) {
+  for (std::size_t i = 0; i < n; ++i) values[i] = std::clamp(values[i], low, high);
+}
+
+// A value in float32's top binade may round up to 2^128. This holds the scaled values of its block
+// to the element below that.
+template <class Real>
+void keep_within_float32(const BlockScheme& scheme, Real* scaled, std::size_t n, Real factor) {
+  const Codec* element = scheme.element.codec;
+  const Real step =
+      element ? Real{1} / static_cast<Real>(1 << element->format.mantissa_bits) : scheme.unit();
+  const Real limit = (2 - step) * (Real{0x1p127} * factor) / scheme.unit();
+  clamp_all(scaled, n, -limit, limit);
+}
+
+// The same for a wide scale.
+template <class Real>
+[[gnu::noinline]] void keep_within_float32(const BlockScheme& scheme, Real* scaled, std::size_t n,
+                                           const BlockState& block) {
+  double limit = float32_max / block.factor;
+  if (scheme.element.codec) {
+    std::uint16_t code;
+    convert({Element::float64, scheme.element, {Rounding::toward_zero, true}}, &limit, &code, 1);
+    convert({scheme.element, Element::float64}, &code, &limit, 1);
+  } else {
+    limit = std::floor(limit);
+  }
+  clamp_all(scaled, n, static_cast<Real>(block.zero_point - limit),
+            static_cast<Real>(block.zero_point + limit));
+}
+
+// For a block with a scale of one byte, whose largest magnitude is NaN or at least 2^127.
+template <class Real>
+[[gnu::noinline]] Flags settle_huge(const BlockScheme& scheme, Real* scaled, std::size_t n,
+                                    Real largest, Real factor) {
+  const bool powers = scheme.scales_by_powers();
+  // The scale of such a block is NaN, which makes every element NaN.
+  if (std::isnan(largest)) return std::fill_n(scaled, n, Real{0}), 0;
+  if (std::isinf(largest)) {
+    if (powers && scheme.element.is_integer()) keep_within_float32(scheme, scaled, n, factor);
+    // With a power-of-two scale, the largest float element dequantises to infinity again.
+    return powers && scheme.element.codec ? 0 : flag::overflow;
+  }
+  // No greater scale is left for such a float64.
+  if (largest > float32_max) return !powers || factor == Real{0x1p-127} ? flag::overflow : 0;
+  if (powers) keep_within_float32(scheme, scaled, n, factor);
+  return 0;
+}
+
+template <class Real>
+NARROWFLOAT_INLINE Flags multiply_block(const BlockScheme& scheme, const Real* from, Real* to,
+                                        std::size_t n, Real largest, Real factor, Real per_unit) {
+  map_vectors(from, to, n, [=](auto x) NARROWFLOAT_BODY { return x * factor * per_unit; });
+  if (largest < Real{0x1p127}) [[likely]]
+    return 0;
+  return settle_huge(scheme, to, n, largest, factor);
+}
+
+template <class Real>
+void write_codes(const Quantization& how, const Real* scaled, const RowPart& part,
+                 std::uint8_t* packed_row) {
+  const int bits = how.scheme.bits();
+  std::uint8_t* const packed = packed_row + packed_bytes(part.first, bits);
+  alignas(64) std::uint8_t codes[run];
+  const Conversion rounding{element_for<Real>, how.scheme.element, {how.rounding, true}, how.seed};
+  convert(rounding, scaled, bits < 8 ? codes : packed, part.count, part.index);
+  if (bits < 8) pack(codes, packed, part.count, bits);
+}
+
+template <class Real>
+Flags encode_as(const Quantization& how, const RowPart& whole, const BlockState* blocks,
+                std::uint8_t* packed_row) {
+  const BlockScheme& scheme = how.scheme;
+  const std::size_t first_block = whole.first / scheme.length;
+  const Real per_unit = 1 / scheme.unit();
+  return for_each_run(whole, [&](const RowPart& part) {
+    const PaddedRun<Real> source(part);
+    alignas(64) Real scaled[run + lanes<Real>];
+    Flags flags = 0;
+    for_each_block(part, scheme.length, [&](std::size_t b, std::size_t begin, std::size_t end) {
+      const BlockState& block = blocks[b - first_block];
+      const Real* const from = source.values + begin;
+      const auto factor = static_cast<Real>(block.factor);
+      const auto largest = static_cast<Real>(block.largest());
+      if (!scheme.has_wide_scales()) {
+        flags |=
+            multiply_block(scheme, from, scaled + begin, end - begin, largest, factor, per_unit);
+        return;
+      }
+      // Subtracting zero keeps the sign of a zero, which adding it would not.
+      const auto shift = static_cast<Real>(0 - block.zero_point);
+      map_vectors(from, scaled + begin, end - begin,
+                  [=](auto x) NARROWFLOAT_BODY { return x / factor - shift; });
+      if (largest > Real{0x1p126} && largest <= float32_max) [[unlikely]]
+        keep_within_float32(scheme, scaled + begin, end - begin, block);
+    });
+    write_codes(how, scaled, part, packed_row);
+    return flags;
+  });
+}
+
+Flags encode(const Quantization& how, const RowPart& part, const BlockState* blocks,
+             std::uint8_t* packed_row) {
+  return (needs_float64(how, part.element) ? encode_as<double>
+                                           : encode_as<float>)(how, part, blocks, packed_row);
+}
 
 // The bits of each block's largest magnitude; as integers they order NaN above infinity.
 template <class Real, std::size_t length>
@@ -50,178 +252,40 @@ void find_maxima(const Real* values, WordOf<Real>* maxima, std::size_t blocks) {
   }
 }
 
-// These write each block's scale, and the factor that brings its values to the elements' range.
-template <class Real>
-void choose_powers(const Quantization& how, const WordOf<Real>* maxima, std::uint8_t* scales,
-                   Real* factors, std::size_t blocks) {
-  using Word = WordOf<Real>;
-  using C = Carrier<Word>;
-  const Codec* element = how.scheme.element.codec;
-  const int top = element ? element->format.max_exponent() : 0;
-  const Word fraction = C::power_of_two(1 - C::bias) - 1;
-  const auto threshold =
-      static_cast<Word>((how.double_scale_above - 1) * (static_cast<double>(fraction) + 1));
-  for (std::size_t b = 0; b < blocks; ++b) {
-    const Word size = maxima[b];
-    const int exponent =
-        static_cast<int>(size >> C::mantissa_bits) - C::bias + ((size & fraction) > threshold);
-    const int power = size >= C::infinity ? 127 : std::clamp(exponent - top, -127, 127);
-    scales[b] = static_cast<std::uint8_t>(size > C::infinity ? 0xff : power + 127);
-    // In two halves, since 2^-127 is no normal float32.
-    factors[b] = std::bit_cast<Real>(C::power_of_two(-power / 2)) *
-                 std::bit_cast<Real>(C::power_of_two(-power - -power / 2));
-  }
-}
-
-// The order of the operations is torchao's, and decides the last bit.
-template <class Real>
-void choose_fractions(const Quantization& how, const WordOf<Real>* maxima, std::uint8_t* scales,
-                      Real* factors, std::size_t blocks) {
-  const BlockScheme& scheme = how.scheme;
-  const auto largest = static_cast<Real>(scheme.element.codec->largest());
-  const auto least = static_cast<Real>(scheme.scale->smallest_normal());
-  const Real tensor_scale = scheme.tensor_scale;
-  for (std::size_t b = 0; b < blocks; ++b) {
-    factors[b] = std::max(std::bit_cast<Real>(maxima[b]) / largest / tensor_scale, least);
-  }
-  convert({element_for<Real>, *scheme.scale, {.saturate = true}}, factors, scales, blocks);
-  convert({*scheme.scale, element_for<Real>}, scales, factors, blocks);
-  // A scale that was rounded up may take the largest element past float32; a lower code does not.
-  if (scheme.tensor_scale * static_cast<float>(scheme.scale->largest()) > large_scale) {
-    for (std::size_t b = 0; b < blocks; ++b) {
-      while (static_cast<float>(factors[b]) * scheme.tensor_scale * static_cast<float>(largest) >
-             float32_max) {
-        --scales[b];
-        convert({*scheme.scale, element_for<Real>}, scales + b, factors + b, 1);
-      }
-    }
-  }
-  for (std::size_t b = 0; b < blocks; ++b) factors[b] = 1 / tensor_scale / factors[b];
-}
-
-// A value in float32's top binade may round up to 2^128. This holds the scaled values of its block
-// to the element below that.
 template <class Real, std::size_t length>
-void keep_within_float32(const BlockScheme& scheme, Real* scaled, Real factor) {
-  const Codec* element = scheme.element.codec;
-  const Real step =
-      element ? Real{1} / static_cast<Real>(1 << element->format.mantissa_bits) : int8_unit;
-  const Real limit = (2 - step) * (Real{0x1p127} * factor) / (element ? 1 : int8_unit);
-  for (std::size_t i = 0; i < length; ++i) scaled[i] = std::clamp(scaled[i], -limit, limit);
-}
-
-template <class Real, std::size_t length>
-NARROWFLOAT_INLINE void scale_block(const Real* from, Real* to, Real factor) {
-  for (std::size_t i = 0; i < length; i += lanes<Real>)
-    store(to + i, load<Vector<Real>>(from + i) * factor);
-}
-
-template <class Real, std::size_t length>
-Flags quantize_run(const Quantization& how, Element from, const void* source, std::uint8_t* packed,
-                   std::uint8_t* scales, std::size_t n, std::uint64_t index) {
-  using C = Carrier<WordOf<Real>>;
-  const BlockScheme& scheme = how.scheme;
-  const std::size_t blocks = (n + length - 1) / length;
-  alignas(64) Real buffer[run], factors[most_blocks];
-  const auto* values = static_cast<const Real*>(source);
-  if (from.kind != element_for<Real>.kind || n < run) {
-    convert({from, element_for<Real>}, source, buffer, n);
+Flags quantize_run(const Quantization& how, const RowPart& part, const ScaledRow& row) {
+  const std::size_t n = part.count, blocks = (n + length - 1) / length;
+  alignas(64) Real buffer[run], factors[run / length];
+  const auto* values = reinterpret_cast<const Real*>(part.values);
+  const bool is_real = part.element.kind == element_for<Real>.kind;
+  if (!is_real || n < run) {
+    convert({part.element, element_for<Real>}, part.values, buffer, n);
     constexpr std::size_t together = length * lanes<Real>;
     std::fill(buffer + n, buffer + (n + together - 1) / together * together, Real{0});
     values = buffer;
   }
 
-  alignas(64) WordOf<Real> maxima[most_blocks];
+  alignas(64) WordOf<Real> maxima[run / length];
   find_maxima<Real, length>(values, maxima, blocks);
-  (scheme.scales_by_powers() ? choose_powers<Real> : choose_fractions<Real>)(how, maxima, scales,
-                                                                             factors, blocks);
+  choose_byte_scales(how, maxima, row.scales + part.first / length, factors, blocks);
 
-  // With a power-of-two scale, the largest float element dequantises to infinity again.
-  const bool loses_infinity = !scheme.scales_by_powers() || scheme.element.codec == nullptr;
+  const Real per_unit = 1 / how.scheme.unit();
   Flags flags = 0;
   for (std::size_t b = 0; b < blocks; ++b) {
-    if (from.kind == element_for<Real>.kind) prefetch(values + (b + blocks) * length);
-    scale_block<Real, length>(values + b * length, buffer + b * length, factors[b]);
-    if (scheme.element.codec == nullptr)
-      scale_block<Real, length>(buffer + b * length, buffer + b * length, 1 / int8_unit);
-    if (maxima[b] < C::power_of_two(127)) [[likely]]
-      continue;
-    if (maxima[b] > C::infinity) {
-      // The scale of such a block is NaN, which makes every element NaN.
-      std::fill_n(buffer + b * length, length, Real{0});
-    } else if (maxima[b] == C::infinity) {
-      if (loses_infinity) flags |= flag::overflow;
-      if (scheme.element.codec == nullptr)
-        keep_within_float32<Real, length>(scheme, buffer + b * length, factors[b]);
-    } else if (std::bit_cast<Real>(maxima[b]) > float32_max) {
-      // No greater scale is left for such a float64.
-      if (!scheme.scales_by_powers() || scales[b] == greatest_power) flags |= flag::overflow;
-    } else if (scheme.scales_by_powers()) {
-      keep_within_float32<Real, length>(scheme, buffer + b * length, factors[b]);
-    }
+    if (is_real) prefetch(values + (b + blocks) * length);
+    flags |= multiply_block(how.scheme, values + b * length, buffer + b * length, length,
+                            std::bit_cast<Real>(maxima[b]), factors[b], per_unit);
   }
-
-  alignas(64) std::uint8_t codes[run];
-  const Conversion rounding{element_for<Real>, scheme.element, {how.rounding, true}, how.seed};
-  convert(rounding, buffer, scheme.bits() == 8 ? packed : codes, n, index);
-  if (scheme.bits() != 8) pack(codes, packed, n, scheme.bits());
+  write_codes(how, buffer, part, row.packed);
   return flags;
 }
 
-Flags quantize(const Quantization& how, Element from, const void* values, std::uint8_t* packed,
-               std::uint8_t* scales, std::size_t n, std::uint64_t index) {
-  // Scaling a tiny element may take it to zero in float32, and these modes can tell.
-  const bool minds_tiny = how.rounding == Rounding::up || how.rounding == Rounding::down ||
-                          how.rounding == Rounding::odd;
-  const bool wide = minds_tiny || (from.size() > 2 && from.kind != Element::float32);
+Flags quantize_tuned(const Quantization& how, const RowPart& part, const ScaledRow& row) {
+  const bool wide = needs_float64(how, part.element);
   const auto one_run = how.scheme.length == 16
                            ? (wide ? quantize_run<double, 16> : quantize_run<float, 16>)
                            : (wide ? quantize_run<double, 32> : quantize_run<float, 32>);
-  Flags flags = 0;
-  for (std::size_t i = 0; i < n; i += run) {
-    flags |= one_run(how, from, static_cast<const char*>(values) + i * from.size(),
-                     packed + packed_bytes(i, how.scheme.bits()), scales + i / how.scheme.length,
-                     std::min(run, n - i), index + i);
-  }
-  return flags;
-}
-
-// Whether scaling takes a finite element out of Real's range.
-template <class Real, std::size_t length>
-bool overflows(const BlockDecoder& decoder, const Real* elements, std::uint8_t scale) {
-  const BlockScheme& scheme = decoder.scheme;
-  // The largest float element at the greatest scale is how `quantize` writes infinity.
-  const double infinite =
-      scheme.scales_by_powers() && scheme.element.codec && scale == greatest_power
-          ? scheme.element.codec->largest()
-          : std::numeric_limits<double>::infinity();
-  return std::any_of(elements, elements + length, [&](Real element) {
-    return std::abs(element) < infinite && !std::isfinite(element * decoder.scales[scale]);
-  });
-}
-
-template <class Real, std::size_t length>
-Flags dequantize_run(const BlockDecoder& decoder, const std::uint8_t* packed,
-                     const std::uint8_t* scales, Element to, void* out, std::size_t n) {
-  const BlockScheme& scheme = decoder.scheme;
-  alignas(64) std::uint8_t codes[run];
-  if (scheme.bits() != 8) unpack(std::exchange(packed, codes), codes, n, scheme.bits());
-  alignas(64) Real buffer[run];
-  convert({scheme.element, element_for<Real>}, packed, buffer, n);
-
-  const std::size_t blocks = (n + length - 1) / length;
-  std::fill(buffer + n, buffer + blocks * length, Real{0});
-  const bool direct = to.kind == element_for<Real>.kind && n % length == 0;
-  Real* const values = direct ? static_cast<Real*>(out) : buffer;
-  Flags flags = 0;
-  for (std::size_t b = 0; b < blocks; ++b) {
-    const float scale = decoder.scales[scales[b]];
-    if (std::abs(scale) > large_scale) [[unlikely]] {
-      if (overflows<Real, length>(decoder, buffer + b * length, scales[b])) flags |= flag::overflow;
-    }
-    scale_block<Real, length>(buffer + b * length, values + b * length, scale);
-  }
-  return direct ? flags : flags | convert({element_for<Real>, to}, values, out, n);
+  return for_each_run(part, [&](const RowPart& each) { return one_run(how, each, row); });
 }
 
 template <class Real>
@@ -243,29 +307,14 @@ double largest_finite_as(Element from, const void* source, std::size_t n) {
 }
 
 double largest_finite(Element from, const void* values, std::size_t n) {
-  const bool wide = from.size() > 2 && from.kind != Element::float32;
-  return (wide ? largest_finite_as<double> : largest_finite_as<float>)(from, values, n);
+  return (exceeds_float32(from) ? largest_finite_as<double> : largest_finite_as<float>)(from,
+                                                                                        values, n);
 }
+
+constexpr BlockKernels block_kernels{pack,   unpack,         measure,    choose_scales,
+                                     encode, quantize_tuned, dequantize, largest_finite};
 
 }  // namespace
-
-Flags dequantize(const BlockDecoder& decoder, const std::uint8_t* packed,
-                 const std::uint8_t* scales, Element to, void* values, std::size_t n) {
-  const BlockScheme& scheme = decoder.scheme;
-  const bool wide = to.size() > 4;
-  const auto one_run = scheme.length == 16
-                           ? (wide ? dequantize_run<double, 16> : dequantize_run<float, 16>)
-                           : (wide ? dequantize_run<double, 32> : dequantize_run<float, 32>);
-  Flags flags = 0;
-  for (std::size_t i = 0; i < n; i += run) {
-    flags |= one_run(decoder, packed + packed_bytes(i, scheme.bits()), scales + i / scheme.length,
-                     to, static_cast<char*>(values) + i * to.size(), std::min(run, n - i));
-  }
-  return flags;
-}
-
-constexpr BlockKernels block_kernels{pack, unpack, quantize, dequantize, largest_finite};
-
 }  // namespace narrowfloat::NARROWFLOAT_TARGET
 
 namespace narrowfloat {

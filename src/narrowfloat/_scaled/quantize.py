@@ -10,11 +10,12 @@ import numpy as np
 
 from .. import _narrowfloat
 from .._exchange.arrays import asarray, kernel_input
-from .._exchange.packing import packed_bytes
 from .._rounding.cast import ROUNDINGS, Rounding, checked_seed, require_choice
-from .._types.formats import as_dtype
-from .block_array import BlockArray, move_axis
-from .schemes import Scheme, kernel_scheme, scheme_named
+from .._types.formats import Array, twin
+from .._types.iinfo import iinfo
+from .block_array import BlockArray
+from .parts import checked_tensor_scale, move_axis, shapes_of_parts, zero_point_dtype
+from .schemes import Scheme, as_scheme
 
 # Any less, and the reciprocal of a block's whole scale could overflow.
 _LEAST_TENSOR_SCALE = 2.0**-120
@@ -23,6 +24,8 @@ _LEAST_TENSOR_SCALE = 2.0**-120
 @functools.cache
 def _doubling_thresholds(scheme: Scheme) -> dict[str, float]:
     """For each rule, the significand of a block's maximum above which its scale is doubled."""
+    if scheme.scale.itemsize > 1 or scheme.has_tensor_scale:
+        return {"floor": 2.0}
     return {
         "floor": 2.0,
         "ceil": 1.0,
@@ -31,24 +34,30 @@ def _doubling_thresholds(scheme: Scheme) -> dict[str, float]:
     }
 
 
-@functools.lru_cache  # making one takes as long as a small kernel
-def _quantization(
-    scheme: str, tensor_scale: float, scale_rounding: str, rounding: str
-) -> _narrowfloat.Quantization:
-    return _narrowfloat.Quantization(
-        scheme=kernel_scheme(scheme, tensor_scale),
-        double_scale_above=_doubling_thresholds(scheme_named(scheme))[scale_rounding],
-        rounding=ROUNDINGS[rounding],
-    )
+@functools.cache
+def _limits(scheme: Scheme) -> tuple[float, float]:
+    limits: Any = np.finfo(scheme.element) if twin(scheme.element) else iinfo(scheme.element)
+    return float(limits.min), float(limits.max)
+
+
+def _require_room_for_signs(scheme: Scheme, values: Array) -> None:
+    least, largest = _limits(scheme)
+    if scheme.zero_point or least < 0 < largest:
+        return
+    if largest == 0 or (values < 0).any():
+        raise ValueError(
+            f"{scheme.element} lacks one of the signs, so these values need a zero point or "
+            "another element"
+        )
 
 
 def tensor_scale_for(scheme: Scheme, largest_finite: float) -> float:
     """The factor that lets the largest block use the largest scale."""
     if not scheme.has_tensor_scale or largest_finite == 0:
         return 1.0
-    reach = np.float32(scheme.largest * float(np.finfo(as_dtype(scheme.scale)).max))
+    reach = scheme.largest * float(np.finfo(scheme.scale).max)
     largest = np.float32(min(largest_finite, float(np.finfo(np.float32).max)))
-    return max(float(largest) / float(reach), _LEAST_TENSOR_SCALE)
+    return max(float(largest) / reach, _LEAST_TENSOR_SCALE)
 
 
 def quantize(
@@ -67,15 +76,17 @@ def quantize(
     ----------
     x : array_like
         The values. Anything that `nf.asarray` takes.
-    scheme : str
-        "mxfp8_e4m3", "mxfp8_e5m2", "mxfp6_e2m3", "mxfp6_e3m2", "mxfp4", "mxint8" or "nvfp4".
+    scheme : str or Scheme
+        An `nf.Scheme`, or the name of one: "fp8_tensor", "fp8_channel", "fp8_block",
+        "int8_channel", "int4_group", "mxfp8_e4m3", "mxfp8_e5m2", "mxfp6_e2m3", "mxfp6_e3m2",
+        "mxfp4", "mxint8" or "nvfp4".
     axis : int, default -1
-        The axis along which the blocks run. The last block may be short.
+        The axis that counts as the last for the scheme's block. The last block may be short.
     scale_rounding : {"floor", "ceil", "rceil", "even"}, default "floor"
         How an MX scale is chosen from the largest magnitude in its block. "floor" is the OCP rule,
         which rounds that magnitude down to a power of two; "ceil" rounds it up; "even" is "floor"
         after rounding it to the elements' precision; and "rceil" takes the smallest scale with
-        which no element saturates. NVFP4 takes only the default.
+        which no element saturates. Other schemes take only the default.
     rounding : str, default "nearest_even"
         How the elements are rounded, as in `nf.cast`. They always saturate.
     rng : int or numpy.random.Generator, optional
@@ -93,7 +104,8 @@ def quantize(
     Raises
     ------
     ValueError
-        If the scheme or a rounding is unknown, or `axis` or `tensor_scale` is out of range.
+        If the scheme or a rounding is unknown, `axis` or `tensor_scale` is out of range, or the
+        elements lack a sign that the values have.
 
     Examples
     --------
@@ -101,35 +113,33 @@ def quantize(
     >>> q.scales.tolist(), q.dequantize().tolist()
     ([8.0], [8.0, 16.0, 48.0])
     """
-    described = scheme_named(scheme)
-    thresholds = _doubling_thresholds(described)
-    require_choice(
-        "scale_rounding", scale_rounding, ["floor"] if described.has_tensor_scale else thresholds
-    )
+    scheme = as_scheme(scheme)
+    thresholds = _doubling_thresholds(scheme)
+    require_choice("scale_rounding", scale_rounding, thresholds)
     seed = checked_seed(rounding, rng)
     source = asarray(x)
     axis = normalize_axis_index(axis, source.ndim)
     values = kernel_input(move_axis(source, axis, -1), "C")
-    if tensor_scale is None and described.has_tensor_scale:
-        tensor_scale = tensor_scale_for(described, _narrowfloat.largest_finite(values))
+    _require_room_for_signs(scheme, values)
+    if tensor_scale is None and scheme.has_tensor_scale:
+        tensor_scale = tensor_scale_for(scheme, _narrowfloat.largest_finite(values))
 
-    *outer, length = values.shape
-    data = np.empty((*outer, packed_bytes(length, described.bits)), np.uint8)
-    scales = np.empty((*outer, -(-length // described.block)), np.uint8)
-    # The result checks the arguments, and shares the memory that the kernel then fills.
-    result = BlockArray(
-        move_axis(data, -1, axis),
-        move_axis(scales, -1, axis),
+    data_shape, scales_shape = shapes_of_parts(scheme, values.shape)
+    result = BlockArray._from_rows(
         scheme,
-        shape=source.shape,
-        axis=axis,
-        tensor_scale=tensor_scale,
+        source.shape,
+        axis,
+        np.empty(data_shape, np.uint8),
+        np.empty(scales_shape, scheme.scale),
+        np.empty(scales_shape, zero_point_dtype(scheme)) if scheme.zero_point else None,
+        checked_tensor_scale(scheme, tensor_scale),
     )
     if result.tensor_scale < _LEAST_TENSOR_SCALE:
         raise ValueError(
             f"to quantise, tensor_scale must be at least 2**-120 ({_LEAST_TENSOR_SCALE:.3g}); "
             f"got {tensor_scale}"
         )
-    how = _quantization(scheme, float(result.tensor_scale), scale_rounding, rounding)
-    _narrowfloat.quantize(how, values, data, scales, seed)
+    _narrowfloat.quantize(
+        values, result._kernel_parts(), thresholds[scale_rounding], ROUNDINGS[rounding], seed
+    )
     return result

@@ -1,62 +1,244 @@
-"""The table of block-scaled schemes."""
+"""How an array is scaled, and the schemes that have names."""
 
-from dataclasses import dataclass
-from functools import cached_property, lru_cache
-from typing import Any
+import functools
+import operator
+from collections.abc import Sequence
+from typing import Any, Self, TypeAlias
+
+from numpy.typing import DTypeLike
 
 import numpy as np
 
-from .._narrowfloat import BlockScheme
 from .._rounding.cast import require_choice
-from .._types.formats import as_dtype, layout_of
+from .._types.families import bits_of, our_type
+from .._types.formats import as_dtype, layout_of, twin
+from .._types.iinfo import iinfo
 
+Block: TypeAlias = tuple[int | None, ...]
 
-@dataclass(frozen=True)
-class Scheme:
-    element: str
-    scale: str = "float8_e8m0fnu"
-    block: int = 32
-
-    @cached_property
-    def bits(self) -> int:
-        return 8 if self.element == "int8" else layout_of(self.element).bits
-
-    @cached_property
-    def largest(self) -> float:
-        """The largest element, before scaling."""
-        return 127 / 64 if self.element == "int8" else float(np.finfo(as_dtype(self.element)).max)
-
-    @cached_property
-    def mantissa_bits(self) -> int:
-        return 6 if self.element == "int8" else layout_of(self.element).mantissa_bits
-
-    @cached_property
-    def has_tensor_scale(self) -> bool:
-        return self.scale != "float8_e8m0fnu"
-
-    @cached_property
-    def dtypes(self) -> tuple[np.dtype[Any], np.dtype[Any]]:
-        return as_dtype(self.element), as_dtype(self.scale)
-
-
-SCHEMES = {
-    "mxfp8_e4m3": Scheme("float8_e4m3fn"),
-    "mxfp8_e5m2": Scheme("float8_e5m2"),
-    "mxfp6_e2m3": Scheme("float6_e2m3fn"),
-    "mxfp6_e3m2": Scheme("float6_e3m2fn"),
-    "mxfp4": Scheme("float4_e2m1fn"),
-    "mxint8": Scheme("int8"),
-    "nvfp4": Scheme("float4_e2m1fn", scale="float8_e4m3fn", block=16),
+_POWERS = "float8_e8m0fnu"
+# The element, the block and the scale.
+_PRESETS: dict[str, tuple[str, Block, str]] = {
+    "mxfp8_e4m3": ("float8_e4m3fn", (32,), _POWERS),
+    "mxfp8_e5m2": ("float8_e5m2", (32,), _POWERS),
+    "mxfp6_e2m3": ("float6_e2m3fn", (32,), _POWERS),
+    "mxfp6_e3m2": ("float6_e3m2fn", (32,), _POWERS),
+    "mxfp4": ("float4_e2m1fn", (32,), _POWERS),
+    "mxint8": ("int8", (32,), _POWERS),
+    "nvfp4": ("float4_e2m1fn", (16,), "float8_e4m3fn"),
+    "fp8_tensor": ("float8_e4m3fn", (None, None), "float32"),
+    "fp8_channel": ("float8_e4m3fn", (1, None), "float32"),
+    "fp8_block": ("float8_e4m3fn", (128, 128), "float32"),
+    "int8_channel": ("int8", (1, None), "float32"),
+    "int4_group": ("int4", (128,), "float32"),
 }
 
 
-def scheme_named(name: str) -> Scheme:
-    require_choice("scheme", name, SCHEMES)
-    return SCHEMES[name]
+def _as_ours(dtype: DTypeLike) -> np.dtype[Any]:
+    given = as_dtype(dtype)
+    return np.dtype(our_type(given) or given.type)
 
 
-@lru_cache  # making one takes as long as a small kernel
-def kernel_scheme(name: str, tensor_scale: float) -> BlockScheme:
-    scheme = SCHEMES[name]
-    element, scale = scheme.dtypes
-    return BlockScheme(element=element, scale=scale, length=scheme.block, tensor_scale=tensor_scale)
+def _checked_element(dtype: DTypeLike) -> np.dtype[Any]:
+    element = _as_ours(dtype)
+    is_small_integer = issubclass(element.type, np.integer) and element.itemsize == 1
+    if not is_small_integer and not twin(element):
+        raise TypeError(
+            f"element must be a narrow float, a narrow integer, int8 or uint8; got {element}"
+        )
+    return element
+
+
+def can_scale(dtype: np.dtype[Any]) -> bool:
+    if not twin(dtype):
+        return dtype.type is np.float32
+    layout = layout_of(dtype)
+    has_fractions = layout.mantissa_bits > 0 and layout.bits >= 8 and layout.nan != "none"
+    return has_fractions or dtype.type.__name__ == _POWERS
+
+
+def _checked_scale(dtype: DTypeLike) -> np.dtype[Any]:
+    if not can_scale(scale := _as_ours(dtype)):
+        raise TypeError(
+            f"scale must be float32, or a format of 8 or 16 bits that has a NaN; got {scale}"
+        )
+    return scale
+
+
+def _checked_block(block: int | Sequence[int | None] | None) -> Block:
+    given = block if isinstance(block, Sequence | np.ndarray) else [block]
+    extents = tuple(None if each is None else operator.index(each) for each in given)
+    if not extents or any(each is not None and each < 1 for each in extents):
+        raise ValueError(f"block must hold positive lengths, or None for an axis; got {block!r}")
+    return extents
+
+
+def _describe(element: str, block: Block, scale: str, zero_point: bool = False) -> str:
+    while len(block) > 1 and block[0] == 1:
+        block = block[1:]
+    return f"Scheme({element}, {block}, {scale}{', zero_point=True' * zero_point})"
+
+
+_NAMES = {_describe(*preset): name for name, preset in _PRESETS.items()}
+
+
+class Scheme(str):
+    """How a `BlockArray` is scaled: a value is `(element - zero point) * scale`.
+
+    A scheme is also a string. That is the preset's name if there is one, so that
+    `q.scheme == "mxfp4"` works. It has its parameters as attributes.
+
+    Parameters
+    ----------
+    element : dtype
+        One of narrowfloat's floats or integers, or int8 or uint8.
+    block : int or sequence of int or None
+        The shape, over the array's last axes, of the elements that share a scale. None stands for
+        a whole axis. Blocks at the end of an axis may be short.
+    scale : dtype, default np.float32
+        float32, or a format of 16 or 8 bits. float8_e8m0fnu gives powers of two, as in MX. Other
+        scales of 8 bits are multiplied by a float32 for the whole array, as in NVFP4.
+    zero_point : bool, default False
+        Whether each block has a zero point. It needs integer elements, and scales of 16 or 32 bits.
+
+    Raises
+    ------
+    TypeError
+        If `element` or `scale` is another dtype.
+    ValueError
+        If `block` is not a shape, or the scheme cannot have a zero point.
+
+    Examples
+    --------
+    >>> nf.Scheme(nf.float8_e4m3fn, (128, 128))
+    'fp8_block'
+    >>> nf.Scheme(nf.uint4, 32, nf.bf16, zero_point=True)
+    Scheme(uint4, (32,), bfloat16, zero_point=True)
+    """
+
+    element: np.dtype[Any]
+    block: Block
+    scale: np.dtype[Any]
+    zero_point: bool
+
+    def __new__(
+        cls,
+        element: DTypeLike,
+        block: int | Sequence[int | None] | None,
+        scale: DTypeLike = np.float32,
+        *,
+        zero_point: bool = False,
+    ) -> Self:
+        element, scale = _checked_element(element), _checked_scale(scale)
+        block, zero_point = _checked_block(block), bool(zero_point)
+        if zero_point and (twin(element) or scale.itemsize == 1):
+            raise ValueError(
+                "a zero point needs integer elements, and scales of 16 or 32 bits; "
+                f"got {element} and {scale}"
+            )
+        text = _describe(element.type.__name__, block, scale.type.__name__, zero_point)
+        scheme = super().__new__(cls, _NAMES.get(text, text))
+        vars(scheme).update(element=element, block=block, scale=scale, zero_point=zero_point)
+        return scheme
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError("a Scheme cannot be changed")
+
+    def __repr__(self) -> str:
+        return super().__repr__() if self in _PRESETS else str(self)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        make = functools.partial(Scheme, zero_point=self.zero_point)
+        return make, (self.element.type, self.block, self.scale.type)
+
+    @functools.cached_property
+    def bits(self) -> int:
+        """The bits that an element takes."""
+        return 16 if self.element.itemsize == 2 else bits_of(self.element)
+
+    @functools.cached_property
+    def has_tensor_scale(self) -> bool:
+        """Whether the scales are multiplied by one for the whole array."""
+        return self.scale.itemsize == 1 and self.scale.type.__name__ != _POWERS
+
+    @functools.cached_property
+    def largest(self) -> float:
+        """The largest element. With scales that are powers of two, integers count fractions."""
+        if twin(self.element):
+            return float(np.finfo(self.element).max)
+        top = int(iinfo(self.element).max)
+        return 2 * top / (top + 1) if self.scale.type.__name__ == _POWERS else top
+
+    @functools.cached_property
+    def mantissa_bits(self) -> int:
+        """The bits of the largest element that follow its first."""
+        if twin(self.element):
+            return layout_of(self.element).mantissa_bits
+        return int(iinfo(self.element).max).bit_length() - 1
+
+    def block_shape(self, shape: Sequence[int]) -> tuple[int, ...]:
+        """Return a block's length along each axis of an array.
+
+        Parameters
+        ----------
+        shape : sequence of int
+            The array's shape.
+
+        Returns
+        -------
+        tuple of int
+            One length for each axis, which is at least 1 and may exceed the axis.
+
+        Raises
+        ------
+        TypeError
+            If `shape` is not a sequence.
+
+        Examples
+        --------
+        >>> nf.Scheme(np.int8, (1, None)).block_shape((8, 4, 64))
+        (1, 1, 64)
+        """
+        return tuple(
+            extent or size or 1
+            for extent, size in zip(full_block(self, len(shape)), shape, strict=True)
+        )
+
+
+Scheme.__module__ = "narrowfloat"
+
+SCHEMES = {name: Scheme(*preset) for name, preset in _PRESETS.items()}
+
+
+def as_scheme(scheme: str) -> Scheme:
+    if isinstance(scheme, Scheme):
+        return scheme
+    if type(scheme) is not str or scheme not in SCHEMES:
+        require_choice("scheme", scheme, SCHEMES)
+    return SCHEMES[scheme]
+
+
+def full_block(scheme: Scheme, ndim: int) -> Block:
+    """The block, with one entry for each axis."""
+    return ((1,) * ndim + scheme.block)[len(scheme.block) :]
+
+
+def with_block(scheme: Scheme, block: Block) -> Scheme:
+    if block == full_block(scheme, len(block)) and len(block) >= len(scheme.block):
+        return scheme
+    return Scheme(scheme.element, block, scheme.scale, zero_point=scheme.zero_point)
+
+
+def to_json(scheme: Scheme) -> str | dict[str, Any]:
+    if scheme in SCHEMES:
+        return str(scheme)
+    return {
+        "element": np.lib.format.dtype_to_descr(scheme.element),
+        "block": scheme.block,
+        "scale": np.lib.format.dtype_to_descr(scheme.scale),
+        "zero_point": scheme.zero_point,
+    }
+
+
+def from_json(stored: Any) -> Scheme:
+    return Scheme(**stored) if isinstance(stored, dict) else as_scheme(stored)
