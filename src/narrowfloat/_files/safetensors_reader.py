@@ -15,6 +15,7 @@ import numpy as np
 
 from .._exchange.packing import packed_bytes, unpack
 from .._types.formats import Array, as_dtype
+from .json_reader import read_json_object
 
 StrPath: TypeAlias = str | os.PathLike[str]
 
@@ -107,11 +108,8 @@ def open_file(path: StrPath) -> File:
 
 def _read_index(path: Path) -> tuple[dict[str, str], dict[str, str]]:
     """Each tensor's shard, and the index's own metadata as text."""
-    try:
-        index = json.loads(path.read_bytes())
-    except (ValueError, RecursionError) as error:
-        raise ValueError(f"{path} is not a valid index of shards: {error}") from error
-    shard_of = index.get("weight_map") if isinstance(index, dict) else None
+    index = read_json_object(path, "index of shards")
+    shard_of = index.get("weight_map")
     if not isinstance(shard_of, dict):
         raise ValueError(f'{path} is not an index of shards: it has no "weight_map" object')
     for name, shard in shard_of.items():

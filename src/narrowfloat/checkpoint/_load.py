@@ -1,31 +1,110 @@
 """Opens a model: its configuration, and its tensors with each weight's parts put together."""
 
+import re
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from .._files.json_reader import read_json_object
-from .._files.safetensors_reader import StrPath, Tensor, open_checkpoint
+from .._files.safetensors_reader import BLOCKS_KEY, File, StrPath, Tensor, open_checkpoint
 from .._scaled.block_array import BlockArray
+from ..safetensors import load_file
+from . import _compressed_tensors, _deepseek, _gpt_oss, _leftovers, _modelopt
+from ._parts import Parts
+
+# By "quant_method".
+_LAYOUTS = {
+    "compressed-tensors": _compressed_tensors.read,
+    "fp8": _deepseek.read,
+    "modelopt": _modelopt.read,
+    "mxfp4": _gpt_oss.read,
+}
 
 
-class Model(NamedTuple):
+@dataclass
+class Model:
     folder: Path
-    config: dict[str, Any]  # config.json; empty if there is none
     tensors: dict[str, Tensor | BlockArray]  # mapped, and not yet read
     # The tensors that only serve the quantisation: the scales of activations and of the KV cache.
-    activation_scales: frozenset[str]
+    activation_scales: frozenset[str] = frozenset()
+
+    @cached_property
+    def config(self) -> dict[str, Any]:
+        """config.json; empty if there is none."""
+        path = self.folder / "config.json"
+        return read_json_object(path) if path.exists() else {}
+
+
+def _settings(model: Model) -> dict[str, Any]:
+    """How the model says that it is quantised; empty if it does not."""
+    config = model.config
+    settings = (
+        config.get("quantization_config")
+        or (config.get("text_config") or {}).get("quantization_config")
+        or config.get("compression_config")
+        or {}
+    )
+    if settings.get("quant_method"):
+        return dict(settings)
+    if (path := model.folder / "hf_quant_config.json").exists():
+        return read_json_object(path) | {"quant_method": "modelopt"}
+    return settings and settings | {"quant_method": settings.get("quant_library")}
+
+
+def _saved_block_arrays(shard: File) -> tuple[dict[str, BlockArray], set[str]]:
+    """Those that `save_file` wrote, and the names of their parts."""
+    if BLOCKS_KEY not in shard.metadata:
+        return {}, set()
+    loaded = load_file(shard.path)
+    arrays = {name: value for name, value in loaded.items() if isinstance(value, BlockArray)}
+    return arrays, shard.tensors.keys() - loaded.keys()
+
+
+def _assemble_weights(model: Model, stored: dict[str, Tensor], settings: dict[str, Any]) -> None:
+    # gpt-oss's is the one layout that can be told from the tensors alone.
+    method = settings["quant_method"] if settings else "mxfp4"
+    if method not in _LAYOUTS:
+        raise ValueError(
+            f"its quant_method is {method!r}; narrowfloat reads {', '.join(map(repr, _LAYOUTS))}"
+        )
+    _leftovers.refuse_foreign(stored)
+    parts = Parts(stored)
+    weights = _LAYOUTS[method](parts, settings)
+    left = {name: tensor for name, tensor in stored.items() if name not in parts.used}
+    if clashes := weights.keys() & left.keys():
+        raise ValueError(f"{min(clashes)!r} is stored both quantised and not")
+    _leftovers.refuse_codes(left, settings)
+    model.tensors |= left | weights
+    if settings:
+        model.activation_scales = _leftovers.calibration_scales(left)
 
 
 def open_model(path: StrPath) -> Model:
+    path = Path(path)
     shards = open_checkpoint(path).shards
-    folder = Path(path) if Path(path).is_dir() else Path(path).parent
-    config = read_json_object(folder / "config.json") if (folder / "config.json").exists() else {}
-    if config.get("quantization_config"):
-        raise ValueError(f"{path} is quantised in a layout that narrowfloat does not read")
-    tensors: dict[str, Tensor | BlockArray] = {
-        name: tensor for shard in shards for name, tensor in shard.tensors.items()
-    }
-    return Model(folder, config, tensors, frozenset())
+    model = Model(path if path.is_dir() else path.parent, {})
+    stored: dict[str, Tensor] = {}
+    for shard in shards:
+        arrays, their_parts = _saved_block_arrays(shard)
+        model.tensors |= arrays
+        stored |= {name: each for name, each in shard.tensors.items() if name not in their_parts}
+
+    # A file of plain floats, such as an adapter, may have nothing to do with the config beside it.
+    is_one_file = [shard.path for shard in shards] == [path]
+    is_plain = is_one_file and _leftovers.is_plain(stored)
+    try:
+        _assemble_weights(model, stored, {} if is_plain else _settings(model))
+    except ValueError as error:
+        is_shard = is_one_file and re.search(r"-\d+-of-\d+\.", path.name)
+        advice = "; this is one shard, so name its folder" if is_shard else ""
+        raise ValueError(f"cannot load {path}: {error}{advice}") from error
+    except (TypeError, KeyError, AttributeError, re.error) as error:
+        raise ValueError(
+            f"cannot load {path}: its quantization_config is malformed: {error!r}"
+        ) from error
+    model.tensors = dict(sorted(model.tensors.items()))
+    return model
 
 
 def load(path: StrPath) -> dict[str, Any]:
