@@ -24,7 +24,7 @@ def _measure(
 ) -> tuple[dict[str, Any], Summary]:
     record: dict[str, Any] = {
         "name": tensor.name,
-        "dtype": str(tensor.dtype),
+        "dtype": tensor.scheme or str(tensor.dtype),
         "shape": list(tensor.shape),
     }
     summary, loss = Summary(), Loss()

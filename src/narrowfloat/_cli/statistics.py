@@ -9,11 +9,12 @@ import numpy as np
 
 from .._functions.tally import tally
 from .._rounding.cast import cast
+from .._scaled.block_array import BlockArray
 from .._scaled.quantize import quantize, tensor_scale_for
-from .._scaled.schemes import SCHEMES
+from .._scaled.schemes import SCHEMES, Scheme
 from .._types.formats import Array, layout_of, twin
 from .._types.iinfo import iinfo
-from .tensor_files import StoredTensor
+from .tensor_files import PIECE, StoredTensor
 
 # Binade b holds the magnitudes from 2^(b - 1) up to 2^b.
 LOWEST_BINADE, BINADES = -1073, 2098
@@ -109,18 +110,68 @@ class Loss:
         self.add(values, counts, rounded, overflows)
 
     def add_blocks(self, tensor: StoredTensor, name: str, summary: Summary) -> None:
-        scheme = SCHEMES[name]
-        tensor_scale = tensor_scale_for(scheme, max(-summary.low, summary.high, 0))
-        for piece in tensor.row_pieces():
-            blocks = quantize(piece, name, tensor_scale=tensor_scale)
-            scales = blocks.scales.astype(np.float64) * tensor_scale
-            values, rounded = piece.astype(np.float64), blocks.dequantize(np.float64)
-            scaled = values / np.repeat(scales, scheme.block, 1)[:, : piece.shape[1]]
-            clipped = _beyond(scaled, scheme.largest, scheme.mantissa_bits, False)
+        if tensor.size == 0:
+            return
+        largest = max(-summary.low, summary.high, 0)
+        for piece, blocks in _quantized_pieces(tensor, SCHEMES[name], largest):
+            own = np.s_[..., : piece.shape[-1]]
+            values, rounded = piece.astype(np.float64), blocks.dequantize(np.float64)[own]
+            clipped = _saturates(values / _scale_of_each(blocks)[own], blocks.scheme)
             if summary.nans or summary.infinities:
                 finite = np.isfinite(values)
                 values, rounded, clipped = values[finite], rounded[finite], clipped[finite]
             self.add(values, np.broadcast_to(1.0, values.shape), rounded, clipped)
+
+
+def _quantized_pieces(
+    tensor: StoredTensor, scheme: Scheme, largest: float
+) -> Iterator[tuple[Array, BlockArray]]:
+    """Each piece, quantised with the scales that it has as a part of the whole tensor."""
+    height, width = (1, *scheme.block)[-2:]
+    length = tensor.shape[-1] if tensor.shape else 1
+    if width is None:
+        yield from _quantized_rows(
+            tensor, scheme, length if height else math.prod(tensor.shape[-2:])
+        )
+        return
+    is_tiled = height is not None and height > 1 and len(tensor.shape) > 1
+    pieces = tensor.tile_pieces(height or 1, width) if is_tiled else tensor.row_pieces(length)
+    tensor_scale = tensor_scale_for(scheme, largest) if scheme.has_tensor_scale else None
+    for piece in pieces:
+        yield piece, quantize(piece, scheme, tensor_scale=tensor_scale)
+
+
+def _quantized_rows(
+    tensor: StoredTensor, scheme: Scheme, length: int
+) -> Iterator[tuple[Array, BlockArray]]:
+    """With one scale for each run of `length` values. A result may have one column too many."""
+    by_row = Scheme(scheme.element, (1, None), scheme.scale)
+    if length <= PIECE:
+        for piece in tensor.row_pieces(length):
+            yield piece, quantize(piece, by_row)
+        return
+    # A part of a row takes the whole row's scale if the row's largest magnitude is put beside it.
+    pieces_in_row = -(-length // PIECE)
+    peaks = np.array([np.abs(piece).max() for piece in tensor.row_pieces(length)])
+    peaks = peaks.reshape(-1, pieces_in_row).max(1).repeat(pieces_in_row)
+    for piece, peak in zip(tensor.row_pieces(length), peaks, strict=True):
+        yield piece, quantize(np.append(piece, peak)[None], by_row)
+
+
+def _scale_of_each(blocks: BlockArray) -> Array:
+    scales = blocks.scales.astype(np.float64) * blocks.tensor_scale
+    for axis, extent in enumerate(blocks.scheme.block_shape(blocks.shape)):
+        if extent > 1:
+            scales = scales.take(np.arange(blocks.shape[axis]) // extent, axis)
+    return scales
+
+
+def _saturates(scaled: Array, scheme: Scheme) -> Array:
+    # mxint8's elements count 64ths.
+    if issubclass(scheme.element.type, np.integer) and scheme != "mxint8":
+        limits, nearest = iinfo(scheme.element), np.rint(scaled)
+        return np.asarray((nearest < limits.min) | (nearest > limits.max))
+    return _beyond(scaled, scheme.largest, scheme.mantissa_bits, False)
 
 
 def _beyond(values: Array, largest: float, mantissa_bits: int, ties_away: bool) -> Array:

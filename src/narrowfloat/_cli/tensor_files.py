@@ -13,13 +13,16 @@ from typing import IO, Any, NamedTuple
 import numpy as np
 
 from .._exchange.arrays import asarray
-from .._files.safetensors_reader import DTYPES, open_checkpoint
+from .._files.safetensors_reader import DTYPES, Tensor
+from .._scaled.block_array import BlockArray
 from .._types.formats import Array
+from ..checkpoint._load import open_model
 
 # A multiple of every block's length.
 PIECE = 1 << 18
 
-# Gives the elements from a start, in the order in which they are stored; starts only rise.
+# Gives the elements from a start, in the order in which they are stored; each read
+# begins where the last one ended.
 Reader = Callable[[int, int], Array]
 
 
@@ -29,6 +32,7 @@ class StoredTensor(NamedTuple):
     shape: tuple[int, ...]
     open: Callable[[], AbstractContextManager[Reader]]
     fortran_order: bool = False
+    scheme: str | None = None  # of a quantised weight, whose values are read
 
     @property
     def size(self) -> int:
@@ -39,23 +43,41 @@ class StoredTensor(NamedTuple):
             for start in range(0, self.size, PIECE):
                 yield asarray(read(start, min(PIECE, self.size - start)))
 
-    def row_pieces(self) -> Iterator[Array]:
-        """Matrices that hold whole rows of the last axis, or a part of one that starts a block."""
-        length = max(self.shape[-1], 1) if self.shape else 1
-        band = max(PIECE // length, 1) * length
+    @contextmanager
+    def _open_in_c_order(self) -> Iterator[Reader]:
         with self.open() as read:
-            # In Fortran order each row is scattered over the whole tensor.
-            whole = (
-                read(0, self.size).reshape(self.shape, order="F") if self.fortran_order else None
-            )
+            if self.fortran_order:  # each row is scattered over the whole tensor
+                whole = read(0, self.size).reshape(self.shape, order="F")
+                yield lambda start, count: whole.flat[start : start + count]
+            else:
+                yield read
+
+    def row_pieces(self, length: int) -> Iterator[Array]:
+        """Matrices that hold whole rows of that length, or a part of one that starts a block."""
+        band = max(PIECE // length, 1) * length
+        with self._open_in_c_order() as read:
             for first in range(0, self.size, band):
                 end = min(first + band, self.size)
                 for start in range(first, end, PIECE):
                     count = min(PIECE, end - start)
-                    piece = (
-                        read(start, count) if whole is None else whole.flat[start : start + count]
-                    )
-                    yield asarray(piece).reshape(-1, min(length, count))
+                    yield asarray(read(start, count)).reshape(-1, min(length, count))
+
+    def tile_pieces(self, height: int, width: int) -> Iterator[Array]:
+        """Parts of the matrices in the last two axes, cut between tiles of that size."""
+        rows, length = self.shape[-2:]
+        if rows * length <= PIECE:
+            for piece in self.row_pieces(rows * length):
+                yield piece.reshape(-1, rows, length)
+            return
+        band_rows = max(PIECE // (height * length), 1) * height
+        columns = max(PIECE // (min(band_rows, rows) * width), 1) * width
+        with self._open_in_c_order() as read:
+            for matrix in range(0, self.size, rows * length):
+                for row in range(0, rows, band_rows):
+                    count = min(band_rows, rows - row) * length
+                    band = asarray(read(matrix + row * length, count)).reshape(-1, length)
+                    for column in range(0, length, columns):
+                        yield band[:, column : column + columns]
 
 
 @contextmanager
@@ -133,8 +155,47 @@ def _npz_tensors(path: Path) -> list[StoredTensor]:
     ]
 
 
-def _already_open(read: Reader) -> Callable[[], AbstractContextManager[Reader]]:
-    return lambda: nullcontext(read)
+def _dequantized_runs(weight: BlockArray) -> Iterator[Array]:
+    """Its values in C order, a few rows at a time."""
+    row_size = weight.size // len(weight)
+    if weight.ndim > 2 and len(weight.scales) == len(weight) and row_size > PIECE:
+        for index in range(len(weight)):
+            yield from _dequantized_runs(weight[index])
+        return
+    # A multiple of each of the block's extents, whichever of them lies along the first axis.
+    block_rows = math.lcm(*filter(None, weight.scheme.block))
+    if len(weight.scales) == len(weight):
+        block_rows = 1
+    step = max(PIECE // (row_size * block_rows), 1) * block_rows
+    for row in range(0, len(weight), step):
+        yield weight[row : row + step].dequantize().ravel()
+
+
+def _dequantizing_reader(weight: BlockArray) -> Reader:
+    runs, held = _dequantized_runs(weight), np.empty(0, np.float32)
+
+    def read(_: int, count: int) -> Array:
+        nonlocal held
+        found = [held]
+        while sum(map(len, found)) < count:
+            found.append(next(runs))
+        piece, held = np.split(np.concatenate(found) if len(found) > 1 else held, [count])
+        return piece
+
+    return read
+
+
+def _model_tensor(name: str, tensor: Tensor | BlockArray) -> StoredTensor:
+    if isinstance(tensor, Tensor):
+        dtype = DTYPES[tensor.file_dtype]
+        return StoredTensor(name, dtype, tensor.shape, lambda: nullcontext(tensor.elements))
+    return StoredTensor(
+        name,
+        np.dtype(np.float32),
+        tensor.shape,
+        lambda: nullcontext(_dequantizing_reader(tensor)),
+        scheme=str(tensor.scheme),
+    )
 
 
 def tensors_in(path: Path) -> list[StoredTensor]:
@@ -145,13 +206,4 @@ def tensors_in(path: Path) -> list[StoredTensor]:
             return [_npy_tensor(path.stem, lambda: path.open("rb"), path.stat().st_size)]
         if magic.startswith(b"PK\x03\x04") or path.suffix.lower() == ".npz":
             return _npz_tensors(path)
-    return [
-        StoredTensor(
-            name,
-            DTYPES[tensor.file_dtype],
-            tensor.shape,
-            _already_open(tensor.elements),
-        )
-        for shard in open_checkpoint(path).shards
-        for name, tensor in shard.tensors.items()
-    ]
+    return [_model_tensor(name, tensor) for name, tensor in open_model(path).tensors.items()]
