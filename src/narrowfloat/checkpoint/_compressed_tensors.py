@@ -78,6 +78,8 @@ def _groups_by_target(settings: dict[str, Any]) -> dict[str, _Group]:
         if (order := weights.get("actorder")) not in (None, False, "weight", "static"):
             raise ValueError(f"narrowfloat does not read reordered groups (actorder={order!r})")
         kind, bits = weights.get("type", "int").lower(), weights.get("num_bits", 8)
+        if type(bits) is not int:
+            raise ValueError(f"num_bits must be an integer; got {bits!r}")
         group = _Group(kind, bits, _block(weights), weights.get("symmetric", True))
         groups |= dict.fromkeys(entry["targets"], group)
     return groups
