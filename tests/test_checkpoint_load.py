@@ -203,6 +203,7 @@ BYTES = np.ones((4, 8), np.uint8)
         (CHANNELS | {"a.weight_g_idx": np.arange(4)}, FP8, "actorder"),
         (CHANNELS, compressed(("Linear", BY_CHANNEL | {"actorder": "group"})), "actorder"),
         (CHANNELS, compressed(("Linear", BY_CHANNEL | {"num_bits": 5})), "5-bit float"),
+        (CHANNELS, compressed(("Linear", BY_CHANNEL | {"num_bits": "8"})), "num_bits"),
         (CHANNELS, compressed(("re:(", BY_CHANNEL)), "malformed"),
         (CHANNELS, compressed(), "no config group"),
         (CHANNELS, FP8 | {"format": "marlin-24"}, "marlin-24"),
@@ -261,6 +262,21 @@ def test_inspect_as_a_scheme_matches_quantising_whole_tensors(tmp_path, inspect,
         relative = np.linalg.norm(error) / (np.linalg.norm(x.astype(float)) or 1)
         assert records[name]["relative_error"] == pytest.approx(relative, 1e-9), name
         assert records[name]["max_error"] == np.abs(error).max(initial=0), name
+
+
+@pytest.mark.parametrize("scheme", ["fp8_tensor", "fp8_channel", "int8_channel"])
+@pytest.mark.parametrize("special", [np.nan, np.inf])
+def test_inspect_as_a_scheme_on_long_rows_that_are_not_finite(
+    tmp_path, inspect, rng, quietly, scheme, special
+):
+    x = rng.normal(size=(2, 270_000)).astype(np.float32)
+    x[0, :2] = special, 100
+    np.save(tmp_path / "x.npy", x)
+    record = inspect(tmp_path / "x.npy", "--as", scheme)["x"]
+    error = (nf.quantize(x, scheme).dequantize(float) - x)[np.isfinite(x)]
+    assert record["invalid"] == np.isnan(error).sum()
+    relative = np.sqrt(np.nansum(error**2)) / np.linalg.norm(x[np.isfinite(x)].astype(float))
+    assert record["relative_error"] == pytest.approx(relative, 1e-9)
 
 
 def test_loading_and_inspecting_hold_no_whole_weight(save, inspect, peak_heap):

@@ -144,18 +144,19 @@ def _quantized_pieces(
 def _quantized_rows(
     tensor: StoredTensor, scheme: Scheme, length: int
 ) -> Iterator[tuple[Array, BlockArray]]:
-    """With one scale for each run of `length` values. A result may have one column too many."""
+    """With one scale for each run of `length` values. A result may have extra columns."""
     by_row = Scheme(scheme.element, (1, None), scheme.scale)
     if length <= PIECE:
         for piece in tensor.row_pieces(length):
             yield piece, quantize(piece, by_row)
         return
-    # A part of a row takes the whole row's scale if the row's largest magnitude is put beside it.
+    # A part of a row takes the whole row's scale if the row's extremes are put beside it.
     pieces_in_row = -(-length // PIECE)
-    peaks = np.array([np.abs(piece).max() for piece in tensor.row_pieces(length)])
-    peaks = peaks.reshape(-1, pieces_in_row).max(1).repeat(pieces_in_row)
-    for piece, peak in zip(tensor.row_pieces(length), peaks, strict=True):
-        yield piece, quantize(np.append(piece, peak)[None], by_row)
+    magnitudes = map(np.abs, tensor.row_pieces(length))
+    peaks = np.array([(m.max(), m[np.isfinite(m)].max(initial=0)) for m in magnitudes])
+    peaks = peaks.reshape(-1, pieces_in_row, 2).max(1).repeat(pieces_in_row, 0)
+    for piece, of_row in zip(tensor.row_pieces(length), peaks, strict=True):
+        yield piece, quantize(np.append(piece, of_row)[None], by_row)
 
 
 def _scale_of_each(blocks: BlockArray) -> Array:
