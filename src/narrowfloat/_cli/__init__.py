@@ -43,6 +43,27 @@ def _parser() -> argparse.ArgumentParser:
     inspect.add_argument(
         "--plot", metavar="OUT.png", help="draw the magnitudes against the format's range"
     )
+
+    convert = commands.add_parser("convert", help="write a model in another format or scheme")
+    convert.add_argument("source", help="a model's folder, an index of shards or a .safetensors")
+    convert.add_argument("target", help="a new or empty folder")
+    convert.add_argument(
+        "--to",
+        required=True,
+        metavar="FORMAT",
+        help="a format such as bfloat16, or a scheme such as fp8_block, int4_group or nvfp4",
+    )
+    convert.add_argument(
+        "--keep",
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="PATTERN",
+        help="more tensors to leave as they are, such as down_proj or 'layers.0.*_proj'",
+    )
+    convert.add_argument(
+        "--shard-size", type=float, default=5, metavar="GB", help="the most in one file (default 5)"
+    )
     return parser
 
 

@@ -1,0 +1,240 @@
+"""Quantises linear layers into compressed-tensors' layout, which transformers and vLLM load."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from .._files.safetensors_reader import Tensor
+from .._files.safetensors_writer import Entry, Group
+from .._scaled.block_array import BlockArray
+from .._scaled.quantize import quantize
+from .._scaled.schemes import SCHEMES, Scheme
+from .._types.formats import Array, as_dtype
+from . import _layers
+from ._pieces import Loss, row_pieces
+
+
+class _Format(NamedTuple):
+    name: str
+    suffix: str  # of the tensor that holds the elements
+    dtype: str  # of that tensor
+    scale_dtype: str | None = None  # None for floats of the model's dtype
+    scale_rounding: Literal["floor", "rceil", "even"] = "floor"
+
+
+# Both rules for a power-of-two scale lose less than "floor", which saturates a block's largest.
+_BY_PRESET = {
+    "mxfp8_e4m3": _Format("mxfp8-quantized", "", "float8_e4m3fn", "uint8", "rceil"),
+    "mxfp4": _Format("mxfp4-pack-quantized", "_packed", "uint8", "uint8", "even"),
+    "nvfp4": _Format("nvfp4-pack-quantized", "_packed", "uint8", "float8_e4m3fn"),
+}
+_INTEGERS = _Format("pack-quantized", "_packed", "int32")
+_BY_ELEMENT = {
+    "float8_e4m3fn": _Format("float-quantized", "", "float8_e4m3fn"),
+    "int8": _INTEGERS,
+    "int4": _INTEGERS,
+}
+# Integers are stored with half their range added, which flips the top bit of each.
+_TOP_BITS = {4: 0x88, 8: 0x80}
+
+
+def _strategy(scheme: Scheme) -> dict[str, Any] | None:
+    """The configuration's words for the shape of a block, if it has any."""
+    match (1, *scheme.block) if len(scheme.block) == 1 else scheme.block:
+        case (None, None):
+            return {"strategy": "tensor"}
+        case (1, None):
+            return {"strategy": "channel"}
+        case (1, length):
+            strategy = "tensor_group" if scheme.has_tensor_scale else "group"
+            return {"strategy": strategy, "group_size": length}
+        case (int(height), int(width)):
+            return {"strategy": "block", "block_structure": [height, width]}
+    return None
+
+
+def _format_of(scheme: Scheme) -> _Format | None:
+    if scheme.scale.name in ("float32", "bfloat16", "float16") and not scheme.zero_point:
+        return _BY_ELEMENT.get(scheme.element.name)
+    return _BY_PRESET.get(scheme)
+
+
+WRITABLE_PRESETS = [name for name, scheme in SCHEMES.items() if _format_of(scheme)]
+
+
+def _largest_magnitude(name: str, tensor: Tensor | BlockArray) -> float:
+    with np.errstate(all="ignore"):
+        ends = np.array([(piece.min(), piece.max()) for piece in row_pieces(tensor)], np.float32)
+    if not np.isfinite(ends).all():
+        raise _unscalable(name)
+    return float(np.abs(ends).max())
+
+
+def _unscalable(name: str) -> ValueError:
+    return ValueError(
+        f"{name!r} holds a NaN, an infinity or a value too large for any scale; keep that tensor"
+    )
+
+
+def _ignore_list(left: Collection[str], quantized: Collection[str]) -> list[str]:
+    """Names the layers that are left, and also matches them if a loader renames their parents."""
+
+    def endings(layer: str) -> list[str]:
+        parts = layer.split(".")
+        return [".".join(parts[start:]) for start in reversed(range(len(parts)))]
+
+    taken = {ending for layer in quantized for ending in endings(layer)}
+    shortest = {next((e for e in endings(layer) if e not in taken), None) for layer in left}
+    patterns = [rf"(.*\.)?{re.escape(ending)}" for ending in sorted(filter(None, shortest))]
+    # A head that is tied to the embedding is a linear layer with no tensor of its own.
+    names = sorted({*left, "lm_head"})
+    return [*names, *(f"re:({pattern})$" for pattern in (_layers.HEAD, *patterns))]
+
+
+class CompressedTensors:
+    """The layout of one model in one scheme."""
+
+    def __init__(self, scheme: Scheme, model_dtype: np.dtype[Any], config: dict[str, Any]) -> None:
+        format, strategy = _format_of(scheme), _strategy(scheme)
+        if format is None or strategy is None:
+            raise ValueError(
+                f"a checkpoint cannot be converted to {scheme!r}; choose one of "
+                f"{', '.join(WRITABLE_PRESETS)}, or a Scheme of float8_e4m3fn, int8 or int4 with "
+                "float scales and no zero point"
+            )
+        # Loaders round float scales to the model's dtype, so the elements are fitted to those.
+        if format.scale_dtype is None:
+            scheme = Scheme(scheme.element, scheme.block, model_dtype)
+        self._scheme, self._format, self._strategy = scheme, format, strategy
+        self._config = config
+        # compressed-tensors decodes weights with 8-bit scales to bfloat16, whatever the model is.
+        self.required_dtype = "bfloat16" if format.scale_dtype else None
+        self._elements_an_item = 8 * as_dtype(format.dtype).itemsize // scheme.bits
+
+    def obstacle(self, name: str, shape: tuple[int, ...]) -> str | None:
+        """Why the layout cannot hold a linear layer's weight."""
+        if _layers.is_stack_of_experts(name, shape):
+            if str(self._config.get("model_type")).startswith("llama4"):
+                raise ValueError(
+                    f"transformers cannot load Llama 4's stacked experts, such as {name!r}, "
+                    "from a model in this layout; choose a plain format"
+                )
+            return "the layout has no place for a stack of experts"
+        if _layers.is_conv1d(name, self._config):
+            return "the layout has no place for a Conv1D layer"
+        for length in (self._strategy.get("group_size", 1), self._elements_an_item):
+            if shape[1] % length:
+                return f"rows of {shape[1]} do not divide into groups of {length}"
+        return None
+
+    def groups(
+        self, weights: Mapping[str, Tensor | BlockArray], losses: Mapping[str, Loss]
+    ) -> dict[str, Group]:
+        # A matrix that a server joins from several has only one tensor scale.
+        siblings: dict[str, dict[str, Tensor | BlockArray]] = defaultdict(dict)
+        for name, weight in weights.items():
+            siblings[_layers.fused_name(name)][name] = weight
+        return {
+            name: Group(
+                self._entries(name, weight.shape),
+                self._pieces(name, siblings[_layers.fused_name(name)], losses[name]),
+            )
+            for name, weight in weights.items()
+        }
+
+    def _entries(self, name: str, shape: tuple[int, ...]) -> list[Entry]:
+        scheme, format = self._scheme, self._format
+        (rows, columns), (height, width) = shape, scheme.block_shape(shape)
+        per_tensor = self._strategy["strategy"] == "tensor"
+        entries = [
+            Entry(
+                name + format.suffix,
+                as_dtype(format.dtype),
+                (rows, columns // self._elements_an_item),
+            ),
+            Entry(
+                f"{name}_scale",
+                as_dtype(format.scale_dtype or scheme.scale),
+                (1,) if per_tensor else (-(-rows // height), -(-columns // width)),
+            ),
+        ]
+        if format is _INTEGERS:
+            entries.append(Entry(f"{name}_shape", np.dtype(np.int64), (2,)))
+        if scheme.has_tensor_scale:
+            entries.append(Entry(f"{name}_global_scale", np.dtype(np.float32), (1,)))
+        return entries
+
+    def _quantize(self, name: str, values: Array, tensor_scale: float | None) -> BlockArray:
+        rule = self._format.scale_rounding
+        try:
+            with np.errstate(over="raise", invalid="raise", under="ignore"):
+                return quantize(
+                    values, self._scheme, scale_rounding=rule, tensor_scale=tensor_scale
+                )
+        except FloatingPointError:
+            raise _unscalable(name) from None
+
+    def _pieces(
+        self, name: str, siblings: Mapping[str, Tensor | BlockArray], loss: Loss
+    ) -> Iterator[tuple[str, Array]]:
+        scheme, format, weight = self._scheme, self._format, siblings[name]
+        per_tensor = self._strategy["strategy"] == "tensor"
+        tensor_scale = None
+        if format is _INTEGERS:
+            yield f"{name}_shape", np.array(weight.shape, np.int64)
+        if scheme.has_tensor_scale:
+            largest = max(_largest_magnitude(*sibling) for sibling in siblings.items())
+            tensor_scale = float(quantize([largest], scheme).tensor_scale)
+            yield f"{name}_global_scale", np.array([1 / tensor_scale], np.float32)
+        if per_tensor:
+            peak = np.full((1, weight.shape[1]), _largest_magnitude(name, weight), np.float32)
+            yield f"{name}_scale", self._quantize(name, peak, None).scales
+
+        for values in row_pieces(weight, 1 if per_tensor else scheme.block_shape(weight.shape)[0]):
+            # An extra row with the tensor's largest magnitude gives every piece the same scale.
+            rows = np.vstack([values, peak], dtype=np.float32) if per_tensor else values
+            blocks = self._quantize(name, rows, tensor_scale)
+            if not loss.add(values, blocks.dequantize(np.float32)[: len(values)]):
+                raise _unscalable(name)
+            data = blocks.data[: len(values)]
+            if format is _INTEGERS:
+                data = data ^ _TOP_BITS[scheme.bits]
+            yield name + format.suffix, data
+            if not per_tensor:
+                yield f"{name}_scale", blocks.scales
+
+    def quantization_config(
+        self, shapes: Mapping[str, tuple[int, ...]], quantized: Collection[str]
+    ) -> dict[str, Any]:
+        left = {
+            _layers.layer_of(name)
+            for name, shape in shapes.items()
+            if name not in quantized
+            and (_layers.is_matrix(name, shape) or _layers.is_stack_of_experts(name, shape))
+        }
+        weights = {
+            "num_bits": self._scheme.bits,
+            "type": "int" if self._format is _INTEGERS else "float",
+            "symmetric": True,
+            "dynamic": False,
+            **self._strategy,
+        }
+        if self._format.scale_dtype:
+            weights["scale_dtype"] = f"torch.{self._format.scale_dtype}"
+        group = {
+            "targets": ["Linear"],
+            "format": self._format.name,
+            "weights": weights,
+            "input_activations": None,
+            "output_activations": None,
+        }
+        return {
+            "quant_method": "compressed-tensors",
+            "quantization_status": "compressed",
+            "format": self._format.name,
+            "config_groups": {"group_0": group},
+            "ignore": _ignore_list(left, [_layers.layer_of(name) for name in quantized]),
+        }
