@@ -14,3 +14,10 @@ def weights_path() -> str:
 
 def config() -> dict:
     return json.loads(Path(hf_hub_download(REPOSITORY, "config.json")).read_bytes())
+
+
+def folder() -> Path:
+    """The weights, with their configuration and tokenizer."""
+    for name in ("config.json", "tokenizer.json", "tokenizer_config.json"):
+        hf_hub_download(REPOSITORY, name)
+    return Path(weights_path()).parent
