@@ -1,4 +1,4 @@
-"""MX and NVFP4, against torchao."""
+"""Block-scaled arrays, against torchao and against the same steps in torch."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -12,7 +12,57 @@ from .operands import Operand, memory_read
 from .timing import Row
 
 
+def _in_blocks(tensor: torch.Tensor, block: tuple[int, ...]) -> torch.Tensor:
+    return tensor.view(-1, block[0], tensor.shape[1] // block[1], block[1])
+
+
+def _quantize_in_torch(x: torch.Tensor, scheme: nf.Scheme) -> tuple[torch.Tensor, torch.Tensor]:
+    blocks = _in_blocks(x, scheme.block_shape(x.shape))
+    is_float = scheme.element == nf.float8_e4m3fn
+    scales = blocks.abs().amax((1, 3), keepdim=True).float() / (
+        scheme.largest + 0.5 * (not is_float)
+    )
+    scaled = blocks / scales
+    if is_float:
+        return scaled.clamp_(-448, 448).to(torch.float8_e4m3fn), scales
+    codes = scaled.round_().clamp_(-scheme.largest - 1, scheme.largest).to(torch.int8)
+    return codes if scheme.bits == 8 else codes[..., ::2] & 15 | codes[..., 1::2] << 4, scales
+
+
+def _dequantize_in_torch(
+    codes: torch.Tensor, scales: torch.Tensor, bits: int, dtype: torch.dtype
+) -> torch.Tensor:
+    if bits == 4:
+        codes = torch.stack([codes << 4 >> 4, codes >> 4], -1).flatten(-2)
+    return codes.float().mul_(scales).to(dtype)
+
+
+def _float_scales(size: int) -> Iterator[Row]:
+    columns = 1024 if size >= 1 << 17 else 128
+    shape = (max(size // columns // 128, 1) * 128, columns)
+    for scheme in ("fp8_tensor", "fp8_channel", "fp8_block", "int8_channel", "int4_group"):
+        for name in ("float32", "bfloat16"):
+            x = Operand.normal(shape, name)
+            ours = nf.quantize(x.ours, scheme)
+            calls = {
+                "ours": partial(nf.quantize, x.ours, scheme),
+                "torch": partial(_quantize_in_torch, x.torch, ours.scheme),
+            }
+            yield Row("float scales", f"{name} to {scheme}", x.ours.size, calls)
+            theirs = *calls["torch"](), ours.scheme.bits, x.torch.dtype
+            calls = {
+                "ours": partial(ours.dequantize, x.ours.dtype),
+                "torch": partial(_dequantize_in_torch, *theirs),
+            }
+            yield Row("float scales", f"{scheme} to {name}", x.ours.size, calls)
+
+
 def quantization(size: int) -> Iterator[Row]:
+    yield from _float_scales(size)
+    yield from _mx_and_nvfp4(size)
+
+
+def _mx_and_nvfp4(size: int) -> Iterator[Row]:
     from torchao.prototype.mx_formats import mx_tensor, nvfp4_tensor  # slow to import
 
     def to_nvfp4(tensor: torch.Tensor) -> object:
@@ -49,7 +99,15 @@ def products() -> Iterator[Row]:
     for shape in [(1536, 576), (16384, 16384)]:
         weights = np.tile(Operand.normal((512, shape[1]), "bfloat16").ours, (shape[0] // 512, 1))
         vector = Operand.normal(shape[1], "bfloat16").ours
-        for scheme in ("mxfp4", "nvfp4", "mxfp8_e4m3"):
+        for scheme in (
+            "mxfp4",
+            "nvfp4",
+            "mxfp8_e4m3",
+            "fp8_channel",
+            "fp8_block",
+            "int8_channel",
+            "int4_group",
+        ):
             blocks = nf.quantize(weights, scheme)
             calls = {
                 "ours": partial(blocks.__matmul__, vector),
