@@ -132,7 +132,7 @@ class Accumulator {
                                    stage_ + r * pitch);
         runs_.rows[r] = {static_cast<const char*>(run)};
       } else {
-        runs_.rows[r] = row_of<Source>(weights_, at_line, at_depth, length, runs_.scalings[r]);
+        runs_.rows[r] = row_of<Source>(weights_, at_line, at_depth, length, runs_.room[r]);
       }
     }
     if (count < group_) {

@@ -53,7 +53,8 @@ struct Runs {
   int least_exponent;    // that a weight may have, for the pair instruction and these activations
   std::ptrdiff_t ahead;  // the bytes from each run to the one that will follow it
 
-  Scaling scalings[most][std::is_base_of_v<ReadsScalings, Source> ? most_depth / chunk<Source> : 1];
+  FloatScales<std::is_base_of_v<ReadsFloatScales, Source> ? most_depth / chunk<Source> : 1>
+      room[most];
 
   // Call this once `rows` is set.
   void copy_ends(std::size_t count, std::size_t length) {
@@ -64,8 +65,9 @@ struct Runs {
       std::memcpy(end_codes_[r], rows[r].codes + whole * Source::bits / 8,
                   packed_bytes(length - whole, Source::bits));
       ends[r] = {end_codes_[r], end_scales_[r]};
-      if constexpr (std::is_base_of_v<ReadsScalings, Source>) {
-        ends[r].scalings = rows[r].scalings + (whole >> rows[r].shift);
+      if constexpr (std::is_base_of_v<ReadsFloatScales, Source>) {
+        ends[r].scales = rows[r].scales + sizeof(float) * (whole >> rows[r].shift);
+        ends[r].zero_points = rows[r].zero_points + (whole >> rows[r].shift);
       } else if constexpr (requires { Source::tuned_length; }) {
         end_scales_[r][0] = rows[r].scales[whole / Source::tuned_length];
         end_scales_[r][1] = rows[r].scales[(length - 1) / Source::tuned_length];
@@ -119,7 +121,10 @@ void dot_runs(const Source& shared, const Runs<Source>& runs, const float* activ
       }
     }
   };
-  for (std::size_t i = 0; i < runs.whole; i += chunk<Source>) add_chunk(runs.rows, i, i);
+  // All four have one shift, and their copies stay in registers.
+  Row four[4] = {runs.rows[0], runs.rows[1], runs.rows[2], runs.rows[3]};
+  for (Row& row : four) row.shift = runs.rows[0].shift;
+  for (std::size_t i = 0; i < runs.whole; i += chunk<Source>) add_chunk(four, i, i);
   if (runs.has_ends) add_chunk(runs.ends, 0, runs.whole);
   if constexpr (TinyWeightWatch<Arithmetic, Source>::needed) {
     // Nothing is stored yet, so the runs can be done again without the instruction.

@@ -1,6 +1,7 @@
 // Sources (sources.hpp) for block-scaled weights.
 #pragma once
 
+#include "kernels/cast/convert_and_copy.hpp"
 #include "kernels/matmul/sources.hpp"
 
 namespace narrowfloat::NARROWFLOAT_TARGET {
@@ -46,22 +47,26 @@ struct TunedByteSource {
 };
 
 // The sources below take any scales, decoded beforehand. No chunk of theirs lies in two blocks.
-struct ReadsScalings {};
+struct ReadsFloatScales {
+  NARROWFLOAT_INLINE static float scale_of(Row row, std::size_t i) {
+    return load<float>(row.scales + sizeof(float) * (i >> row.shift));
+  }
+};
 
-struct ScaledByteSource : ReadsScalings {
+struct ScaledByteSource : ReadsFloatScales {
   static constexpr int bits = 8, vectors = 4;
   static constexpr bool splits = true;
   ByteSource elements;
 
   NARROWFLOAT_INLINE std::array<F32, 4> load(Row row, std::size_t i) const {
     const auto values = elements.load(row, i);
-    const float scale = row.scalings[i >> row.shift].scale;
+    const float scale = scale_of(row, i);
     return {values[0] * scale, values[1] * scale, values[2] * scale, values[3] * scale};
   }
 };
 
-template <int integer_bits, int vector_count = 2>
-struct IntegerSource : ReadsScalings {
+template <int integer_bits, int vector_count, bool has_zero_points>
+struct IntegerSource : ReadsFloatScales {
   static constexpr int bits = integer_bits, vectors = vector_count;
   static constexpr bool splits = bits == 4;
   std::uint32_t flip;
@@ -70,12 +75,10 @@ struct IntegerSource : ReadsScalings {
   explicit IntegerSource(const BlockDecoder& decoder) : flip(decoder.flip), bias(decoder.bias) {}
 
   NARROWFLOAT_INLINE std::array<F32, vectors> load(Row row, std::size_t i) const {
-    const Scaling scaling = row.scalings[i >> row.shift];
-    const auto to_float = [&](U32 codes) NARROWFLOAT_BODY {
-      return __builtin_convertvector(as<I32>(codes ^ flip), F32) - bias;
-    };
+    const float scale = scale_of(row, i);
     const auto value_of = [&](U32 codes) NARROWFLOAT_BODY {
-      return (to_float(codes) - scaling.zero_point) * scaling.scale;
+      const F32 element = __builtin_convertvector(as<I32>(codes ^ flip), F32) - bias;
+      return (has_zero_points ? element - row.zero_points[i >> row.shift] : element) * scale;
     };
     std::array<F32, vectors> values;
     NARROWFLOAT_UNROLL
@@ -95,29 +98,79 @@ struct IntegerSource : ReadsScalings {
   }
 };
 
-// The run of `length` weights at (line, depth). `scalings` has room for one for each chunk.
-template <class Source>
+// Those of the run that lies eight rows on.
+NARROWFLOAT_INLINE void prefetch_scales(const Factor& weights, const std::uint8_t* scales,
+                                        std::size_t bytes) {
+  const std::size_t ahead = 8 * weights.blocks_in_a_row * weights.blocks->scheme.scale.size();
+  for (std::size_t i = 0; i < bytes; i += 64)
+    prefetch(scales + i, static_cast<std::ptrdiff_t>(ahead));
+}
+
+// Room for the decoded scales and zero points of one run.
+template <std::size_t most>
+struct FloatScales {
+  float scales[most], zero_points[most];
+};
+
+// Sets the row's scales, for `length` weights from the one at `first`.
+template <std::size_t most>
+NARROWFLOAT_INLINE void decode_scales(const Factor& weights, const ScaledRow& scaled,
+                                      std::size_t first, std::size_t length, Row& row,
+                                      FloatScales<most>& room) {
+  const BlockDecoder& decoder = *weights.blocks;
+  const BlockScheme& scheme = decoder.scheme;
+  row.scales = reinterpret_cast<std::uint8_t*>(room.scales);
+  row.zero_points = room.zero_points;
+  if (weights.blocks_in_a_row == 1) {
+    row.shift = 32;
+    room.scales[0] = decoder.scale_of(scaled, 0);
+    room.zero_points[0] = decoder.zero_point_of(scaled, 0);
+    return;
+  }
+  row.shift = std::countr_zero(first | scheme.length);
+  const std::size_t each = std::size_t{1} << row.shift, count = (length + each - 1) >> row.shift;
+  if (each != scheme.length) {
+    for (std::size_t k = 0; k < count; ++k) {
+      const std::size_t block = (first + k * each) / scheme.length;
+      room.scales[k] = decoder.scale_of(scaled, block);
+      room.zero_points[k] = decoder.zero_point_of(scaled, block);
+    }
+    return;
+  }
+  const std::size_t block = first >> row.shift;
+  const std::uint8_t* const stored = scaled.scales + block * scheme.scale.size();
+  prefetch_scales(weights, stored, count * scheme.scale.size());
+  if (scheme.scale.codec == nullptr) {
+    row.scales = stored;
+  } else if (decoder.scales_are_bfloat16) {
+    for (std::size_t k = 0; k < count; ++k)
+      room.scales[k] =
+          std::bit_cast<float>(std::uint32_t{load<std::uint16_t>(stored + 2 * k)} << 16);
+  } else if (scheme.has_wide_scales()) {
+    convert({scheme.scale, Element::float32}, stored, room.scales, count);
+  } else {
+    for (std::size_t k = 0; k < count; ++k) room.scales[k] = decoder.scales[stored[k]];
+  }
+  if (!scheme.has_zero_points) return;
+  const int half = scheme.element.is_signed ? 128 : 0;
+  for (std::size_t k = 0; k < count; ++k)
+    room.zero_points[k] = static_cast<float>((scaled.zero_points[block + k] ^ half) - half);
+}
+
+// The run of `length` weights at (line, depth).
+template <class Source, std::size_t most>
 NARROWFLOAT_INLINE Row row_of(const Factor& weights, std::size_t line, std::size_t depth,
-                              std::size_t length, Scaling* scalings) {
+                              std::size_t length, FloatScales<most>& room) {
   if (weights.blocks == nullptr) return {address_of(weights, line, depth)};
   const bool along = weights.runs_along_depth();
   const std::size_t first = along ? depth : line;
   const ScaledRow scaled = weights.scaled_row(along ? line : depth);
   Row row{reinterpret_cast<char*>(scaled.packed) + first * Source::bits / 8};
-  if constexpr (std::is_base_of_v<ReadsScalings, Source>) {
-    const BlockDecoder& decoder = *weights.blocks;
-    const std::size_t block_length = decoder.scheme.length;
-    const bool is_one_block = weights.blocks_in_a_row == 1;
-    row.scalings = scalings;
-    row.shift = is_one_block ? 32 : std::countr_zero(first | block_length);
-    const std::size_t each = std::size_t{1} << row.shift;
-    std::size_t block = is_one_block ? 0 : first / block_length;
-    for (std::size_t at = first; at < first + length; at += each) {
-      block += at == (block + 1) * block_length;
-      *scalings++ = {decoder.scale_of(scaled, block), decoder.zero_point_of(scaled, block)};
-    }
+  if constexpr (std::is_base_of_v<ReadsFloatScales, Source>) {
+    decode_scales(weights, scaled, first, length, row, room);
   } else if constexpr (requires { Source::tuned_length; }) {
     row.scales = scaled.scales + first / Source::tuned_length;
+    prefetch_scales(weights, row.scales, length / Source::tuned_length);
   }
   return row;
 }
@@ -133,9 +186,12 @@ bool with_scaled_source(const Factor& weights, Visit visit) {
     return fit && (visit(source), true);
   };
   if (codec == nullptr) {
-    if (scheme.bits() == 8) return visit_if_chunks_fit(IntegerSource<8>(decoder));
-    return scheme.bits() == 4 && (visit_if_chunks_fit(IntegerSource<4, 4>(decoder)) ||
-                                  visit_if_chunks_fit(IntegerSource<4>(decoder)));
+    if (scheme.bits() == 8)
+      return !scheme.has_zero_points && visit_if_chunks_fit(IntegerSource<8, 2, false>(decoder));
+    if (scheme.bits() != 4) return false;
+    if (scheme.has_zero_points) return visit_if_chunks_fit(IntegerSource<4, 2, true>(decoder));
+    return visit_if_chunks_fit(IntegerSource<4, 4, false>(decoder)) ||
+           visit_if_chunks_fit(IntegerSource<4, 2, false>(decoder));
   }
 #ifdef NARROWFLOAT_HAS_FAST_BYTE_TABLE
   if (scheme.bits() == 8 && fits_bfloat16(*codec)) {

@@ -10,17 +10,12 @@
 
 namespace narrowfloat::NARROWFLOAT_TARGET {
 
-// What a block's elements have subtracted from them, and are then multiplied by.
-struct Scaling {
-  float scale, zero_point;
-};
-
-// Where a contiguous run of weights starts and, if they are block-scaled, its scales: their codes,
-// or a decoded Scaling for every 2^shift weights.
+// Where a contiguous run of weights starts and, if they are block-scaled, its scales: the codes of
+// a tuned scheme, or else a float32 scale and zero point for every 2^shift weights.
 struct Row {
   const char* codes;
   const std::uint8_t* scales = nullptr;
-  const Scaling* scalings = nullptr;
+  const float* zero_points = nullptr;
   int shift = 0;
 };
 

@@ -39,7 +39,7 @@ Flags dequantize_run(const BlockDecoder& decoder, const ScaledRow& row, const Ro
              : (n | (part.first + n <= scheme.length ? 0 : part.first | scheme.length)) % 16 == 0;
   const bool direct = part.element.kind == element_for<Real>.kind && fills_vectors;
   Real* const values = direct ? reinterpret_cast<Real*>(part.values) : scaled;
-  const float large = large_scale(scheme), offset = scheme.offset_binary ? decoder.bias : 0;
+  const float large = decoder.large_scale, offset = scheme.offset_binary ? decoder.bias : 0;
   Flags flags = 0;
   const auto scale_block = [&](std::size_t block, std::size_t at, std::size_t count, float scale,
                                Real zero) NARROWFLOAT_BODY {

@@ -32,6 +32,10 @@ struct BlockScheme {
     if (element.codec || !scales_by_powers()) return 1;
     return 2 / static_cast<float>(element.integer_format().max() + 1);
   }
+  // No smaller scale takes an element past float32.
+  constexpr float large_scale() const {
+    return element.codec ? static_cast<float>(0x1p127 / element.codec->largest()) : 0x1p118f;
+  }
   // Whether the kernels that are specialised for the blocks of MX and NVFP4 apply.
   constexpr bool is_tuned() const { return !has_wide_scales() && (length == 16 || length == 32); }
 };
@@ -51,11 +55,13 @@ struct BlockDecoder {
   float nibbles[16] = {};  // by code, if elements have four bits
   // An integer is (code ^ flip) - bias.
   std::uint8_t flip = 0, bias = 0;
+  bool scales_are_bfloat16;
+  float large_scale = scheme.large_scale();
 
   explicit BlockDecoder(const BlockScheme& described)
       : scheme(described),
-        scales_are_bfloat16_(scheme.scale.codec &&
-                             scheme.scale.codec->format.reads_like(format_named("bfloat16"))) {
+        scales_are_bfloat16(scheme.scale.codec &&
+                            scheme.scale.codec->format.reads_like(format_named("bfloat16"))) {
     if (!scheme.has_wide_scales()) tabulate(*scheme.scale.codec, scales);
     for (float& scale : scales) scale *= scheme.tensor_scale * scheme.unit();
     if (scheme.element.is_integer()) {
@@ -72,7 +78,7 @@ struct BlockDecoder {
     if (!scheme.has_wide_scales()) return scales[row.scales[block]];
     if (scheme.scale.codec == nullptr) return read<float>(row.scales, block);
     const std::uint32_t code = read<std::uint16_t>(row.scales, block);
-    if (scales_are_bfloat16_) return std::bit_cast<float>(code << 16);
+    if (scales_are_bfloat16) return std::bit_cast<float>(code << 16);
     return static_cast<float>(scheme.scale.codec->decode<double>(std::uint64_t{code}));
   }
 
@@ -96,8 +102,6 @@ struct BlockDecoder {
     for (std::uint64_t code = 0; code < count; ++code)
       values[code] = static_cast<float>(codec.decode<double>(code));
   }
-
-  bool scales_are_bfloat16_;
 };
 
 struct Quantization {

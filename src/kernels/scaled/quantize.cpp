@@ -15,14 +15,22 @@ bool needs_float64(const Quantization& how, Element from) {
          how.rounding == Rounding::odd || exceeds_float32(from);
 }
 
-// A run as Real, with a vector of zeros after it.
+// A run as Real, whose blocks may be read by whole vectors.
 template <class Real>
-struct PaddedRun {
-  alignas(64) Real values[run + lanes<Real>];
+class PaddedRun {
+  alignas(64) Real buffer_[run + lanes<Real>];
 
-  explicit PaddedRun(const RowPart& part) {
-    convert({part.element, element_for<Real>}, part.values, values, part.count);
-    store(values + part.count, Vector<Real>{});
+ public:
+  const Real* values = buffer_;
+
+  PaddedRun(const RowPart& part, std::size_t block_length) {
+    const bool fills_vectors = (part.first | part.count | block_length) % lanes<Real> == 0;
+    if (fills_vectors && part.element.kind == element_for<Real>.kind) {
+      values = reinterpret_cast<const Real*>(part.values);
+    } else {
+      convert({part.element, element_for<Real>}, part.values, buffer_, part.count);
+      store(buffer_ + part.count, Vector<Real>{});
+    }
   }
 };
 
@@ -49,7 +57,7 @@ Flags measure_as(const BlockScheme& scheme, const RowPart& whole, BlockState* bl
   using C = Carrier<Word>;
   const std::size_t first_block = whole.first / scheme.length;
   return for_each_run(whole, [&](const RowPart& part) {
-    const PaddedRun<Real> source(part);
+    const PaddedRun<Real> source(part, scheme.length);
     Flags flags = 0;
     for_each_block(part, scheme.length, [&](std::size_t b, std::size_t begin, std::size_t end) {
       // As integers, magnitudes order NaN above infinity.
@@ -194,7 +202,7 @@ Flags encode_as(const Quantization& how, const RowPart& whole, const BlockState*
   const std::size_t first_block = whole.first / scheme.length;
   const Real per_unit = 1 / scheme.unit();
   return for_each_run(whole, [&](const RowPart& part) {
-    const PaddedRun<Real> source(part);
+    const PaddedRun<Real> source(part, scheme.length);
     alignas(64) Real scaled[run + lanes<Real>];
     Flags flags = 0;
     for_each_block(part, scheme.length, [&](std::size_t b, std::size_t begin, std::size_t end) {

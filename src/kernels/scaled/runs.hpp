@@ -22,12 +22,6 @@ constexpr Element element_for = sizeof(Real) == 4 ? Element::float32 : Element::
 template <class Real>
 using WordOf = std::conditional_t<sizeof(Real) == 4, std::uint32_t, std::uint64_t>;
 
-// No smaller scale takes an element past float32.
-inline float large_scale(const BlockScheme& scheme) {
-  const Codec* element = scheme.element.codec;
-  return element ? static_cast<float>(0x1p127 / element->largest()) : 0x1p118f;
-}
-
 template <class Visit>
 NARROWFLOAT_INLINE Flags for_each_run(const RowPart& part, Visit visit) {
   Flags flags = 0;

@@ -50,7 +50,7 @@ void choose_fractions(const Quantization& how, const WordOf<Real>* maxima, std::
   convert({scheme.scale, element_for<Real>}, scales, factors, blocks);
   // A scale that was rounded up may take the largest element past float32; a lower code does not.
   if (scheme.tensor_scale * static_cast<float>(scheme.scale.codec->largest()) >
-      large_scale(scheme)) {
+      scheme.large_scale()) {
     for (std::size_t b = 0; b < blocks; ++b) {
       while (static_cast<float>(factors[b]) * scheme.tensor_scale *
                  static_cast<float>(scheme.element.codec ? largest : std::ceil(largest)) >
