@@ -285,3 +285,9 @@ def test_loading_and_inspecting_hold_no_whole_weight(save, inspect, peak_heap):
     inspect(folder)  # imports its modules
     assert peak_heap(lambda: nf.checkpoint.load(folder)) < 1 << 20
     assert peak_heap(lambda: inspect(folder)) < 24 << 20
+
+
+def test_the_largest_value_of_an_integer_block_is_no_overflow(save, inspect, rng):
+    tensors = {"w": rng.standard_normal((64, 256), np.float32)}
+    (record,) = inspect(save(tensors, None), "--as", "int4_group").values()
+    assert record["overflow"] == 0

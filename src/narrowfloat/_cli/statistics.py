@@ -170,8 +170,10 @@ def _scale_of_each(blocks: BlockArray) -> Array:
 def _saturates(scaled: Array, scheme: Scheme) -> Array:
     # mxint8's elements count 64ths.
     if issubclass(scheme.element.type, np.integer) and scheme != "mxint8":
-        limits, nearest = iinfo(scheme.element), np.rint(scaled)
-        return np.asarray((nearest < limits.min) | (nearest > limits.max))
+        # A block's largest value lies half a step past the last integer, give or take the
+        # scale's own rounding, and so loses no more than any other.
+        limits, slack = iinfo(scheme.element), 0.501
+        return np.asarray((scaled < limits.min - slack) | (scaled > limits.max + slack))
     return _beyond(scaled, scheme.largest, scheme.mantissa_bits, False)
 
 
