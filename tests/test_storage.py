@@ -75,7 +75,7 @@ def test_without_the_import_loading_fails_loudly(python):
     assert "narrowfloat.bfloat16.big_endian" in error
 
 
-# The files in stored/ were written by version 0.1.0 and must never be rewritten.
+# The files in stored/ were written by released versions, and must never be rewritten.
 
 
 def test_stored_npy_and_npz():
@@ -127,3 +127,13 @@ def test_stored_functions_open_in_a_new_process(python):
         STORED / "functions.pickle",
     )
     assert int(printed) == 16
+
+
+def test_stored_schemes():
+    saved = nf.safetensors.load_file(STORED / "schemes.safetensors")
+    for arrays in saved, pickle.loads((STORED / "schemes.pickle").read_bytes()):
+        assert {name: (q.scheme, q.dequantize().tolist()) for name, q in arrays.items()} == {
+            "preset": ("fp8_channel", [[448, 1], [3, -896]]),
+            "zero_points": (nf.Scheme(nf.uint4, 4, nf.bf16, zero_point=True), [-2, 0, 10, 28]),
+            "offset": ("int4_group", [-16, 14]),
+        }
