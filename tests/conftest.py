@@ -77,12 +77,17 @@ def peak_heap(tmp_path, set_threads):
 
     def measure(call):
         trace = tmp_path / "allocations.bin"
-        # Records are merged by their stack, and only the native one tells a map from the heap.
-        destination = memray.FileDestination(trace, overwrite=True)
-        with memray.Tracker(destination=destination, native_traces=True):
+        with memray.Tracker(destination=memray.FileDestination(trace, overwrite=True)):
             call()
-        held = memray.FileReader(trace).get_high_watermark_allocation_records()
-        return sum(each.size for each in held if each.allocator != memray.AllocatorType.MMAP)
+        # memray's own peak counts maps, so it may fall where the heap is small.
+        maps = memray.AllocatorType.MMAP, memray.AllocatorType.MUNMAP
+        sizes, held, peak = {}, 0, 0
+        for record in memray.FileReader(trace).get_allocation_records():
+            if record.allocator not in maps:
+                held += record.size - sizes.get(record.address, 0)  # a release has a size of 0
+                sizes[record.address] = record.size
+                peak = max(peak, held)
+        return peak
 
     return measure
 

@@ -333,22 +333,8 @@ def test_command(source, target, capsys):
     assert "not empty" in capsys.readouterr().err
 
 
-def peak_of_heap(trace, call):
-    """memray's own peak counts maps, so it falls while the source is opened, before any work."""
-    memray = pytest.importorskip("memray")
-    with memray.Tracker(trace):
-        call()
-    sizes, held, peak = {}, 0, 0
-    for record in memray.FileReader(trace).get_allocation_records():
-        if record.allocator not in (memray.AllocatorType.MMAP, memray.AllocatorType.MUNMAP):
-            held += record.size - sizes.get(record.address, 0)  # a release has a size of 0
-            sizes[record.address] = record.size
-            peak = max(peak, held)
-    return peak
-
-
 @pytest.mark.parametrize("to", ["float32", "fp8_tensor", "fp8_block", "nvfp4"])
-def test_the_heap_holds_a_piece_and_not_a_tensor(tmp_path, target, to):
+def test_the_heap_holds_a_piece_and_not_a_tensor(tmp_path, target, to, peak_heap):
     weight = np.ones((16384, 2048), nf.bf16)
     source = save(tmp_path / "source", {"fc.weight": weight})
 
@@ -356,5 +342,5 @@ def test_the_heap_holds_a_piece_and_not_a_tensor(tmp_path, target, to):
         convert(source, target, to)
         convert(target, tmp_path / "back", "float16")
 
-    assert _pieces.PIECE < peak_of_heap(tmp_path / "trace", there_and_back) < weight.nbytes / 4
+    assert _pieces.PIECE < peak_heap(there_and_back) < weight.nbytes / 4
     shutil.rmtree(tmp_path)  # pytest would keep the large files
