@@ -13,7 +13,7 @@ from ._exchange.arrays import asarray, kernel_input
 from ._exchange.packing import pack
 from ._files.safetensors_reader import (
     BLOCKS_KEY,
-    DTYPES,
+    FILE_DTYPES,
     PACKED_BITS,
     StrPath,
     open_checkpoint,
@@ -24,8 +24,6 @@ from ._types.bits import to_bits
 from ._types.formats import Array
 
 __all__ = ["load_file", "load_metadata", "save_file"]
-
-_FILE_DTYPES = {dtype: name for name, dtype in DTYPES.items()}
 
 
 def load_file(path: StrPath) -> dict[str, Any]:
@@ -124,9 +122,7 @@ def _flatten(tensors: Mapping[str, Any]) -> tuple[dict[str, Array], dict[str, An
                 f"a tensor's name must be a string other than '__metadata__'; got {name!r}"
             )
         if isinstance(tensor, BlockArray):
-            scales = (
-                tensor.scales if tensor.scales.dtype in _FILE_DTYPES else to_bits(tensor.scales)
-            )
+            scales = tensor.scales if tensor.scales.dtype in FILE_DTYPES else to_bits(tensor.scales)
             parts = {f"{name}.blocks": tensor.data, f"{name}.scales": scales}
             if tensor.zero_points is not None:
                 parts[f"{name}.zero_points"] = tensor.zero_points
@@ -157,7 +153,7 @@ def _write(arrays: dict[str, Array], path: Path, metadata: dict[str, str]) -> No
     specs, labels, alive = {}, {}, []
     for name, array in arrays.items():
         data = kernel_input(array, "C")
-        file_dtype, shape = _FILE_DTYPES.get(data.dtype), list(data.shape)
+        file_dtype, shape = FILE_DTYPES.get(data.dtype), list(data.shape)
         if file_dtype is None:
             raise TypeError(
                 f"{name!r} has dtype {data.dtype}, which safetensors lacks; convert it, "

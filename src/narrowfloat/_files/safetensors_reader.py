@@ -41,6 +41,7 @@ DTYPES = {
         "F4": "float4_e2m1fn",
     }.items()
 }
+FILE_DTYPES = {dtype: name for name, dtype in DTYPES.items()}
 PACKED_BITS = {"F6_E2M3": 6, "F6_E3M2": 6, "F4": 4}
 
 # Without it Linux refuses a private, writable map that is larger than memory.

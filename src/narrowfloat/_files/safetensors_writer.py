@@ -11,9 +11,7 @@ import numpy as np
 
 from .._exchange.packing import pack, packed_bytes
 from .._types.formats import Array
-from .safetensors_reader import DTYPES, PACKED_BITS
-
-FILE_DTYPES = {dtype: name for name, dtype in DTYPES.items()}
+from .safetensors_reader import FILE_DTYPES, PACKED_BITS
 
 
 class Entry(NamedTuple):
