@@ -39,6 +39,7 @@ SIZED_SUITES = {
     "reductions": reductions.reductions,
     "sorts": reductions.sorts,
     "rounding": control.rounding,
+    "ulps": control.ulps,
     "defined": control.defined_formats,
     "blocks": blocks.quantization,
     "complex-casts": complex.casts,

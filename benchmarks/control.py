@@ -104,3 +104,12 @@ def threads() -> Iterator[Row]:
                     {"ours": on(2, call), "reference": on(1, call)},
                 )
     nf.set_num_threads(before)
+
+
+def ulps(size: int) -> Iterator[Row]:
+    for name in ("bfloat16", "float8_e4m3fn", "float4_e2m1fn", "float32"):
+        reference = Operand.normal(size, "float32").ours.astype(np.float64)
+        result = reference.astype(getattr(nf, name, name))
+        for function in (nf.testing.ulp_distance, nf.testing.assert_max_ulp):
+            calls = {"ours": partial(function, result, reference)}
+            yield Row("ulps", f"{function.__name__} {name}", size, calls)

@@ -83,3 +83,21 @@ def test_float32_results(rng):
         nf.testing.assert_max_ulp(np.float32([1]), [1 + 2**-22])
     with pytest.raises(TypeError, match="float64 and float64"):
         nf.testing.ulp_distance([1.0], [1.0])
+
+
+def test_the_worst_are_found_in_any_piece_and_layout():
+    a = np.ones((700, 900), nf.bf16)
+    reference = np.ones((900, 700), ">f8").T
+    reference[:, 5] = 1 + 2**-6
+    reference[650, 1], reference[2, 899], reference[400, 0] = 2, 4, 2
+    assert nf.testing.ulp_distance(a, reference).sum() == 700 * 2 + 128 + 256 + 128
+    with pytest.raises(AssertionError, match="703 of 630000") as raised:
+        nf.testing.assert_max_ulp(a, reference)
+    places = [line.split(":")[0].strip() for line in str(raised.value).splitlines()[1:]]
+    assert places == ["[2, 899]", "[400, 0]", "[650, 1]", "[0, 5]", "[1, 5]"]
+
+
+def test_memory_is_bounded(peak_heap):
+    a, b = np.ones((4000, 2000), nf.bf16), np.ones((2000, 4000), np.float32).T
+    assert peak_heap(lambda: nf.testing.assert_max_ulp(a, b)) < 3_000_000
+    assert peak_heap(lambda: nf.testing.ulp_distance(a, b)) < 8 * a.size + 3_000_000

@@ -17,5 +17,6 @@ void bind_routes(py::module_& module);
 void bind_products_and_copies(py::module_& module);
 void bind_sparse(py::module_& module);
 void bind_statistics(py::module_& module);
+void bind_ulps(py::module_& module);
 
 }  // namespace narrowfloat

@@ -67,4 +67,5 @@ PYBIND11_MODULE(_narrowfloat, module) {
   bind_products_and_copies(module);
   bind_sparse(module);
   bind_statistics(module);
+  bind_ulps(module);
 }

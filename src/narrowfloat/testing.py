@@ -1,44 +1,27 @@
 """Comparing results in units in the last place (ulps): steps between a format's values."""
 
-import math
-from typing import Any, NamedTuple
+from typing import Any
 
 from numpy.typing import ArrayLike
 
 import numpy as np
 
-from ._exchange.arrays import kernel_input
+from . import _narrowfloat
+from ._exchange.arrays import asarray
 from ._rounding.cast import cast
-from ._types.formats import Array, layout_of, twin
+from ._types.formats import Array, twin
 
 __all__ = ["assert_max_ulp", "ulp_distance"]
 
 _WORST_SHOWN = 5
-
-
-class _Operand(NamedTuple):
-    given: Array
-    rounded: Array
-    # Counts values upward from zero, which both zeros share. It is NaN for a NaN, and infinite
-    # for what lies past the format's range.
-    position: Array
-
-    def show(self, at: tuple[int, ...]) -> str:
-        value = self.rounded[at]
-        if np.isfinite(value) and not np.isfinite(self.position[at]):
-            return f"{float(self.given[at])!r} (outside the format)"
-        return f"{float(value)!r} (0x{int(_codes(self.rounded)[at]):0{2 * value.itemsize}x})"
-
-
-def _codes(x: Array) -> Array:
-    return x.view(f"u{x.itemsize}")
+_PIECE = 1 << 17
 
 
 def _format_of(a: Array, b: Array) -> np.dtype[Any]:
-    narrow = {x.dtype for x in (a, b) if twin(x.dtype)}
+    narrow = {np.dtype(x.dtype.type) for x in (a, b) if twin(x.dtype)}
     if len(narrow) == 1:
         return narrow.pop()
-    if not narrow and np.float32 in (a.dtype, b.dtype):
+    if not narrow and np.float32 in (a.dtype.type, b.dtype.type):
         return np.dtype(np.float32)
     raise TypeError(
         "one array must have a narrow format or float32, and the other the same or a wider dtype; "
@@ -46,57 +29,38 @@ def _format_of(a: Array, b: Array) -> np.dtype[Any]:
     )
 
 
-def _rounded(x: Array, dtype: np.dtype[Any], saturate: bool) -> Array:
-    if dtype != np.float32:
-        return cast(x, dtype, saturate=saturate)
-    rounded, largest = x.astype(dtype, casting="same_kind"), np.finfo(np.float32).max
-    return np.asarray(rounded.clip(-largest, largest)) if saturate else rounded
+def _in_pieces(reads: list[Array], writes: list[Array], order: Any) -> Any:
+    """Contiguous pieces in native byte order, which are copies only where they have to be."""
+    arrays = [*reads, *writes]
+    modes = ["readonly"] * len(reads) + ["writeonly"] * len(writes)
+    needs: Any = [[mode, "contig", "aligned"] for mode in modes]
+    return np.nditer(
+        arrays,
+        ["external_loop", "buffered", "zerosize_ok", "refs_ok"],
+        needs,
+        [np.dtype(array.dtype.type) for array in arrays],
+        order,
+        buffersize=_PIECE,
+    )
 
 
-def _steps_from_zero(x: Array) -> Array:
-    magnitude_bits, lacks_zero = 31, False
-    if x.dtype != np.float32:
-        layout = layout_of(x.dtype)
-        magnitude_bits = layout.exponent_bits + layout.mantissa_bits
-        lacks_zero = layout.subnormals == "none"
-    negative, magnitude = np.divmod(_codes(x).astype(np.int64), 1 << magnitude_bits)
-    return np.where(negative, -magnitude - lacks_zero, magnitude)
+def _measure(dtype: np.dtype[Any], a: Array, b: Array, saturate: bool, out: Array) -> Array:
+    result, reference = (a, b) if a.dtype == dtype else (b, a)
+    _narrowfloat.ulp_distances(dtype, result, reference, saturate, out)
+    return out
 
 
-def _overflow_threshold(dtype: np.dtype[Any]) -> float:
-    """Half a step past the largest value, in a format whose casts hide overflow; else infinity."""
-    if not np.isfinite(_rounded(np.array(np.inf), dtype, saturate=False)):
-        return math.inf
-    largest = float(np.finfo(dtype).max)
-    return largest + 2.0 ** (math.frexp(largest)[1] - layout_of(dtype).mantissa_bits - 2)
-
-
-def _operand(given: Array, dtype: np.dtype[Any], saturate: bool) -> _Operand:
-    is_ready = given.dtype == dtype and not saturate
-    rounded = given if is_ready else _rounded(given, dtype, saturate)
-    position = np.where(np.isfinite(rounded), _steps_from_zero(rounded), rounded.astype(np.float64))
-    # A format without NaN has turned what it cannot hold into numbers.
-    wide = given.astype(np.float64)
-    is_lost = np.isnan(wide)
-    if not saturate:
-        is_outside = abs(wide) >= _overflow_threshold(dtype)
-        if np.finfo(dtype).min >= 0:
-            is_outside |= wide < 0
-        is_lost |= np.isfinite(position) & is_outside
-    return _Operand(given, rounded, np.where(is_lost, wide * np.inf, position))
-
-
-def _compare(a: Array, b: Array, saturate: bool) -> tuple[_Operand, _Operand, Array]:
-    dtype = _format_of(a, b)
-    a, b = np.broadcast_arrays(a, b)
-    a_is_reference = a.dtype != dtype
+def _show(given: Any, dtype: np.dtype[Any], saturate: bool) -> str:
+    value: Any
     with np.errstate(all="ignore"):
-        first = _operand(a, dtype, saturate and a_is_reference)
-        second = _operand(b, dtype, saturate and not a_is_reference)
-        steps = np.abs(first.position - second.position)
-    both_nan = np.isnan(first.position) & np.isnan(second.position)
-    are_same = both_nan | (first.position == second.position)
-    return first, second, np.where(are_same, 0, np.where(np.isnan(steps), np.inf, steps))
+        if dtype != np.float32:
+            value = cast(given, dtype, saturate=saturate)[()]
+        else:
+            value, largest = np.float32(given), np.finfo(np.float32).max
+            value = value.clip(-largest, largest) if saturate else value
+    if np.isfinite(value) and ulp_distance(value, given, saturate=saturate):
+        return f"{float(given)!r} (outside the format)"
+    return f"{float(value)!r} (0x{int(value.view(f'u{value.itemsize}')):0{2 * value.itemsize}x})"
 
 
 def ulp_distance(a: ArrayLike, b: ArrayLike, *, saturate: bool = False) -> Array:
@@ -128,7 +92,12 @@ def ulp_distance(a: ArrayLike, b: ArrayLike, *, saturate: bool = False) -> Array
     >>> nf.testing.ulp_distance(np.array([1, 2], nf.bf16), [1.001, 2.1]).tolist()
     [0.0, 6.0]
     """
-    return _compare(kernel_input(a), kernel_input(b), saturate)[2]
+    a, b = np.broadcast_arrays(asarray(a), asarray(b))
+    dtype, distances = _format_of(a, b), np.empty_like(a, np.float64)
+    with _in_pieces([a, b], [distances], "K") as pieces:
+        for x, y, out in pieces:
+            _measure(dtype, x, y, saturate, out)
+    return distances
 
 
 def assert_max_ulp(
@@ -169,19 +138,33 @@ def assert_max_ulp(
     __tracebackhide__ = True
     if not maxulp >= 0:
         raise ValueError(f"maxulp must be zero or more; got {maxulp!r}")
-    a, b = kernel_input(a), kernel_input(b)
+    a, b = asarray(a), asarray(b)
     if a.shape != b.shape and a.ndim and b.ndim:
         raise AssertionError(f"shapes differ: {a.shape} and {b.shape}")
-    first, second, distance = _compare(a, b, saturate)
-    failures = np.flatnonzero(distance > maxulp)
-    if failures.size == 0:
+    a, b = np.broadcast_arrays(a, b)
+    dtype, room = _format_of(a, b), np.empty(min(a.size, _PIECE))
+    failures, worst = 0, list[tuple[float, int]]()
+    pieces = _in_pieces([a, b], [], "C")
+    for x, y in pieces:
+        distances = _measure(dtype, x, y, saturate, room[: x.size])
+        if distances.max() <= maxulp:
+            continue
+        failures += int(np.count_nonzero(distances > maxulp))
+        for _ in range(_WORST_SHOWN):
+            place = int(distances.argmax())
+            if distances[place] <= (maxulp if len(worst) < _WORST_SHOWN else worst[-1][0]):
+                break
+            worst.append((float(distances[place]), pieces.iterindex + place))
+            worst = sorted(worst, key=lambda each: -each[0])[:_WORST_SHOWN]
+            distances[place] = 0
+    if failures == 0:
         return
 
-    lines = [
-        f"{failures.size} of {distance.size} {first.rounded.dtype} elements "
-        f"are more than {maxulp} ulp apart:"
-    ]
-    for flat in failures[np.argsort(-distance.flat[failures], kind="stable")[:_WORST_SHOWN]]:
-        at = tuple(map(int, np.unravel_index(flat, distance.shape)))
-        lines.append(f"  {list(at)}: {first.show(at)} and {second.show(at)}, {distance[at]:g} ulp")
+    lines = [f"{failures} of {a.size} {dtype} elements are more than {maxulp} ulp apart:"]
+    a_is_reference = a.dtype.type is not dtype.type
+    for distance, flat in worst:
+        at = tuple(map(int, np.unravel_index(flat, a.shape)))
+        first = _show(a[at], dtype, saturate and a_is_reference)
+        second = _show(b[at], dtype, saturate and not a_is_reference)
+        lines.append(f"  {list(at)}: {first} and {second}, {distance:g} ulp")
     raise AssertionError("\n".join(lines))
