@@ -11,6 +11,7 @@ namespace py = pybind11;
 using namespace py::literals;
 
 void bind_blocks(py::module_& module);
+void bind_emulated_matmul(py::module_& module);
 void bind_formats(py::module_& module);
 void bind_order(py::module_& module);
 void bind_routes(py::module_& module);

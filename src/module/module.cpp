@@ -61,6 +61,7 @@ PYBIND11_MODULE(_narrowfloat, module) {
   bind_formats(module);
   bind_runtime(module);
   bind_blocks(module);
+  bind_emulated_matmul(module);
   bind_order(module);
   bind_redirects(module);
   bind_routes(module);

@@ -50,9 +50,11 @@ for _former in ("_bits", "_cast", "_config", "_emulate", "_packing", "_quantize"
 _SUBMODULES = ("checkpoint", "mlir", "safetensors", "sparse", "testing")
 _HOME_OF = {
     "BlockArray": "_scaled.block_array",
+    "MatrixUnit": "_gpus.units",
     "Scheme": "_scaled.schemes",
     "define_format": "defined",
     "emulate": "_rounding.emulate",
+    "emulate_matmul": "_gpus.matmul",
     "pack": "_exchange.packing",
     "quantize": "_scaled.quantize",
     "unpack": "_exchange.packing",

@@ -26,6 +26,8 @@ from . import testing as testing
 from ._exchange.arrays import asarray, to_ml_dtypes, to_torch
 from ._exchange.complex_parts import imag, real
 from ._exchange.packing import pack, unpack
+from ._gpus.matmul import emulate_matmul
+from ._gpus.units import MatrixUnit
 from ._rounding.cast import cast
 from ._rounding.emulate import emulate
 from ._runtime.config import get_cmake_dir, get_include, show_config
@@ -41,6 +43,7 @@ from .defined import define_format
 
 __all__ = [
     "BlockArray",
+    "MatrixUnit",
     "Scheme",
     "asarray",
     "bcomplex32",
@@ -50,6 +53,7 @@ __all__ = [
     "complex32",
     "define_format",
     "emulate",
+    "emulate_matmul",
     "erf",
     "f16",
     "finfo",

@@ -201,6 +201,17 @@ def quantize(
 ) -> None: ...
 def dequantize(parts: tuple[Any, ...], values: _Array, /) -> None: ...
 def multiply_blocks(left: object, right: object, depth: int, out: _Array, /) -> None: ...
+def emulate_matmul(
+    adder: tuple[int, int, int, int, int, bool],
+    left: tuple[Any, ...],
+    left_choices: _Array,
+    right: tuple[Any, ...],
+    right_choices: _Array,
+    depth: int,
+    promote_every: int,
+    totals: _Array,
+    /,
+) -> None: ...
 def multiply_sparse(
     positions: _Array, coordinates: _Array, values: _Array, dense: _Array, out: _Array, /
 ) -> None: ...

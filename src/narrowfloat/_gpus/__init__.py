@@ -1,0 +1,1 @@
+"""Products with the bits of a GPU's matrix unit."""
