@@ -16,6 +16,7 @@ from . import (
     contractions,
     control,
     elementwise,
+    gpus,
     integers,
     order,
     products,
@@ -53,6 +54,7 @@ SIZED_SUITES = {
 SUITES = SIZED_SUITES | {
     "products": products.products,
     "block-products": blocks.products,
+    "gpus": gpus.emulated_products,
     "contractions": contractions.contractions,
     "transposes": contractions.transposed_copies,
     "order": order.order_statistics,
