@@ -108,6 +108,7 @@ _Real: TypeAlias = float | str | bytes | np.generic | Fraction | Decimal | None
 
 @type_check_only
 class _NarrowFloat(np.floating[Any]):
+    dtype: np.dtype[Self]  # of the class too
     @overload
     def __new__(cls, value: _Real = ..., /) -> Self: ...
     @overload
@@ -167,6 +168,7 @@ class float4_e3m0fn(_NarrowFloat): ...
 
 @type_check_only
 class _NarrowInteger(np.integer[Any]):
+    dtype: np.dtype[Self]  # of the class too
     @overload
     def __new__(cls, value: _Real = ..., /) -> Self: ...
     @overload
@@ -176,6 +178,7 @@ class _NarrowInteger(np.integer[Any]):
 
 @type_check_only
 class _NarrowComplex(np.complexfloating[Any, Any]):
+    dtype: np.dtype[Self]  # of the class too
     @overload
     def __new__(cls, value: _Real | complex = ..., /) -> Self: ...
     @overload
