@@ -183,7 +183,7 @@ def convert(
         A float format that safetensors has, or a scheme.
     keep : str or iterable of str, optional
         Shell patterns for more tensors to leave. One may match any whole parts of a name, as
-        "down_proj", "layers.0" and "*_proj" do.
+        ``down_proj``, ``layers.0`` and ``*_proj`` do.
     shard_size : int, default 5_000_000_000
         The most bytes of tensors in one file. A larger tensor gets a file of its own.
     progress : bool, default False
