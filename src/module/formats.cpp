@@ -104,6 +104,10 @@ void bind_casts(py::module_& module) {
   py::class_<RoundingOptions>(module, "RoundingOptions", py::is_final())
       .def(py::init<Rounding, bool, bool>(), py::kw_only(), "rounding"_a, "saturate"_a,
            "flush_subnormals"_a);
+  module.attr("rounding_variable") = py::handle(numpy::rounding_variable());
+  module.def("make_rounding_mode", [](const RoundingOptions& options, std::uint64_t seed) {
+    return py::reinterpret_steal<py::object>(numpy::make_rounding_mode(options, seed));
+  });
   module.def("exact_value", [](py::handle value) { return numpy::exact_value(value.ptr()); });
   module.def("cast_into", [](py::handle source, py::handle target, const RoundingOptions& options,
                              std::uint64_t seed) {

@@ -12,6 +12,7 @@ from ._functions import table as _table
 from ._functions.integers import as_index as _as_index
 from ._numpy import redirect as _redirect
 from ._rounding.cast import cast
+from ._rounding.context import rounding
 from ._runtime.config import get_cmake_dir, get_include, show_config
 from ._runtime.threads import get_num_threads, set_num_threads
 from ._types import docstrings as _docstrings
@@ -72,6 +73,7 @@ __all__ = [
     "iinfo",
     "imag",
     "real",
+    "rounding",
     "set_num_threads",
     "show_config",
     "to_bits",

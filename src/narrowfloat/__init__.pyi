@@ -29,6 +29,7 @@ from ._exchange.packing import pack, unpack
 from ._gpus.matmul import emulate_matmul
 from ._gpus.units import MatrixUnit
 from ._rounding.cast import cast
+from ._rounding.context import rounding
 from ._rounding.emulate import emulate
 from ._runtime.config import get_cmake_dir, get_include, show_config
 from ._runtime.threads import get_num_threads, set_num_threads
@@ -88,6 +89,7 @@ __all__ = [
     "pack",
     "quantize",
     "real",
+    "rounding",
     "rsqrt",
     "set_num_threads",
     "show_config",

@@ -1,4 +1,5 @@
 from collections.abc import Callable
+from contextvars import ContextVar
 from enum import Enum
 from typing import Any, TypeAlias, final, type_check_only
 
@@ -8,6 +9,7 @@ import numpy as np
 
 _Array: TypeAlias = NDArray[Any]
 
+rounding_variable: ContextVar[object]
 version: str
 compiler: str
 ufuncs: dict[str, np.ufunc]
@@ -128,6 +130,7 @@ def register_complex(
 ) -> type[np.complexfloating[Any, Any]]: ...
 def register_format(format: Format, stored_name: str, /) -> type[np.floating[Any]]: ...
 def exact_value(value: object, /) -> float: ...
+def make_rounding_mode(options: RoundingOptions, seed: int, /) -> object: ...
 def cast_into(source: _Array, target: _Array, options: RoundingOptions, seed: int, /) -> None: ...
 def make_finfo_cache_class(our_limits: dict[type, Any], /) -> type: ...
 def redirect(

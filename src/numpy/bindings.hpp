@@ -24,6 +24,10 @@ PyObject* register_complex(const std::string& name, PyTypeObject* part_type,
 // Converts one array into another of the same shape, in C order.
 void cast_into(PyObject* source, PyObject* target, RoundingOptions options, std::uint64_t seed);
 
+// The context variable of `nf.rounding`, borrowed, and a new value for it.
+PyObject* rounding_variable();
+PyObject* make_rounding_mode(RoundingOptions options, std::uint64_t seed);
+
 // The sticky double of a Python number or text.
 double exact_value(PyObject* value);
 

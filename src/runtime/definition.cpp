@@ -70,7 +70,7 @@ const Operation& operation_named(std::string_view name) {
 }
 
 void evaluate(const Operation& operation, const Codec& codec, const double* const* in,
-              double* const* out, std::size_t n, bool sticky) {
+              double* const* out, std::size_t n, bool sticky, bool cancels_downward) {
   if (!sticky) return operation.evaluate(codec, in, out, n);
 
   // An inexact value lies between two doubles, of which one is odd.
@@ -82,6 +82,9 @@ void evaluate(const Operation& operation, const Codec& codec, const double* cons
   operation.evaluate(codec, in, out, n);
   std::fesetround(FE_TONEAREST);
   double* const above = out[0];
+  if (cancels_downward) {
+    for (std::size_t i = 0; i < n; ++i) above[i] = above[i] == below[i] ? below[i] : above[i];
+  }
   for (std::size_t i = 0; i < n; ++i) {
     const std::uint64_t take_below = 0 - (bits_of(below[i]) & 1);
     above[i] =

@@ -22,8 +22,9 @@ inline constexpr std::size_t double_block = 512;
 
 // With `sticky`, an inexact result of a basic operation is rounded to odd, and so can be rounded
 // again without harm. Only fma and Python scalars need that: float64 has bits enough for the rest.
+// With `cancels_downward` too, terms that cancel give -0, as they do when rounding down.
 void evaluate(const Operation& operation, const Codec& codec, const double* const* in,
-              double* const* out, std::size_t n, bool sticky);
+              double* const* out, std::size_t n, bool sticky, bool cancels_downward = false);
 
 // The flags of a result that is not finite.
 Flags judge(const Codec& codec, double result, std::span<const double> inputs);

@@ -14,15 +14,6 @@ double scalar_in(const Operand& operand) {
   return value;
 }
 
-// NumPy's own floats turn these powers into the cheaper operation too.
-const Operation* simpler_power(const Operation& operation, std::span<const Operand> operands) {
-  static const Operation &power = operation_named("power"), &square = operation_named("square"),
-                         &root = operation_named("sqrt");
-  if (&operation != &power || operands[1].element.kind != Element::float64) return nullptr;
-  const double exponent = scalar_in(operands[1]);
-  return exponent == 2 ? &square : exponent == 0.5 ? &root : nullptr;
-}
-
 Flags run_one_value(const Call& call) {
   const Codec& codec = call.format.codec;
   const double values[] = {load_value(codec, call.operands[0].data),
@@ -69,6 +60,15 @@ Flags run_definition(const Call& call) {
 }
 
 }  // namespace
+
+// NumPy's own floats turn these powers into the cheaper operation too.
+const Operation* simpler_power(const Operation& operation, std::span<const Operand> operands) {
+  static const Operation &power = operation_named("power"), &square = operation_named("square"),
+                         &root = operation_named("sqrt");
+  if (&operation != &power || operands[1].element.kind != Element::float64) return nullptr;
+  const double exponent = scalar_in(operands[1]);
+  return exponent == 2 ? &square : exponent == 0.5 ? &root : nullptr;
+}
 
 std::optional<std::uint32_t> code_for_scalar(const Operation& operation, const Codec& codec,
                                              double scalar) {

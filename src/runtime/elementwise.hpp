@@ -8,6 +8,9 @@
 
 namespace narrowfloat::runtime {
 
+// For a power with a Python scalar, the operation on the base alone that it equals; else null.
+const Operation* simpler_power(const Operation& operation, std::span<const Operand> operands);
+
 // The code that stands for a Python scalar in this operation; none if it counts at its true value.
 std::optional<std::uint32_t> code_for_scalar(const Operation& operation, const Codec& codec,
                                              double scalar);

@@ -33,7 +33,9 @@ def checked_seed(rounding: str, rng: Any) -> int:
 
 
 @functools.cache  # making one takes as long as a small cast
-def _options(rounding: str, saturate: bool, flush_subnormals: bool) -> _narrowfloat.RoundingOptions:
+def rounding_options(
+    rounding: str, saturate: bool, flush_subnormals: bool
+) -> _narrowfloat.RoundingOptions:
     return _narrowfloat.RoundingOptions(
         rounding=ROUNDINGS[rounding], saturate=saturate, flush_subnormals=flush_subnormals
     )
@@ -119,6 +121,6 @@ def cast(
         raise TypeError(f"out must be an array of {target}; got {getattr(out, 'dtype', type(out))}")
     elif out.shape != source.shape:
         raise ValueError(f"out must have the shape of x, {source.shape}; got {out.shape}")
-    options = _options(rounding, bool(saturate), bool(flush_subnormals))
+    options = rounding_options(rounding, bool(saturate), bool(flush_subnormals))
     _narrowfloat.cast_into(source, out, options, seed)
     return out

@@ -5,7 +5,9 @@
 
 #include "numpy/loops/text_casts.hpp"
 #include "numpy/loops/twins.hpp"
+#include "numpy/types/float/type.hpp"
 #include "numpy/types/promotion.hpp"
+#include "numpy/types/rounding_context.hpp"
 #include "runtime/definition.hpp"
 #include "runtime/dispatch.hpp"
 
@@ -30,8 +32,9 @@ void require_same_values(const Operand& a, const Operand* b, std::size_t n) {
   }
 }
 
+// `mode` is null, or holds a rounding mode.
 int cast_loop(PyArrayMethod_Context* context, char* const* data, const npy_intp* dimensions,
-              const npy_intp* strides, NpyAuxData*) {
+              const npy_intp* strides, NpyAuxData* mode) {
   return run_loop([&] {
     PyArray_Descr* const* descrs = context->descriptors;
     const Operand from = operand_of(descrs[0], data[0], strides[0]);
@@ -41,7 +44,9 @@ int cast_loop(PyArrayMethod_Context* context, char* const* data, const npy_intp*
         to.element.is_integer() ? Rounding::toward_zero : Rounding::nearest_even;
     const bool wraps = to.element.is_integer() && !from.element.is_inexact();
     if (wraps) runtime::wrap_integers(from, to, n);
-    const Flags flags = wraps ? 0 : runtime::convert(from, to, n, {rounding});
+    const Flags flags = wraps  ? 0
+                        : mode ? runtime::convert_rounded(from, to, n, mode_in(mode))
+                               : runtime::convert(from, to, n, {rounding});
     if (context->flags & NPY_SAME_VALUE_CONTEXT_FLAG) {
       require_same_values(from, &to, n);
       const Operand imaginary = to.component(1);
@@ -67,7 +72,12 @@ int get_cast_loop(PyArrayMethod_Context* context, int aligned, int move, const n
     const bool widens = to.is_wide() || (!from.is_inexact() && !to.is_inexact());
     const auto choose =
         widens ? always<cast_loop, NPY_METH_NO_FLOATINGPOINT_ERRORS> : always<cast_loop>;
-    return choose(context, aligned, move, strides, loop, auxdata, flags);
+    choose(context, aligned, move, strides, loop, auxdata, flags);
+    // NumPy promotes operands by casts that lose nothing, so those must not saturate or flush.
+    SharedMode mode = current_rounding_mode();
+    if (mode && float_type_of(NPY_DTYPE(context->descriptors[1])) && !holds_all(to, from))
+      *auxdata = as_auxdata(std::move(mode));
+    return 0;
   });
 }
 

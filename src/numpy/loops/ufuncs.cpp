@@ -10,6 +10,7 @@
 #include "numpy/method.hpp"
 #include "numpy/types/private_dtype.hpp"
 #include "numpy/types/promotion.hpp"
+#include "numpy/types/rounding_context.hpp"
 #include "runtime/elementwise.hpp"
 
 namespace narrowfloat::numpy {
@@ -19,8 +20,31 @@ using runtime::Operand;
 
 std::vector<PyObject*> ufuncs;  // by operation
 
+// In a reduction or a scan, each result is the first input of the next element.
+bool is_dependent_run(const Operation& operation, std::span<const Operand> operands,
+                      std::size_t n) {
+  return n > 1 && operands.size() == 3 && operands[2].data == operands[0].at(1) &&
+         operation.inputs == "xx" && operation.outputs == "x";
+}
+
+std::optional<Flags> try_rounded(const Operation& operation, std::span<const Operand> operands,
+                                 std::size_t n, runtime::RoundingMode& mode) {
+  if (const Operation* simpler = runtime::simpler_power(operation, operands))
+    return runtime::apply_rounded(*simpler, std::array{operands[0], operands[2]}, n, mode);
+  if (!runtime::follows_rounding_mode(operation)) return std::nullopt;
+  if (!is_dependent_run(operation, operands, n))
+    return runtime::apply_rounded(operation, operands, n, mode);
+  Flags flags = 0;
+  for (std::size_t i = 0; i < n; ++i) {
+    const Operand one_step[] = {operands[0].from(i), operands[1].from(i), operands[2].from(i)};
+    flags |= runtime::apply_rounded(operation, one_step, 1, mode);
+  }
+  return flags;
+}
+
+// `mode` is null, or holds a rounding mode.
 [[gnu::noinline]] int run(std::size_t index, PyArrayMethod_Context* context, char* const* data,
-                          npy_intp length, const npy_intp* strides) {
+                          npy_intp length, const npy_intp* strides, NpyAuxData* mode) {
   return run_loop([&] {
     const Operation& operation = runtime::operations()[index];
     const auto n = static_cast<std::size_t>(length);
@@ -43,8 +67,10 @@ std::vector<PyObject*> ufuncs;  // by operation
       static constexpr Codec ieee{format_named("bfloat16")};
       return runtime::apply_definition(operation, ieee, operands, n);
     }
-    if (n > 1 && count == 3 && data[2] == data[0] + strides[0] && operation.inputs == "xx" &&
-        operation.outputs == "x") {
+    if (mode != nullptr) {
+      if (const auto flags = try_rounded(operation, operands, n, mode_in(mode))) return *flags;
+    }
+    if (is_dependent_run(operation, operands, n)) {
       if (const auto flags = try_dependent_run(operation, *type, operands, n)) return *flags;
     }
     return runtime::apply(operation, *type, operands, n);
@@ -54,8 +80,23 @@ std::vector<PyObject*> ufuncs;  // by operation
 // NumPy tells a loop nothing that is quick to map to our operation, so each has its own entries.
 template <std::size_t index>
 int loop(PyArrayMethod_Context* context, char* const* data, const npy_intp* dimensions,
-         const npy_intp* strides, NpyAuxData*) {
-  return run(index, context, data, dimensions[0], strides);
+         const npy_intp* strides, NpyAuxData* mode) {
+  return run(index, context, data, dimensions[0], strides, mode);
+}
+
+[[gnu::noinline]] int attach_rounding_mode(NpyAuxData** auxdata) {
+  return guarded([&] {
+    if (SharedMode mode = current_rounding_mode()) *auxdata = as_auxdata(std::move(mode));
+    return 0;
+  });
+}
+
+template <std::size_t index>
+int get_loop(PyArrayMethod_Context* context, int aligned, int move, const npy_intp* strides,
+             PyArrayMethod_StridedLoop** out_loop, NpyAuxData** auxdata,
+             NPY_ARRAYMETHOD_FLAGS* flags) {
+  always<loop<index>>(context, aligned, move, strides, out_loop, auxdata, flags);
+  return live_rounding_modes == 0 ? 0 : attach_rounding_mode(auxdata);
 }
 
 struct Entries {
@@ -63,7 +104,7 @@ struct Entries {
 };
 constexpr auto entries = []<std::size_t... index>(std::index_sequence<index...>) {
   return std::array{
-      Entries{always<loop<index>>, always<loop<index>, NPY_METH_NO_FLOATINGPOINT_ERRORS>}...};
+      Entries{get_loop<index>, always<loop<index>, NPY_METH_NO_FLOATINGPOINT_ERRORS>}...};
 }(std::make_index_sequence<runtime::max_operations>{});
 
 std::vector<DType*> signature_for(const Operation& operation, DType* floats) {

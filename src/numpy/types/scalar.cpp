@@ -88,8 +88,11 @@ PyObject* scalar_format(PyObject* self, PyObject* arguments) {
 PyObject* scalar_round(PyObject* self, PyObject* arguments) {
   return guarded([&] {
     Owned rounded = call_on_value(self, "__round__", arguments);
-    return PyLong_Check(rounded.get()) ? rounded.release()
-                                       : from_python(type_of(self), rounded.get());
+    if (PyLong_Check(rounded.get())) return rounded.release();
+    // The nearest value to those digits, whatever rounding mode is in force.
+    const auto [code, flags] = type_of(self).element.codec->from_double(exact_value(rounded.get()));
+    report("cast", flags);
+    return make_scalar(type_of(self), code);
   });
 }
 

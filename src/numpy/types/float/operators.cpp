@@ -2,6 +2,7 @@
 
 #include "numpy/types/float/type.hpp"
 #include "numpy/types/python_value.hpp"
+#include "numpy/types/rounding_context.hpp"
 #include "numpy/types/scalar.hpp"
 #include "runtime/elementwise.hpp"
 
@@ -34,6 +35,23 @@ std::optional<Operands> read_operands(const Operation& operation, PyObject* a, P
   return operands;
 }
 
+// A Python scalar always counts at its true value here.
+[[gnu::noinline]] Encoded<std::uint32_t> apply_rounded(const Operation& operation,
+                                                       const Codec& codec, PyObject* a, PyObject* b,
+                                                       Operands given,
+                                                       runtime::RoundingMode& mode) {
+  std::uint16_t code = 0;
+  runtime::Operand operands[] = {{}, {}, {reinterpret_cast<char*>(&code), 0, codec}};
+  for (int k = 0; PyObject* operand : {a, b}) {
+    if (!Py_IS_TYPE(operand, given.type->scalar_type)) given.values[k] = exact_value(operand);
+    operands[k] = {reinterpret_cast<char*>(&given.values[k]), 0, Element::float64};
+    ++k;
+  }
+  const runtime::FpScope modes;
+  const Flags flags = runtime::apply_rounded(operation, operands, 1, mode);
+  return {runtime::load_code(codec, &code), flags};
+}
+
 template <const char* name, binaryfunc PyNumberMethods::* generic>
 PyObject* binary(PyObject* a, PyObject* b) {
   return guarded([&] {
@@ -42,11 +60,13 @@ PyObject* binary(PyObject* a, PyObject* b) {
     if (!operands) return (PyGenericArrType_Type.tp_as_number->*generic)(a, b);
 
     const Codec& codec = operands->type->codec;
+    const SharedMode mode = operation.is_basic ? current_rounding_mode() : nullptr;
     // float64 is so much wider that the processor's modes can matter only to a true value.
     std::optional<runtime::FpScope> modes;
     if (operands->has_true_value) modes.emplace();
-    const auto [code, flags] =
-        runtime::apply_to_values(operation, codec, operands->values, operation.is_basic && modes);
+    const auto [code, flags] = mode ? apply_rounded(operation, codec, a, b, *operands, *mode)
+                                    : runtime::apply_to_values(operation, codec, operands->values,
+                                                               operation.is_basic && modes);
     modes.reset();
     if (flags != 0) report(("scalar " + std::string(name)).c_str(), flags);
     return make_scalar(*operands->type, code);

@@ -6,7 +6,9 @@
 #include "numpy/types/float/operators.hpp"
 #include "numpy/types/float/text.hpp"
 #include "numpy/types/python_value.hpp"
+#include "numpy/types/rounding_context.hpp"
 #include "numpy/types/scalar.hpp"
+#include "runtime/fp_state.hpp"
 #include "runtime/reduce.hpp"
 #include "runtime/sort.hpp"
 
@@ -55,7 +57,16 @@ int fill_progression(void* data, npy_intp n, void* array) {
 }  // namespace
 
 Encoded<std::uint32_t> FloatType::from_python(PyObject* value) const {
-  return codec.from_double(exact_value(value));
+  double exact = exact_value(value);
+  const SharedMode mode = current_rounding_mode();
+  // Text is always read to the nearest value, or what we print would not read back.
+  if (!mode || PyUnicode_Check(value) || PyBytes_Check(value)) return codec.from_double(exact);
+  std::uint16_t code = 0;
+  const runtime::FpScope modes;
+  const Flags flags =
+      runtime::convert_rounded({reinterpret_cast<char*>(&exact), 0, Element::float64},
+                               {reinterpret_cast<char*>(&code), 0, codec}, 1, *mode);
+  return {runtime::load_code(codec, &code), flags};
 }
 
 Owned FloatType::to_python(std::uint32_t code) const {
