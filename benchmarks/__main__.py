@@ -22,6 +22,7 @@ from . import (
     products,
     reductions,
     report,
+    rounded,
     storage,
     sweep,
 )
@@ -41,6 +42,7 @@ SIZED_SUITES = {
     "sorts": reductions.sorts,
     "rounding": control.rounding,
     "ulps": control.ulps,
+    "rounded-arithmetic": rounded.arithmetic,
     "defined": control.defined_formats,
     "blocks": blocks.quantization,
     "complex-casts": complex.casts,
