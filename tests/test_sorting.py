@@ -57,3 +57,11 @@ def test_descending_where_numpy_has_it(rng):
     else:
         with pytest.raises(TypeError, match="descending"):
             np.sort(x, descending=True)
+
+
+@pytest.mark.parametrize("dtype", [nf.bf16, nf.float8_e4m3fn])
+def test_a_long_argsort_is_stable_and_needs_only_its_result(dtype, rng, peak_heap):
+    x = rng.integers(0, 256, 1_000_000 * np.dtype(dtype).itemsize, np.uint8).view(dtype)
+    with np.errstate(invalid="ignore"):
+        assert np.array_equal(x.argsort(), x.astype(np.float32).argsort(kind="stable"))
+    assert peak_heap(x.argsort) < 8 * x.size + 1_500_000

@@ -118,11 +118,36 @@ void sort_codes(const Codec& codec, Code* codes, std::size_t n, SortOptions opti
   if (!sort_by_histogram(codes, n, key, options.stable)) stable_sort_by(codes, n, key);
 }
 
+// For indices that start in order, as np.argsort's do. It needs no memory of the array's size.
+template <class Code>
+void write_places(const Code* codes, std::ptrdiff_t* indices, std::size_t n, SortKey<Code> key) {
+  std::vector<std::size_t> counts(all_codes<Code>), starts(all_codes<Code>);
+  add_counts(codes, 1, n, counts.data());
+  for (std::size_t code = 0; code < counts.size(); ++code)
+    starts[key(static_cast<Code>(code))] += counts[code];
+  std::exclusive_scan(starts.begin(), starts.end(), starts.begin(), std::size_t{0});
+  constexpr std::size_t piece = 4096;
+  for (std::size_t first = 0; first < n; first += piece) {
+    Code keys[piece];
+    const std::size_t count = std::min(piece, n - first);
+    std::transform(codes + first, codes + first + count, keys, key);
+    for (std::size_t i = 0; i < count; ++i) {
+      const std::size_t place = starts[keys[i]]++;
+      // Each key writes a stream of its own, and there are too many for the processor to follow.
+      __builtin_prefetch(indices + std::min(place + 8, n - 1), 1);
+      indices[place] = static_cast<std::ptrdiff_t>(first + i);
+    }
+  }
+}
+
 template <class Code>
 void argsort_codes(const Codec& codec, const Code* codes, std::ptrdiff_t* indices, std::size_t n,
                    SortOptions options) {
+  const SortKey<Code> key(codec, options.descending);
+  if (n >= 4 * all_codes<Code> && std::is_sorted(indices, indices + n))
+    return write_places(codes, indices, n, key);
   const auto keys = std::make_unique_for_overwrite<Code[]>(n);
-  std::transform(codes, codes + n, keys.get(), SortKey<Code>(codec, options.descending));
+  std::transform(codes, codes + n, keys.get(), key);
   stable_sort_by(indices, n, [keys = keys.get()](std::ptrdiff_t index) { return keys[index]; });
 }
 
