@@ -200,3 +200,15 @@ def test_without_redirection_a_sum_does_not_stall(python):
         print(round(np.hypot.reduce(x)[0]))
     """
     assert python(code, NARROWFLOAT_REDIRECT="0") == "4096.0 8192.0 4096.0 0.0 1.0\n64"
+
+
+@pytest.mark.parametrize("dtype", [t for t in nf.formats.values() if np.dtype(t).itemsize == 1])
+def test_every_code_counts_in_a_long_sum_of_bytes(dtype):
+    values = nf.from_bits(np.arange(2 ** nf.finfo(dtype).bits, dtype=np.uint8), dtype)
+    rows = np.repeat(values[:, None], 2051, 1)
+    with np.errstate(all="ignore"):
+        expected = (values.astype(np.float64) * 2051).astype(np.float32)
+        assert np.array_equal(rows.sum(1), expected, equal_nan=True)
+        rows[:, 1::2] = values[3]
+        expected = (values.astype(np.float64) * 1026 + float(values[3]) * 1025).astype(np.float32)
+        np.testing.assert_allclose(rows.sum(1), expected, rtol=1e-6)

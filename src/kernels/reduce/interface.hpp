@@ -55,7 +55,7 @@ struct SummaryKernels {
   // `centers`.
   using Kernel = void (*)(const Rows&, const double* centers, double* totals);
   // Null if there is none for such elements. There always is for float32.
-  Kernel (*kernel_for)(Summary, bool skips_nan, Element, bool by_column);
+  Kernel (*kernel_for)(Summary, bool skips_nan, Element, bool by_column, std::size_t width);
 
   // With few terms for each result, these steps on the totals are most of the work.
   void (*fill)(double* totals, std::size_t n, double value);

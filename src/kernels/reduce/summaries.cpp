@@ -1,5 +1,7 @@
 // Sums, sums of squares and extremes of each row or each column of a block.
+#include "kernels/cast/convert_and_copy.hpp"
 #include "kernels/codec/fast_codec.hpp"
+#include "kernels/reduce/byte_sums.hpp"
 #include "kernels/reduce/interface.hpp"
 
 namespace narrowfloat::NARROWFLOAT_TARGET {
@@ -289,6 +291,26 @@ void summarize_columns(const Rows& shared, const double* centers, double* totals
   }
 }
 
+// Runs that `sum_as_halves` declines, and the ends of rows, are decoded first.
+void sum_byte_rows(const Rows& rows, const double* centers, double* totals) {
+  for (std::size_t r = 0; r < rows.count; ++r) {
+    const char* const row = rows.data + static_cast<std::ptrdiff_t>(r) * rows.stride;
+    for (std::size_t i = 0, n; i < rows.width; i += n) {
+      n = lane_min(rows.width - i, longest_byte_run);
+      if (n >= vector_bytes) {
+        n -= n % vector_bytes;
+        if (sum_as_halves(*rows.element.codec, row + i, n, totals[r])) continue;
+      }
+      alignas(vector_bytes) float values[longest_byte_run + step];
+      convert({rows.element, Element::float32}, row + i, values, n);
+      const auto* const start = reinterpret_cast<const char*>(values);
+      const F64 total = row_total<Float32Source, Tally<Summary::sum, false>, false>(
+          {start, Element::float32, 1, n, 0, start + sizeof values}, start, splat<F64>(centers[r]));
+      totals[r] += fold_lanes(total, [](auto a, auto b) { return a + b; });
+    }
+  }
+}
+
 template <Summary summary, bool skips_nan>
 SummaryKernels::Kernel kernel_of(Element element, bool by_column) {
   const auto from = [&]<class Source>(Source) -> SummaryKernels::Kernel {
@@ -308,9 +330,11 @@ SummaryKernels::Kernel kernel_of(Element element, bool by_column) {
   return nullptr;
 }
 
-SummaryKernels::Kernel kernel_for(Summary summary, bool skips_nan, Element element,
-                                  bool by_column) {
+SummaryKernels::Kernel kernel_for(Summary summary, bool skips_nan, Element element, bool by_column,
+                                  std::size_t width) {
   using enum Summary;
+  const bool sums_long_rows = summary == sum && !skips_nan && !by_column && width >= 256;
+  if (sums_long_rows && element.codec && shifts_into_half(*element.codec)) return sum_byte_rows;
   const auto with = [&]<Summary known>() {
     return (skips_nan ? kernel_of<known, true> : kernel_of<known, false>)(element, by_column);
   };

@@ -22,8 +22,8 @@ void summarize_staged(const Block& block, Pass pass, bool by_column, const doubl
                       double* totals) {
   constexpr std::size_t capacity = 4096;
   alignas(64) float stage[capacity + SummaryKernels::padding];
-  const auto kernel = kernels<SummaryKernels>().kernel_for(pass.summary, pass.skips_nan,
-                                                           Element::float32, by_column);
+  const auto kernel = kernels<SummaryKernels>().kernel_for(
+      pass.summary, pass.skips_nan, Element::float32, by_column, block.width);
   const std::size_t width = std::min(block.width, capacity), band = capacity / width;
   for (std::size_t top = 0; top < block.rows; top += band) {
     for (std::size_t left = 0; left < block.width; left += width) {
@@ -45,10 +45,10 @@ void summarize_staged(const Block& block, Pass pass, bool by_column, const doubl
 void summarize_block(const Block& block, Pass pass, bool by_column, const double* centers,
                      double* totals) {
   const Element element = block.row.element;
-  const auto kernel =
-      block.row.stride == block.row.size() || block.width == 1
-          ? kernels<SummaryKernels>().kernel_for(pass.summary, pass.skips_nan, element, by_column)
-          : nullptr;
+  const auto kernel = block.row.stride == block.row.size() || block.width == 1
+                          ? kernels<SummaryKernels>().kernel_for(pass.summary, pass.skips_nan,
+                                                                 element, by_column, block.width)
+                          : nullptr;
   if (kernel == nullptr) return summarize_staged(block, pass, by_column, centers, totals);
   kernel({block.row.data, element, block.rows, block.width, block.row_stride, block.readable_end},
          centers, totals);
