@@ -20,6 +20,7 @@ from . import (
     integers,
     order,
     products,
+    public,
     reductions,
     report,
     rounded,
@@ -28,7 +29,8 @@ from . import (
 )
 from .timing import measure
 
-SIZES = [1, 100, 65_536, 16_777_216]
+# The allocator reuses the memory of 9 million 16-bit elements, and maps fresh pages for the last.
+SIZES = [1, 100, 65_536, 9_000_000, 16_777_216]
 
 # Each yields the rows for one size.
 SIZED_SUITES = {
@@ -51,6 +53,8 @@ SIZED_SUITES = {
     "sweep-casts": sweep.casts,
     "sweep-reductions": sweep.reductions,
     "sweep-layouts": sweep.layouts,
+    "sweep-numpy": sweep.numpy_functions,
+    "sweep-public": public.functions,
 }
 # These have shapes of their own.
 SUITES = SIZED_SUITES | {

@@ -24,7 +24,7 @@ def bind(make: dict[str, Call]) -> dict[str, Call]:
     for side, maker in make.items():
         try:
             calls[side] = maker()
-        except (AttributeError, TypeError, ValueError):
+        except (AttributeError, TypeError, ValueError, NotImplementedError):
             if side == "ours":
                 raise
     return calls  # type: ignore[return-value]

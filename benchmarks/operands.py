@@ -23,7 +23,7 @@ _NUMKONG_NAMES = {
 
 
 def our_dtype(name: str) -> Any:
-    return nf.formats.get(name) or getattr(np, name)
+    return getattr(nf, name, None) or getattr(np, name)
 
 
 def peer_dtype(name: str) -> Any:
@@ -51,11 +51,14 @@ class Operand:
     @classmethod
     def normal(cls, shape: Any, name: str, seed: int = 0, positive: bool = False) -> "Operand":
         values = _normal(int(np.prod(shape)), seed).reshape(shape)
+        if positive or name.endswith("fnu") or name.startswith("uint"):
+            values = abs(values) + 0.25
         if "int" in name:
-            values = values * 30
-        return cls(
-            abs(values) + 0.25 if positive or name.endswith(("fnu", "uint8")) else values, name
-        )
+            limits = nf.iinfo(our_dtype(name))
+            values = (values * min(30, limits.max / 4 + 1)).clip(limits.min, limits.max)
+        if "complex" in name:
+            values = values + 1j * values[::-1]
+        return cls(values, name)
 
     @cached_property
     def ml_dtypes(self) -> np.ndarray:

@@ -29,6 +29,8 @@ def reduction_row(group: str, method: str, x: Operand, axis: int | None = None) 
 
 def reductions(size: int) -> Iterator[Row]:
     side = int(size**0.5)
+    for name in ("float8_e5m2", "float6_e2m3fn", "float6_e3m2fn"):
+        yield reduction_row("sum to float32", "sum", Operand.normal(size, name))
     for name in (*SIXTEEN_BIT, "float8_e4m3fn"):
         x, matrix = Operand.normal(size, name), Operand.normal((side, side), name)
         sums = "sum max argmax" if name == "bfloat16" else "sum to float32"

@@ -1,6 +1,7 @@
-"""Every format through every ufunc, cast and reduction; and layouts that suit no kernel."""
+"""Every type through every ufunc, cast and reduction; and layouts that suit no kernel."""
 
 import itertools
+import operator
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
@@ -16,7 +17,16 @@ from .reductions import reduction_row
 from .timing import Row
 
 _BUILTIN = list(nf.formats)
+_INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (1, 2, 4)]
+_COMPLEX = ["complex32", "bcomplex32"]
 _PLAIN = ["bool", "int8", "uint8", "int32", "int64", "float32", "float64", "complex64"]
+
+
+def _beside_ml_dtypes(group: str, function: Any, name: str, size: int, inputs: int) -> Row:
+    positive = function is np.power  # integers have no negative powers
+    xs = [Operand.normal(size, name, seed, positive) for seed in range(inputs)]
+    calls = {s: partial(function, *(getattr(x, s) for x in xs)) for s in ("ours", "ml_dtypes")}
+    return Row(group, f"{function.__name__} {name}", size, calls)
 
 
 def ufuncs(size: int) -> Iterator[Row]:
@@ -27,12 +37,19 @@ def ufuncs(size: int) -> Iterator[Row]:
     for ufunc in [*sorted(on_floats, key=lambda f: f.__name__), nf.fma]:
         for name in _BUILTIN:
             yield from ufunc_rows("sweep: ufuncs", ufunc, name, size, with_out=False)
+    for names, code in [(_INTEGERS, "b"), (_COMPLEX, "F")]:
+        for ufunc in sorted(found, key=lambda f: f.__name__):
+            if any(t.startswith(code * ufunc.nin + "->") for t in ufunc.types):
+                for name in names:
+                    yield _beside_ml_dtypes("sweep: ufuncs, others", ufunc, name, size, ufunc.nin)
 
 
 def casts(size: int) -> Iterator[Row]:
-    for source, target in itertools.permutations(_BUILTIN + _PLAIN, 2):
-        if source in _BUILTIN or target in _BUILTIN:
-            yield next(cast_rows("sweep: casts", source, target, size))
+    for source, target in itertools.permutations(_BUILTIN + _INTEGERS + _COMPLEX + _PLAIN, 2):
+        pair = {source, target}
+        if not pair <= set(_PLAIN):
+            group = "sweep: casts" if pair <= {*_BUILTIN, *_PLAIN} else "sweep: casts, others"
+            yield next(cast_rows(group, source, target, size))
 
 
 def reductions(size: int) -> Iterator[Row]:
@@ -45,6 +62,26 @@ def reductions(size: int) -> Iterator[Row]:
             yield reduction_row(
                 "sweep: reductions", method, Operand.normal((side, side), name), axis
             )
+    for name in _INTEGERS + _COMPLEX:
+        x = Operand.normal(size, name)
+        for method in ("sum", "prod", "cumsum", "mean", "max", "argmin", "any", "nonzero"):
+            yield reduction_row("sweep: reductions, others", method, x)
+
+
+# NumPy's functions of one vector, and of two.
+_OF_ONE = """
+    all argsort argwhere around average count_nonzero cumprod diff flip gradient histogram
+    isposinf linalg.norm median nan_to_num nanmax nanmean nanstd nansum ptp sort trapezoid
+    unique var
+"""
+_OF_TWO = "allclose array_equal dot inner isin searchsorted vdot vecdot"
+
+
+def numpy_functions(size: int) -> Iterator[Row]:
+    for inputs, functions in enumerate((_OF_ONE, _OF_TWO), 1):
+        for function in map(operator.attrgetter, functions.split()):
+            for name in ("bfloat16", "float16", "float8_e4m3fn", "int4"):
+                yield _beside_ml_dtypes("sweep: NumPy", function(np), name, size, inputs)
 
 
 def _with_special(x: Operand, value: float) -> Operand:

@@ -47,7 +47,7 @@ def measure(row: Row) -> None:
     for side, call in row.calls.items():
         try:
             first = _time(call, 1)
-        except (TypeError, ValueError, RuntimeError, LookupError):
+        except (TypeError, ValueError, RuntimeError, LookupError, OverflowError):
             if side == OURS:
                 raise
             continue
