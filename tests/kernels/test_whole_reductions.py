@@ -203,12 +203,13 @@ def test_without_redirection_a_sum_does_not_stall(python):
 
 
 @pytest.mark.parametrize("dtype", [t for t in nf.formats.values() if np.dtype(t).itemsize == 1])
-def test_every_code_counts_in_a_long_sum_of_bytes(dtype):
+@pytest.mark.parametrize("half", [1025, 17_000])
+def test_every_code_counts_in_a_long_sum_of_bytes(dtype, half):
     values = nf.from_bits(np.arange(2 ** nf.finfo(dtype).bits, dtype=np.uint8), dtype)
-    rows = np.repeat(values[:, None], 2051, 1)
+    rows = np.repeat(values[:, None], 2 * half + 1, 1)
     with np.errstate(all="ignore"):
-        expected = (values.astype(np.float64) * 2051).astype(np.float32)
-        assert np.array_equal(rows.sum(1), expected, equal_nan=True)
+        wide = values.astype(np.float64)
+        assert np.array_equal(rows.sum(1), (wide * (2 * half + 1)).astype("f4"), equal_nan=True)
         rows[:, 1::2] = values[3]
-        expected = (values.astype(np.float64) * 1026 + float(values[3]) * 1025).astype(np.float32)
+        expected = (wide * (half + 1) + wide[3] * half).astype(np.float32)
         np.testing.assert_allclose(rows.sum(1), expected, rtol=1e-6)

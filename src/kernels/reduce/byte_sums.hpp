@@ -54,4 +54,58 @@ inline bool sum_as_halves(const Codec& codec, const char* codes, std::size_t n, 
   return true;
 }
 
+#ifdef NARROWFLOAT_HAS_FAST_BYTE_TABLE
+// Formats of up to six bits, as counts of their smallest value. Those add up exactly, and faster.
+class SumsOfCounts {
+ public:
+  static bool serves(const Codec& codec) {
+    return codec.format.bits() <= 6 && !codec.format.has_nan() && codec.format.has_zero() &&
+           !codec.format.has_infinity() && codec.largest() / codec.smallest() < 32768;
+  }
+
+  explicit SumsOfCounts(const Codec& codec)
+      : unit_(codec.smallest()), offset_(static_cast<int>(codec.largest() / unit_)) {
+    for (std::size_t first = 0; first < 128; first += step) {
+      const Floats values = decode_fully(codec, lane_indices<U16>() + splat<U16>(first));
+      const auto count = [&](F32 x) NARROWFLOAT_BODY {
+        return as<U32>(__builtin_convertvector(x * static_cast<float>(1 / unit_), I32) + offset_);
+      };
+      const U16 counts = narrow(count(values.low), count(values.high));
+      store_bytes(reinterpret_cast<char*>(tables_[0]) + first, counts & 0xff);
+      store_bytes(reinterpret_cast<char*>(tables_[1]) + first, counts >> 8);
+    }
+  }
+
+  // `n` fills vectors, and is at most 256 of them.
+  double operator()(const char* codes, std::size_t n) const {
+    const std::int64_t counts = offset_ < 128 ? add_counts<1>(codes, n) : add_counts<2>(codes, n);
+    return unit_ * static_cast<double>(counts - offset_ * static_cast<std::int64_t>(n));
+  }
+
+ private:
+  template <int bytes>
+  std::int64_t add_counts(const char* codes, std::size_t n) const {
+    // Of each byte of a count: the sums of two neighbours as one word, and of the odd one alone.
+    U16 both[bytes] = {}, odd[bytes] = {};
+    for (std::size_t i = 0; i < n; i += vector_bytes) {
+      prefetch(codes + i);
+      for (int k = 0; k < bytes; ++k) {
+        const U16 two = as<U16>(look_up_128(tables_[k], load<U8>(codes + i)));
+        both[k] += two, odd[k] += two >> 8;
+      }
+    }
+    U32 total{};
+    for (int k = 0; k < bytes; ++k) {
+      const Pair<U32> evens = widen(both[k] - (odd[k] << 8)), odds = widen(odd[k]);
+      total += (evens.low + evens.high + odds.low + odds.high) << 8 * k;
+    }
+    return fold_lanes(total, [](auto a, auto b) { return a + b; });
+  }
+
+  double unit_;
+  int offset_;       // which makes every count positive
+  U8 tables_[2][2];  // the low and the high byte of each code's count
+};
+#endif
+
 }  // namespace narrowfloat::NARROWFLOAT_TARGET
