@@ -10,7 +10,7 @@ from .._types.families import our_type
 
 def _as_ours(x: Any) -> Any:
     ours = our_type(x.dtype) if isinstance(x, np.ndarray | np.generic) else None
-    if ours not in COMPLEX_TYPES.values():
+    if ours is None or ours is x.dtype.type or ours not in COMPLEX_TYPES.values():
         return x
     view = np.asanyarray(x).view(np.dtype(ours).newbyteorder(x.dtype.byteorder))
     return view if isinstance(x, np.ndarray) else view[()]

@@ -1,5 +1,6 @@
 """Reductions and scans of the complex types. NumPy works in complex128, a buffer at a time."""
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -7,6 +8,11 @@ import numpy as np
 
 from .dtypes import is_our_complex, same_dtype, statistic_dtype
 from .subclasses import overrides_ufuncs
+
+
+@functools.lru_cache  # NumPy makes the list anew each time
+def _folds_complex(ufunc: np.ufunc) -> bool:
+    return "DD->D" in ufunc.types
 
 
 def fold(
@@ -22,7 +28,7 @@ def fold(
 ) -> Any:
     target = out[0] if isinstance(out, tuple) and len(out) == 1 else None if out is ... else out
     if (
-        "DD->D" not in ufunc.types
+        not _folds_complex(ufunc)
         or overrides_ufuncs(array, target, options.get("where"))
         or isinstance(dtype, type(np.dtype))
         or not isinstance(target, np.ndarray | None)

@@ -15,6 +15,8 @@ def has_our_integer(*arguments: Any, **options: Any) -> bool:
 
 
 def _product(original: Callable[..., Any], /, *operands: Any, **options: Any) -> Any:
+    if not options and all(type(x) is np.ndarray and is_our_integer(x.dtype) for x in operands):
+        return original(*(x.astype(np.int32) for x in operands))
     out, asked = options.pop("out", None), options.get("dtype")
     if asked is not None and is_our_integer(np.dtype(asked)):
         options["dtype"] = np.int32

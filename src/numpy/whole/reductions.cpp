@@ -1,6 +1,7 @@
 #include "numpy/whole/reductions.hpp"
 
 #include <narrowfloat/formats.hpp>
+#include <vector>
 
 #include "numpy/loops/reductions.hpp"
 #include "numpy/loops/ufuncs.hpp"
@@ -153,6 +154,38 @@ PyObject* no_value() {
   return value;
 }
 
+// The type of NumPy's, if any, in which a copy of the array gives the same result.
+std::optional<int> stand_in(PyObject* ufunc, const NarrowType& type, PyObject* dtype) {
+  const std::string_view name = reinterpret_cast<PyUFuncObject*>(ufunc)->name;
+  if (name == "logical_or" || name == "logical_and") {
+    const bool asks_bool = dtype == Py_None || dtype == object(&PyBool_Type) ||
+                           dtype == object(PyArray_BoolDType.singleton);
+    return asks_bool ? std::optional<int>(NPY_BOOL) : std::nullopt;
+  }
+  if (!type.element.is_integer() || dtype != Py_None) return std::nullopt;
+  if (name == "add" || name == "multiply") return type.element.is_signed ? NPY_INT8 : NPY_UINT8;
+  return name == "maximum" || name == "minimum" ? std::optional<int>(NPY_INT8) : std::nullopt;
+}
+
+// Takes over `result`. If that is NotImplemented and the array is short, NumPy's method on a copy
+// in bytes is quicker than the replacements in Python, which would come next.
+PyObject* or_on_bytes(PyObject* result, const char* method, PyObject* dtype,
+                      PyObject* const* arguments, Py_ssize_t given, PyObject* keywords) {
+  PyArrayObject* const array = result == Py_NotImplemented ? as_plain_array(arguments[1]) : nullptr;
+  if (array == nullptr || PyArray_SIZE(array) > 1 << 18) return result;
+  const NarrowType* const type = narrow_type_of(NPY_DTYPE(PyArray_DESCR(array)));
+  const std::optional<int> number = type ? stand_in(arguments[0], *type, dtype) : std::nullopt;
+  if (!number) return result;
+  Py_DECREF(result);
+  const Owned copy =
+      own(PyArray_CastToType(array, PyArray_DescrFromType(*number), PyArray_ISFORTRAN(array)));
+  std::vector<PyObject*> all(arguments + 1,
+                             arguments + given + (keywords ? PyTuple_GET_SIZE(keywords) : 0));
+  all[0] = copy.get();
+  return checked(PyObject_Vectorcall(own(PyObject_GetAttrString(arguments[0], method)).get(),
+                                     all.data(), static_cast<std::size_t>(given - 1), keywords));
+}
+
 PyObject* reduce(PyObject*, PyObject* const* arguments, Py_ssize_t given, PyObject* keywords) {
   return guarded([&] {
     PyObject* values[] = {nullptr, nullptr,  nullptr,    Py_None,
@@ -163,14 +196,16 @@ PyObject* reduce(PyObject*, PyObject* const* arguments, Py_ssize_t given, PyObje
         where != Py_True || !PyBool_Check(keepdims)) {
       return Py_NewRef(Py_NotImplemented);
     }
-    return compute({.statistic = Statistic::fold,
-                    .ufunc = ufunc,
-                    .array = array,
-                    .axis = axis,
-                    .dtype = dtype,
-                    .out = out,
-                    .keepdims = keepdims == Py_True,
-                    .initial = initial == no_value() ? nullptr : initial});
+    PyObject* const result = compute({.statistic = Statistic::fold,
+                                      .ufunc = ufunc,
+                                      .array = array,
+                                      .axis = axis,
+                                      .dtype = dtype,
+                                      .out = out,
+                                      .keepdims = keepdims == Py_True,
+                                      .initial = initial == no_value() ? nullptr : initial});
+    return out != Py_None ? result
+                          : or_on_bytes(result, "reduce", dtype, arguments, given, keywords);
   });
 }
 
@@ -180,13 +215,15 @@ PyObject* accumulate(PyObject*, PyObject* const* arguments, Py_ssize_t given, Py
     const auto& [ufunc, array, axis, dtype, out] = values;
     if (!read_arguments({"", "array", "axis", "dtype", "out"}, arguments, given, keywords, values))
       return Py_NewRef(Py_NotImplemented);
-    return compute({.statistic = Statistic::fold,
-                    .ufunc = ufunc,
-                    .array = array,
-                    .axis = axis,
-                    .dtype = dtype,
-                    .out = out,
-                    .scans = true});
+    PyObject* const result = compute({.statistic = Statistic::fold,
+                                      .ufunc = ufunc,
+                                      .array = array,
+                                      .axis = axis,
+                                      .dtype = dtype,
+                                      .out = out,
+                                      .scans = true});
+    return out != Py_None ? result
+                          : or_on_bytes(result, "accumulate", dtype, arguments, given, keywords);
   });
 }
 
