@@ -27,6 +27,7 @@ from . import (
     quantiles,
     reductions,
     tally,
+    truths,
     twins,
     type_questions,
 )
@@ -54,10 +55,10 @@ _SINCE_NUMPY_2_5: Table = {
     "ndarray.sort": integers.sort_descending,
 }
 
-# A line gives the replacements for a name under `numpy`, which are tried in turn.
 # Never turned off: importing numpy.ma asks for the limits of every integer type.
 ESSENTIAL: Table = {"iinfo.__init__": iinfo.describe}
 
+# A line gives the replacements for a name under `numpy`, which are tried in turn.
 TABLE: Table = {
     # Sums, products, extremes and the statistics made of them
     "ufunc.reduce": (_narrowfloat.reduce, reductions.reduce, Rule(complex_totals.fold)),
@@ -81,6 +82,8 @@ TABLE: Table = {
     "ndarray.argmin": partial(extremes.place_in_short_rows, True),
     "nanargmax": (partial(extremes.place_of_extreme, np.fmax), AS_FLOAT64),
     "nanargmin": (partial(extremes.place_of_extreme, np.fmin), AS_FLOAT64),
+    "ndarray.nonzero": truths.nonzero,
+    "count_nonzero": truths.count_nonzero,
     "nanmax": partial(extremes.extreme_skipping_nan, np.max, np.fmin),
     "nanmin": partial(extremes.extreme_skipping_nan, np.min, np.fmax),
     "ptp": (extremes.ptp, STATISTIC),
