@@ -18,6 +18,7 @@ from . import (
     elementwise,
     gpus,
     integers,
+    model,
     order,
     products,
     public,
@@ -60,6 +61,7 @@ SIZED_SUITES = {
 SUITES = SIZED_SUITES | {
     "products": products.products,
     "block-products": blocks.products,
+    "model": model.whole_model,
     "gpus": gpus.emulated_products,
     "contractions": contractions.contractions,
     "transposes": contractions.transposed_copies,
