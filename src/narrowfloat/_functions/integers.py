@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._numpy.redirect import Rule
-from .dtypes import is_our_integer
+from .dtypes import byte_dtype, is_our_integer
 from .widening import AS_FLOAT64, common_dtype, dtypes_in, only_if, widen
 
 
@@ -53,6 +53,14 @@ def _einsum(original: Callable[..., Any], /, *arguments: Any, **options: Any) ->
         if np.may_share_memory(original(*as_bytes), operand):
             return NotImplemented
     return _product(original, *arguments, **options)
+
+
+def _plain_statistic(original: Callable[..., Any], /, *arguments: Any, **options: Any) -> Any:
+    """A short cut past the shared rule, for a call on one array that names no dtype or `out`."""
+    is_simple = 1 <= len(arguments) <= 2 and options.keys() <= {"axis", "keepdims"}
+    if is_simple and type(a := arguments[0]) is np.ndarray and is_our_integer(a.dtype):
+        return original(a.astype(byte_dtype(a.dtype)), *arguments[1:], **options)
+    return NotImplemented
 
 
 def _with_places(
@@ -114,6 +122,7 @@ def _at(original: Callable[..., Any], ufunc: np.ufunc, /, *arguments: Any) -> An
 
 
 PRODUCT = Rule(_product)
+PLAIN_STATISTIC = Rule(_plain_statistic)
 DOT = Rule(_dot)
 EINSUM = Rule(_einsum)
 AT = Rule(_at)
