@@ -28,7 +28,7 @@ from . import (
     storage,
     sweep,
 )
-from .timing import measure
+from .timing import SECONDS_A_SIDE, measure
 
 # The allocator reuses the memory of 9 million 16-bit elements, and maps fresh pages for the last.
 SIZES = [1, 100, 65_536, 9_000_000, 16_777_216]
@@ -82,6 +82,9 @@ def main() -> None:
     parser.add_argument("--sizes", type=int, nargs="+", default=SIZES)
     parser.add_argument("--threads", type=int, default=1, help="for every library; by default 1")
     parser.add_argument("--only", default="", metavar="REGEX", help="rows whose label matches")
+    parser.add_argument(
+        "--seconds", type=float, default=SECONDS_A_SIDE, help="for each side of a row"
+    )
     parser.add_argument("--chart", metavar="OUT.svg", help="also draw the ratios by group")
     arguments = parser.parse_args()
     if unknown := set(arguments.suites) - set(SUITES):
@@ -98,7 +101,7 @@ def main() -> None:
             for size in arguments.sizes if suite in SIZED_SUITES else [None]:
                 for row in SUITES[suite]() if size is None else SUITES[suite](size):
                     if re.search(arguments.only, row.label):
-                        measure(row)
+                        measure(row, arguments.seconds)
                         rows.append(row)
                         progress.update()
     print()

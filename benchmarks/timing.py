@@ -11,7 +11,7 @@ SCALAR_PEER = "ml_dtypes"  # np.float16 stands in for it on float16
 REFERENCES = ("memory", "reference")  # limits and yardsticks, not competitors
 
 _BATCH_SECONDS = 0.002
-_SECONDS_A_SIDE = 0.25
+SECONDS_A_SIDE = 0.25
 _SECONDS_FOR_ONE_TRY = 2
 _ROUNDS = 9
 
@@ -41,7 +41,7 @@ def _time(call: Call, repeats: int) -> float:
     return (time.perf_counter() - start) / repeats
 
 
-def measure(row: Row) -> None:
+def measure(row: Row, seconds_a_side: float = SECONDS_A_SIDE) -> None:
     """Fill in the best time of each side. A peer that refuses the job is left out."""
     repeats, spent = {}, {}
     for side, call in row.calls.items():
@@ -53,11 +53,13 @@ def measure(row: Row) -> None:
             continue
         # The first call may be the first to touch its memory.
         row.seconds[side] = first if first > _SECONDS_FOR_ONE_TRY else _time(call, 1)
-        repeats[side] = max(1, int(_BATCH_SECONDS / row.seconds[side]))
+        repeats[side] = max(
+            1, int(min(_BATCH_SECONDS, seconds_a_side / _ROUNDS) / row.seconds[side])
+        )
         spent[side] = first
     for _ in range(_ROUNDS):
         for side, count in repeats.items():
-            if spent[side] < _SECONDS_A_SIDE:
+            if spent[side] < seconds_a_side:
                 seconds = _time(row.calls[side], count)
                 row.seconds[side] = min(row.seconds[side], seconds)
                 spent[side] += seconds * count
