@@ -1,4 +1,5 @@
 from functools import partial
+from itertools import product
 
 import ml_dtypes
 import pytest
@@ -85,6 +86,40 @@ def test_to_integers_truncates_or_gives_zero(model, target):
     ]
     assert flags == (set() if fits.all() else {"invalid"})
     assert raised_flags(lambda: model.everything[fits].astype(target))[0] == set()
+
+
+@pytest.mark.parametrize("integer", INTEGERS)
+@pytest.mark.parametrize("name", ["bfloat16", "float16"])
+def test_one_edge_value_among_ordinary_integers(name, integer, rng):
+    model, info = BUILTIN[name], np.iinfo(integer)
+    ordinary = rng.integers(max(info.min, -100), 100, 1500)
+    powers = [7, 8, 15, 16, 24, 25, 31, 32, 63, 64]
+    edges = [
+        sign * (2**power + 2**power * tie // 256 + step)
+        for sign, power, tie, step in product((1, -1), powers, (0, 1), (-1, 0, 1))
+    ]
+    for edge in [-1, *edges]:
+        place, rounded = rng.integers(ordinary.size), model.round([sticky(edge)])[0]
+        floats = ordinary.astype(np.float64)
+        floats[place] = rounded
+        integers = ordinary.astype(integer)
+        if info.min <= edge <= info.max:
+            integers[place] = edge
+            flags, result = raised_flags(partial(integers.astype, model.type))
+            assert np.array_equal(model.decode(result), floats)
+            assert flags == (set() if np.isfinite(rounded) else {"overflow"})
+
+        fits = info.min <= float(rounded) <= info.max
+        integers[place] = int(rounded) if fits else 0
+        flags, result = raised_flags(partial(floats.astype(model.type).astype, integer))
+        assert np.array_equal(result, integers)
+        assert flags == (set() if fits else {"invalid"})
+
+
+@pytest.mark.parametrize("integer", [np.bool_, np.int8, np.uint8, np.int16, np.uint16])
+def test_from_every_short_integer(model, integer):
+    x = np.arange(2**16, dtype=np.uint16).view(integer)
+    assert_same(model.decode(x.astype(model.type)), model.round(x.astype(np.float64)))
 
 
 def test_between_formats(any_model):

@@ -5,6 +5,8 @@
 
 #include "kernels/cast/carrier_cast.hpp"
 #include "kernels/cast/convert_and_copy.hpp"
+#include "kernels/cast/integer_cast.hpp"
+#include "kernels/cast/integer_types.hpp"
 #include "kernels/cast/narrow_integers.hpp"
 #include "kernels/codec/fast_codec.hpp"
 
@@ -15,20 +17,6 @@ constexpr std::size_t block = 1024;
 
 // Holds every 64-bit integer, signed or not.
 __extension__ using Int128 = __int128;
-
-template <class Visit>
-NARROWFLOAT_INLINE auto with_integer_type(Element::Kind kind, Visit visit) {
-  switch (kind) {
-    case Element::int8: return visit(std::int8_t{});
-    case Element::uint8: return visit(std::uint8_t{});
-    case Element::int16: return visit(std::int16_t{});
-    case Element::uint16: return visit(std::uint16_t{});
-    case Element::int32: return visit(std::int32_t{});
-    case Element::uint32: return visit(std::uint32_t{});
-    case Element::int64: return visit(std::int64_t{});
-    default: return visit(std::uint64_t{});
-  }
-}
 
 template <class From, class To, class Function>
 NARROWFLOAT_INLINE void map_each(const void* from, void* to, std::size_t n, Function function) {
@@ -239,8 +227,8 @@ void test_zero(const Codec& codec, const void* from, void* to, std::size_t n) {
   });
 }
 
-Flags convert_by(CastRoute route, const Conversion& conversion, const void* from, void* to,
-                 std::size_t n, std::uint64_t index) {
+Flags follow_route(CastRoute route, const Conversion& conversion, const void* from, void* to,
+                   std::size_t n, std::uint64_t index) {
   const Codec* const source = conversion.from.codec;
   switch (route) {
     case CastRoute::copy_codes: return copy_codes(*source, from, to, n), 0;
@@ -255,6 +243,26 @@ Flags convert_by(CastRoute route, const Conversion& conversion, const void* from
     case CastRoute::through_float32: return convert_through<float>(conversion, from, to, n, index);
     default: return convert_through<double>(conversion, from, to, n, index);
   }
+}
+
+// A cast with a loop for ordinary values leaves the route a block wherever that loop stops.
+Flags convert_by(CastRoute route, const Conversion& conversion, const void* from, void* to,
+                 std::size_t n, std::uint64_t index) {
+  const OrdinaryCast ordinary = n >= 4 * step ? find_integer_cast(conversion) : nullptr;
+  if (!ordinary) return follow_route(route, conversion, from, to, n, index);
+  const std::size_t from_size = conversion.from.size(), to_size = conversion.to.size();
+  const auto in = [&](std::size_t i) { return static_cast<const char*>(from) + i * from_size; };
+  const auto out = [&](std::size_t i) { return static_cast<char*>(to) + i * to_size; };
+  // The route also takes the elements before the first aligned store.
+  std::size_t count =
+      n > block ? -reinterpret_cast<std::uintptr_t>(to) % vector_bytes / to_size : 0;
+  Flags flags = 0;
+  for (std::size_t done = 0; done < n; count = lane_min(n - done, block)) {
+    if (count) flags |= follow_route(route, conversion, in(done), out(done), count, index + done);
+    done += count;
+    done += ordinary(conversion, in(done), out(done), n - done);
+  }
+  return flags;
 }
 
 }  // namespace
