@@ -1,9 +1,28 @@
 #include "kernels/cast/carrier_cast.hpp"
 
+#include "kernels/cast/avx2_encoders.hpp"
+#include "kernels/cast/bfloat16_encoder.hpp"
 #include "kernels/codec/fast_codec.hpp"
 
 namespace narrowfloat::NARROWFLOAT_TARGET {
 namespace {
+
+// A cast has so little else to do that narrow vectors gain from sharing the test for the fallback.
+template <class FastCodec>
+constexpr std::size_t cast_steps =
+    vector_bytes == 32 ? (is_dedicated<FastCodec> ? 4 : 2) : steps_together<FastCodec>;
+
+// The decoding half of a fast codec for float8_e5m2, whose codes are the upper bytes of float16's.
+struct UpperByteDecoder {
+  using Code = std::uint8_t;
+  explicit UpperByteDecoder(const Codec&) {}
+
+  NARROWFLOAT_INLINE Floats decode(const Code* from, NeedsFallback& fallback) const {
+    const U16 half = load_codes(from) << 8;
+    fallback.if_greater(half + half, splat<U16>(0x7c00 << 1));
+    return from_half(half);
+  }
+};
 
 NARROWFLOAT_INLINE void store_values(float* to, Floats values) { store(to, values); }
 NARROWFLOAT_INLINE void store_values(double* to, Floats values) {
@@ -13,7 +32,7 @@ NARROWFLOAT_INLINE void store_values(double* to, Floats values) {
 
 template <class Real>
 void decode_all(const Codec& codec, const void* codes, Real* to, std::size_t n) {
-  with_fast_codec(codec, [&]<class FastCodec>(std::type_identity<FastCodec>) {
+  const auto decode = [&]<class FastCodec>(std::type_identity<FastCodec>) {
     using Code = typename FastCodec::Code;
     const FastCodec fast_codec(codec);
     const auto fast = [fast_codec](NeedsFallback& fallback, std::size_t, Real* out,
@@ -28,8 +47,13 @@ void decode_all(const Codec& codec, const void* codes, Real* to, std::size_t n) 
     const auto slow = [&](std::size_t, Real* out, const Code* in) {
       store_values(out, decode_fully(codec, load_codes(in)));
     };
-    stream<step, steps_together<FastCodec>>(n, fast, slow, to, static_cast<const Code*>(codes));
-  });
+    stream<step, cast_steps<FastCodec>>(n, fast, slow, to, static_cast<const Code*>(codes));
+  };
+  if constexpr (has_half_conversion) {
+    if (codec.format.behaves_like(format_named("float8_e5m2")))
+      return decode(std::type_identity<UpperByteDecoder>{});
+  }
+  with_fast_codec(codec, decode);
 }
 
 // `step` values as float32 that round to the format as the originals do.
@@ -98,21 +122,40 @@ U16 encode_step_fully(const Codec& codec, const float* from, RoundingOptions opt
 
 // Rounding to nearest with no options. `otherwise` handles the vectors that the fast codec
 // declines.
+template <class FastCodec, class Real, class Load, class Otherwise>
+void encode_plainly_with(const Codec& codec, const Real* from, void* codes, std::size_t n,
+                         Load load, Otherwise otherwise) {
+  using Code = typename FastCodec::Code;
+  const auto fast = [fast_codec = FastCodec(codec), load](NeedsFallback& fallback, std::size_t,
+                                                          Code* out, const Real* in)
+                        NARROWFLOAT_BODY {
+                          const U16 rounded = fast_codec.encode(load(in, fallback), fallback);
+                          return storing_codes(out, rounded);
+                        };
+  const auto slow = [&](std::size_t, Code* out, const Real* in) {
+    store_codes(out, otherwise(in));
+  };
+  stream<step, cast_steps<FastCodec>>(n, fast, slow, static_cast<Code*>(codes), from);
+}
+
 template <class Real, class Load, class Otherwise>
 void encode_plainly(const Codec& codec, const Real* from, void* codes, std::size_t n, Load load,
                     Otherwise otherwise) {
+#ifdef NARROWFLOAT_HAS_AVX2_ENCODERS
+  if (ByteEncoder::serves(codec))
+    return encode_plainly_with<ByteEncoder>(codec, from, codes, n, load, otherwise);
+  if (codec.format.behaves_like(format_named("bfloat16"))) {
+    if constexpr (std::is_same_v<Real, double>) {
+      const auto in_place = [](const double* in, NeedsFallback&) { return in; };
+      return encode_plainly_with<NearestBfloat16Encoder>(codec, from, codes, n, in_place,
+                                                         otherwise);
+    } else {
+      return encode_plainly_with<NearestBfloat16Encoder>(codec, from, codes, n, load, otherwise);
+    }
+  }
+#endif
   with_fast_codec(codec, [&]<class FastCodec>(std::type_identity<FastCodec>) {
-    using Code = typename FastCodec::Code;
-    const auto fast = [fast_codec = FastCodec(codec), load](NeedsFallback& fallback, std::size_t,
-                                                            Code* out, const Real* in)
-                          NARROWFLOAT_BODY {
-                            const U16 rounded = fast_codec.encode(load(in, fallback), fallback);
-                            return storing_codes(out, rounded);
-                          };
-    const auto slow = [&](std::size_t, Code* out, const Real* in) {
-      store_codes(out, otherwise(in));
-    };
-    stream<step, steps_together<FastCodec>>(n, fast, slow, static_cast<Code*>(codes), from);
+    encode_plainly_with<FastCodec>(codec, from, codes, n, load, otherwise);
   });
 }
 
@@ -137,7 +180,7 @@ Flags encode_with_options(const Codec& codec, const Real* from, void* codes, std
   const auto slow = [&](std::size_t index, Code* out, const Real* in) {
     store_codes(out, encode_step_fully(codec, in, options, noise(index), flags));
   };
-  stream<step, steps_together<FastCodec>>(n, fast, slow, static_cast<Code*>(codes), from);
+  stream<step, cast_steps<FastCodec>>(n, fast, slow, static_cast<Code*>(codes), from);
   return flags;
 }
 
@@ -151,17 +194,20 @@ Flags encode_all(const Codec& codec, const Real* from, void* codes, std::size_t 
     });
     return flags;
   }
-  return with_general_fast_codec(codec, [&]<class FastCodec>(std::type_identity<FastCodec>) {
+  const auto encode = [&]<class FastCodec>(std::type_identity<FastCodec>) {
     using enum Rounding;
     // The odds of stochastic rounding need every bit.
-    using FullFastCodec = GeneralFastCodec<typename FastCodec::Code>;
+    using FullFastCodec = std::conditional_t<std::is_same_v<FastCodec, Bfloat16Encoder>, FastCodec,
+                                             GeneralFastCodec<typename FastCodec::Code>>;
     constexpr decltype(&encode_with_options<up, FastCodec, Real>) by_rounding[] = {
         encode_with_options<nearest_even, FastCodec>,  encode_with_options<nearest_away, FastCodec>,
         encode_with_options<toward_zero, FastCodec>,   encode_with_options<up, FastCodec>,
         encode_with_options<down, FastCodec>,          encode_with_options<odd, FastCodec>,
         encode_with_options<stochastic, FullFastCodec>};
     return by_rounding[static_cast<int>(options.rounding)](codec, from, codes, n, options, random);
-  });
+  };
+  if (Bfloat16Encoder::serves(codec, options)) return encode(std::type_identity<Bfloat16Encoder>{});
+  return with_general_fast_codec(codec, encode);
 }
 
 }  // namespace
@@ -193,11 +239,21 @@ std::optional<Flags> recode(const Codec& from, const void* in, const Codec& to, 
           const auto load =
               [decoder = Decoder(from)](const std::uint16_t* codes, NeedsFallback& fallback)
                   NARROWFLOAT_BODY { return decoder.decode(codes, fallback); };
-          encode_plainly(to, static_cast<const std::uint16_t*>(in), out, n, load,
-                         [&](const std::uint16_t* codes) {
-                           return encode_fully(to, decode_fully(from, load_codes(codes)), {},
-                                               {U32{}, U32{}}, flags);
-                         });
+          const auto* const source = static_cast<const std::uint16_t*>(in);
+          const auto otherwise = [&](const std::uint16_t* codes) {
+            return encode_fully(to, decode_fully(from, load_codes(codes)), {}, {U32{}, U32{}},
+                                flags);
+          };
+#ifdef NARROWFLOAT_HAS_AVX2_ENCODERS
+          if (std::is_same_v<Decoder, Bfloat16FastCodec> && ByteEncoder::serves(to)) {
+            const auto words = [](const std::uint16_t* codes, NeedsFallback&) {
+              return load_codes(codes);
+            };
+            encode_plainly_with<ByteEncoder>(to, source, out, n, words, otherwise);
+            return flags;
+          }
+#endif
+          encode_plainly(to, source, out, n, load, otherwise);
           return flags;
         }
         return std::nullopt;
