@@ -30,6 +30,20 @@ void rearrange_rows(float* values, std::size_t rows, std::size_t length, Rearran
   }
 }
 
+// Lane i of the result is lane `from(i)` of `x`.
+template <auto from>
+NARROWFLOAT_INLINE Floats permute_each(Floats x) {
+  return [&]<std::size_t... i>(std::index_sequence<i...>) NARROWFLOAT_BODY {
+    return Floats{__builtin_shufflevector(x.low, x.low, from(i)...),
+                  __builtin_shufflevector(x.high, x.high, from(i)...)};
+  }(std::make_index_sequence<width>{});
+}
+
+constexpr int zipped(std::size_t i) { return static_cast<int>(i % 2 * (width / 2) + i / 2); }
+constexpr int unzipped(std::size_t i) {
+  return static_cast<int>(i % (width / 2) * 2 + 2 * i / width);
+}
+
 // Adds up one tile of the product, in passes that each take a part of the depth.
 template <class Arithmetic, class Source>
 class Accumulator {
@@ -50,6 +64,9 @@ class Accumulator {
         runs_(runs) {
     runs_.ahead = static_cast<std::ptrdiff_t>(group_) *
                   (along_depth_ ? weights_.line_stride : weights_.depth_stride);
+    // Short runs are over sooner than memory can deliver the next.
+    constexpr std::ptrdiff_t least_ahead = 4096;
+    if (along_depth_ && runs_.ahead > 0) runs_.ahead *= (least_ahead - 1) / runs_.ahead + 1;
   }
 
   void add_all() {
@@ -68,12 +85,15 @@ class Accumulator {
     if (splits && !along_depth_)
       rearrange_rows(sums_, tile_.rows, tile_.columns,
                      [](Floats x) { return interleave(x.low, x.high); });
+    if (zips_halves && !along_depth_)
+      rearrange_rows(sums_, tile_.rows, tile_.columns, permute_each<unzipped>);
   }
 
  private:
   static constexpr bool paired = Arithmetic::per_word == 2;
   // Whether weights arrive with the even elements in one vector and the odd ones in the next.
   static constexpr bool splits = Source::splits && !paired;
+  static constexpr bool zips_halves = requires { requires Source::zips_halves; };
   // What activations and staged weights are decoded to.
   static constexpr Element decoded = paired ? Element(bfloat16) : Element::float32;
 
@@ -96,16 +116,21 @@ class Accumulator {
     // Each activation must be in the same lane as its weight.
     if (splits && along_depth_)
       rearrange_rows(activations_, tile_.rows, padded, [](Floats x) { return deinterleave(x); });
+    if (zips_halves && along_depth_)
+      rearrange_rows(activations_, tile_.rows, padded, permute_each<zipped>);
   }
 
   // Takes the tile's columns, a group at a time.
   void add_along_depth(std::size_t depth, std::size_t length) {
     for (std::size_t j = 0; j < tile_.columns; j += group_) {
-      take_runs(tile_.column + j, depth, std::min(group_, tile_.columns - j), length);
-      for_row_groups<4>(tile_.rows, [&](std::size_t m, auto rows) {
-        dot_runs<Arithmetic, Source, rows>(source_, runs_, activations_ + m * pitch,
-                                           sums_ + m * pitch + j);
-      });
+      const std::size_t count = std::min(group_, tile_.columns - j);
+      if (j == 0 || count < group_ || !step_to_next_lines(length))
+        take_runs(tile_.column + j, depth, count, length);
+      for_row_groups<least_runs_abreast<Arithmetic, Source>>(
+          tile_.rows, [&](std::size_t m, auto rows) {
+            dot_runs<Arithmetic, Source, rows>(source_, runs_, activations_ + m * pitch,
+                                               sums_ + m * pitch + j);
+          });
     }
   }
 
@@ -120,6 +145,23 @@ class Accumulator {
                                            sums_ + m * pitch);
       });
     }
+  }
+
+  // Moves `runs_` on by four lines, if nothing has to be decoded or copied for that.
+  NARROWFLOAT_INLINE bool step_to_next_lines(std::size_t length) {
+    if (std::is_base_of_v<ReadsFloatScales, Source> || staged_ || runs_.has_ends ||
+        weights_.rows_in_a_block != 1)
+      return false;
+    NARROWFLOAT_UNROLL
+    for (std::size_t r = 0; r < 4; ++r) {
+      Row& row = runs_.rows[r];
+      row.codes += 4 * weights_.line_stride;
+      if constexpr (requires { Source::tuned_length; }) {
+        row.scales += 4 * weights_.blocks_in_a_row;
+        prefetch_scales(weights_, row.scales, length / Source::tuned_length);
+      }
+    }
+    return true;
   }
 
   // Points `runs_` at `count` neighbouring runs of `length` weights, the first at (line, depth).
@@ -195,10 +237,11 @@ Flags multiply_few_rows(const Matmul& product, Tile tile, void* workspace) {
   const bool contiguous = stride == static_cast<std::ptrdiff_t>(weights.element.size());
   const auto directly = [&]<class Source>(const Source& source) {
     if constexpr (has_pair_instruction && std::is_base_of_v<FromPairs<Source>, Source>) {
-      // Beside the tables of a byte format there are registers for few sums.
+      // Beside the tables of a byte format there are registers for few sums across the lines.
       if (multiplies_pairs(product)) {
         const bool as_they_lie =
-            Source::bits == 16 || (tile.rows <= 2 && no_product_is_tiny(product));
+            Source::bits == 16 ||
+            ((tile.rows <= 2 || weights.runs_along_depth()) && no_product_is_tiny(product));
         return as_they_lie ? accumulate<Pairs>(source, false, product, tile, sums)
                            : accumulate<Pairs>(Bfloat16Source{}, true, product, tile, sums);
       }

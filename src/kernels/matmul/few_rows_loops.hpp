@@ -94,6 +94,11 @@ NARROWFLOAT_INLINE void add_lanes_of_four(F32 a, F32 b, F32 c, F32 d, float* sum
   store(sums, load<Four>(sums) + total);
 }
 
+// Decoding bytes to pairs costs as much as multiplying them by four rows. So for more rows it is
+// better to take two runs at a time, and decode them once.
+template <class Arithmetic, class Source>
+constexpr std::size_t least_runs_abreast = Arithmetic::per_word == 2 && Source::bits == 8 ? 2 : 4;
+
 // For weights that run along the depth. Each of four runs is a column of the result:
 // sums[m][r] += dot(activations[m], runs[r]).
 template <class Arithmetic, class Source, std::size_t rows>
@@ -104,19 +109,35 @@ void dot_runs(const Source& shared, const Runs<Source>& runs, const float* activ
   constexpr std::size_t chains = rows == 1 ? 2 : 1;
   F32 totals[rows][4][chains] = {};
   TinyWeightWatch<Arithmetic, Source> watches[2];
-  const auto add_chunk = [&](const Row* weights, std::size_t i, std::size_t at) NARROWFLOAT_BODY {
+  constexpr std::size_t abreast = rows > 4 ? least_runs_abreast<Arithmetic, Source> : 4;
+  const auto add_chunk = [&](const Row* weights, std::size_t first, std::size_t i,
+                             std::size_t at) NARROWFLOAT_BODY {
     const float* x = activations + at / Arithmetic::per_word;
+    // If four chunks fit in a cache line, the runs take turns to prefetch.
+    constexpr bool take_turns = chunk<Source> * Source::bits <= 128;
+    if constexpr (take_turns)
+      prefetch_weights<Source>(runs.rows[at / chunk<Source> % 4],
+                               at / (4 * chunk<Source>)*(4 * chunk<Source>), runs.ahead);
+    // Two runs are decoded before either is used, so that no activation has to stay in a register.
+    constexpr std::size_t together = abreast == 2 ? 2 : 1;
     NARROWFLOAT_UNROLL
-    for (std::size_t r = 0; r < 4; ++r) {
-      prefetch_weights<Source>(weights[r], i, runs.ahead);
-      const auto w = load_words<Arithmetic>(source, weights[r], i);
+    for (std::size_t done = 0; done < abreast; done += together) {
+      const std::size_t r = first + done;
+      decltype(load_words<Arithmetic>(source, *weights, i)) w[together];
       NARROWFLOAT_UNROLL
-      for (std::size_t v = 0; v < w.size(); ++v) {
-        watches[r % 2].see(w[v]);
+      for (std::size_t k = 0; k < together; ++k) {
+        if constexpr (!take_turns) prefetch_weights<Source>(weights[r + k], i, runs.ahead);
+        w[k] = load_words<Arithmetic>(source, weights[r + k], i);
+      }
+      NARROWFLOAT_UNROLL
+      for (std::size_t v = 0; v < w[0].size(); ++v) {
         NARROWFLOAT_UNROLL
-        for (std::size_t m = 0; m < rows; ++m) {
-          F32& total = totals[m][r][v % chains];
-          total = Arithmetic::add(as<U32>(w[v]), load<U32>(x + m * pitch + v * width), total);
+        for (std::size_t k = 0; k < together; ++k) watches[(r + k) % 2].see(w[k][v]);
+        NARROWFLOAT_UNROLL
+        for (std::size_t n = 0; n < rows * together; ++n) {
+          const std::size_t m = n / together, k = n % together;
+          F32& total = totals[m][r + k][v % chains];
+          total = Arithmetic::add(as<U32>(w[k][v]), load<U32>(x + m * pitch + v * width), total);
         }
       }
     }
@@ -124,8 +145,11 @@ void dot_runs(const Source& shared, const Runs<Source>& runs, const float* activ
   // All four have one shift, and their copies stay in registers.
   Row four[4] = {runs.rows[0], runs.rows[1], runs.rows[2], runs.rows[3]};
   for (Row& row : four) row.shift = runs.rows[0].shift;
-  for (std::size_t i = 0; i < runs.whole; i += chunk<Source>) add_chunk(four, i, i);
-  if (runs.has_ends) add_chunk(runs.ends, 0, runs.whole);
+  NARROWFLOAT_UNROLL
+  for (std::size_t first = 0; first < 4; first += abreast) {
+    for (std::size_t i = 0; i < runs.whole; i += chunk<Source>) add_chunk(four, first, i, i);
+    if (runs.has_ends) add_chunk(runs.ends, first, 0, runs.whole);
+  }
   if constexpr (TinyWeightWatch<Arithmetic, Source>::needed) {
     // Nothing is stored yet, so the runs can be done again without the instruction.
     if (watches[0].saw_below(runs.least_exponent) || watches[1].saw_below(runs.least_exponent)) {

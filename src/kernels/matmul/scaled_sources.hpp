@@ -6,26 +6,41 @@
 
 namespace narrowfloat::NARROWFLOAT_TARGET {
 
+// The values of the 4-bit codes under each scale, so that decoding needs no multiplication.
+struct ScaledNibbles {
+  alignas(64) float values[256][16];
+
+  explicit ScaledNibbles(const BlockDecoder& decoder) {
+    for (std::size_t scale = 0; scale < 256; ++scale) {
+      for (std::size_t i = 0; i < 16; i += lanes<float>)
+        store(values[scale] + i, load<F32>(decoder.nibbles + i) * decoder.scales[scale]);
+    }
+  }
+};
+
 // Tuned blocks of 4-bit floats.
 template <std::size_t block_length>
 struct NibbleSource {
   static constexpr int bits = 4, vectors = 2;
-  static constexpr bool splits = true;
+  // Where each vector is a block of its own, its lanes take from the two halves in turn.
+  static constexpr bool splits = step <= block_length, zips_halves = !splits;
   static constexpr std::size_t tuned_length = block_length;
-  const BlockDecoder* decoder;
+  const ScaledNibbles* nibbles;
 
   NARROWFLOAT_INLINE std::array<F32, 2> load(Row row, std::size_t i) const {
-    const U32 bytes = load_bytes_wide(row.codes + i / 2);
-    const std::uint8_t* scale = row.scales + i / block_length;
-    if constexpr (step <= block_length) {
-      const FloatTable table(decoder->nibbles, decoder->scales[*scale]);
+    const auto table_of = [&](std::size_t block) NARROWFLOAT_BODY {
+      return FloatTable(nibbles->values[row.scales[i / block_length + block]], 1);
+    };
+    if constexpr (splits) {
+      const U32 bytes = load_bytes_wide(row.codes + i / 2);
+      const FloatTable table = table_of(0);
       return {table(bytes), table(bytes >> 4)};
     } else {
-      const FloatTable table(decoder->nibbles, 1);
-      const F32 factors = lane_indices<I32>() < int{block_length / 2}
-                              ? splat<F32>(decoder->scales[scale[0]])
-                              : splat<F32>(decoder->scales[scale[1]]);
-      return {table(bytes) * factors, table(bytes >> 4) * factors};
+      const auto values_of = [&](std::size_t block) NARROWFLOAT_BODY {
+        const auto codes = NARROWFLOAT_TARGET::load<std::uint64_t>(row.codes + i / 2 + 8 * block);
+        return table_of(block)(as<U32>(splat<U64>(codes)) >> (lane_indices<U32>() / 2 * 4));
+      };
+      return {values_of(0), values_of(1)};
     }
   }
 };
@@ -98,10 +113,10 @@ struct IntegerSource : ReadsFloatScales {
   }
 };
 
-// Those of the run that lies eight rows on.
+// Those of the run that lies 32 rows on.
 NARROWFLOAT_INLINE void prefetch_scales(const Factor& weights, const std::uint8_t* scales,
                                         std::size_t bytes) {
-  const std::size_t ahead = 8 * weights.blocks_in_a_row * weights.blocks->scheme.scale.size();
+  const std::size_t ahead = 32 * weights.blocks_in_a_row * weights.blocks->scheme.scale.size();
   for (std::size_t i = 0; i < bytes; i += 64)
     prefetch(scales + i, static_cast<std::ptrdiff_t>(ahead));
 }
@@ -202,7 +217,8 @@ bool with_scaled_source(const Factor& weights, Visit visit) {
 #endif
   // Some tables of 16 floats hold only the positive half.
   if (!scheme.is_tuned() || !codec->format.reads_like(format_named("float4_e2m1fn"))) return false;
-  scheme.length == 16 ? visit(NibbleSource<16>{&decoder}) : visit(NibbleSource<32>{&decoder});
+  const ScaledNibbles nibbles(decoder);
+  scheme.length == 16 ? visit(NibbleSource<16>{&nibbles}) : visit(NibbleSource<32>{&nibbles});
   return true;
 }
 
