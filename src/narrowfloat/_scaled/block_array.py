@@ -2,6 +2,7 @@
 
 import functools
 import math
+import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -163,6 +164,7 @@ class BlockArray:
         self._tensor_scale, self._offset_binary = tensor_scale, offset_binary
         self._extents = scheme.block_shape(moved_last(shape, axis))
         self._decoder = _decoder(scheme, self._extents[-1], float(tensor_scale), offset_binary)
+        self._shared_parts: tuple[Any, ...] | None = None
 
     @staticmethod
     def _from_rows(*held: Any) -> "BlockArray":
@@ -196,14 +198,14 @@ class BlockArray:
         return moved_back(full_block(self.scheme, self.ndim), self.axis)
 
     def _kernel_parts(self) -> tuple[Any, ...]:
-        zero_points = self._row_zero_points
-        return (
-            self._decoder,
-            self._extents,
-            np.ascontiguousarray(self._rows),
-            np.ascontiguousarray(self._row_scales),
-            None if zero_points is None else np.ascontiguousarray(zero_points),
-        )
+        if self._shared_parts is not None:
+            return self._shared_parts
+        held = self._rows, self._row_scales, self._row_zero_points
+        tensors = [None if tensor is None else np.ascontiguousarray(tensor) for tensor in held]
+        kernel_parts = self._decoder, self._extents, *tensors
+        if all(map(operator.is_, tensors, held)):  # a copy would miss later writes to the tensors
+            self._shared_parts = kernel_parts
+        return kernel_parts
 
     @property
     def scheme(self) -> Scheme:
@@ -444,6 +446,8 @@ def _not_unasked(function: Any) -> TypeError:
 
 def _matmul(left: Any, right: Any, /, out: Any = None, *, dtype: DTypeLike | None = None) -> Any:
     if out is None:
+        if dtype is None and isinstance(right, BlockArray) and products.is_layer(left, right):
+            return products.apply_layer(left, right)
         return products.matmul(_as_factor(left), _as_factor(right), dtype)
     (out,) = out if isinstance(out, tuple) else (out,)
     result = _matmul(left, right, dtype=out.dtype if dtype is None else dtype)

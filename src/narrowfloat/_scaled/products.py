@@ -43,6 +43,22 @@ def _member(operand: Any, index: tuple[int, ...]) -> Any:
     return operand[tuple(i % n for i, n in zip(own, batch, strict=True))] if batch else operand
 
 
+def is_layer(x: Any, weights: Any) -> bool:
+    """Whether these are rows that kernels read as they are, and a matrix that fits them."""
+    if type(x) is not np.ndarray or x.ndim != 2 or x.shape[1:] != weights._shape[:-1]:
+        return False
+    dtype = x.dtype
+    return dtype.type in (twin(dtype), np.float32) and dtype.isnative and x.flags.aligned
+
+
+def apply_layer(x: Array, weights: Any) -> Array:
+    """`matmul` where `is_layer` holds. A model makes hundreds of such products for each token."""
+    depth, columns = weights._shape
+    out: Array = np.empty((len(x), columns), x.dtype if x.itemsize == 2 else np.float32)
+    _narrowfloat.multiply_blocks(x, (weights._kernel_parts(), weights._axis == 0), depth, out)
+    return out
+
+
 def matmul(left: Any, right: Any, dtype: DTypeLike | None = None) -> Any:
     """Each is a BlockArray, or an array that kernels can read."""
     left_shape, right_shape = left.shape, right.shape
