@@ -26,7 +26,8 @@ Flags run_one_value(const Call& call) {
 Flags run_single_pass(const Call& call) {
   const Codec& codec = call.format.codec;
   const CodeKernel kernel = call.operation.single_pass(codec);
-  const bool is_slower = codec.bytes == 1 && call.operation.is_basic;
+  const bool is_slower =
+      (codec.bytes == 1 && call.operation.is_basic) || call.operation.is_estimated();
   return for_each_run(call.operands, call.operation.inputs.size(), call.n,
                       is_slower ? cost::table : cost::streaming,
                       [&](char* const* data, std::size_t count, std::size_t) {

@@ -10,6 +10,7 @@ namespace {
 // A table with a fixed input serves one call, which must have this many elements for each entry:
 // few if the definition is the other choice, and many if a single pass is.
 constexpr std::size_t uses_to_beat_definition = 3, uses_to_beat_single_pass = 128;
+constexpr std::size_t uses_to_beat_estimates = 16;
 
 // A kept table is built once calls without it have cost half as much as building it. Each costs
 // about this many elements more than its length.
@@ -82,6 +83,8 @@ Route choose_route(const Call& call) {
         repays_fixed_table(call, uses_to_beat_single_pass)) {
       return table_fixed_input;
     }
+    if (call.operation.is_estimated() && repays_fixed_table(call, uses_to_beat_estimates))
+      return table_fixed_input;
     return call.n > 1 && allows(single_pass_fixed_input, call) ? single_pass_fixed_input
                                                                : single_pass;
   }

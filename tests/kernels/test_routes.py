@@ -12,6 +12,7 @@ from narrowfloat import _narrowfloat
 routes = _narrowfloat.routes()
 UNARY = ["sqrt", "floor", "negative", "exp", "log", "sin", "rsqrt", "tanh", "isnan"]
 BINARY = ["add", "subtract", "multiply", "divide", "maximum", "copysign", "power", "less"]
+ESTIMATED = ["power", "arctan2", "logaddexp", "logaddexp2"]
 
 
 def outcome(run, route, out):
@@ -53,6 +54,37 @@ def test_every_route_of_a_ufunc_gives_the_definition(rng):
                 taken |= routes_taken(name, x, np.broadcast_to(0.3, len(x)))
     has_polynomials = _narrowfloat.active_isa().startswith("avx512")
     assert taken == {r for r in routes.Route if r.name != "polynomial" or has_polynomials}
+
+
+@pytest.mark.parametrize("dtype", [nf.formats["bfloat16"], nf.formats["float16"]], ids=str)
+class TestSixteenBits:
+    @pytest.mark.parametrize("name", ["add", "multiply", "divide", *ESTIMATED])
+    def test_one_pair_among_quiet_nans_raises_its_own_flags(self, dtype, name):
+        info = np.finfo(dtype)
+        sizes = [0, float(info.smallest_subnormal), 1, 2.5, float(info.max), np.inf, np.nan]
+        for a, b in itertools.product(sizes + [-size for size in sizes], repeat=2):
+            x, y = np.full((2, 300), np.nan, dtype)
+            x[200], y[200] = a, b
+            for inputs in [(x, y), (x, np.broadcast_to(y[200], 300))]:
+                routes_taken(name, *inputs)
+
+    @pytest.mark.parametrize("name", ESTIMATED)
+    @pytest.mark.parametrize("scales", [(1, 1), (0.01, 1), (1, 30), (300, 300)], ids=str)
+    def test_estimates_round_as_the_definition_does(self, dtype, name, scales, rng):
+        x, y = ((rng.normal(size=200_000) * scale).astype(dtype) for scale in scales)
+        routes_taken(name, abs(x), y)
+        routes_taken(name, x, np.rint(y))
+
+    @pytest.mark.parametrize("name", ["exp", "log", "log2", "log10", "sin", "cos", "tanh", "rsqrt"])
+    def test_no_polynomial_is_lost_by_missing_the_table(self, dtype, name):
+        taken = routes_taken(name, np.arange(2**16, dtype=np.uint16).view(dtype))
+        assert (routes.Route.polynomial in taken) == _narrowfloat.active_isa().startswith("avx512")
+
+    @pytest.mark.parametrize("name", ["exp", "sqrt"])
+    def test_masked_stretches_of_any_length(self, dtype, name, rng):
+        lengths = 2 ** rng.integers(0, 15, 60) + rng.integers(0, 9, 60)
+        x = np.repeat(np.resize([1.5, -np.inf, 0.3, np.nan], 60), lengths).astype(dtype)
+        assert len(routes_taken(name, x)) > 1
 
 
 @pytest.mark.usefixtures("quietly")

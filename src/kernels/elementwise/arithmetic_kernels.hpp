@@ -4,6 +4,8 @@
 #include "kernels/codec/fast_codec.hpp"
 #include "kernels/elementwise/interface.hpp"
 #include "kernels/elementwise/single_pass.hpp"
+#include "kernels/elementwise/two_speeds.hpp"
+#include "kernels/elementwise/word_codecs.hpp"
 
 namespace narrowfloat::NARROWFLOAT_TARGET {
 
@@ -35,13 +37,12 @@ struct Computation {
   }
 };
 
-template <class Function, std::size_t inputs, class FastCodec, int fixed>
+// For two inputs that vary, in any format.
+template <class Function, class FastCodec>
 Flags arithmetic_kernel(const Codec& codec, char* const* operands, std::size_t n) {
   using Code = typename FastCodec::Code;
   const FastCodec fast_codec(codec);
-  Computation<Function, inputs, fixed> compute;
-  if constexpr (fixed != none_fixed)
-    compute.fixed_value = decode_fully(codec, splat<U16>(load<Code>(operands[fixed]))).low;
+  const Computation<Function, 2, none_fixed> compute;
 
   // A step of ordinary values, which raise no flag.
   const auto fast = [fast_codec, compute](NeedsFallback& fallback, std::size_t, Code* out,
@@ -59,11 +60,56 @@ Flags arithmetic_kernel(const Codec& codec, char* const* operands, std::size_t n
     store_codes(out, fallback ? encode_result_fully(codec, result, a, b, flags) : rounded);
   };
 
-  if constexpr (fixed == none_fixed) {
-    stream_operands<step, Code, Code, inputs, steps_together<FastCodec>>(operands, n, fast, slow);
+  stream_operands<step, Code, Code, 2, steps_together<FastCodec>>(operands, n, fast, slow);
+  return flags;
+}
+
+// The same for bfloat16 and float16, which need the full codec only to raise a flag.
+template <class Function, std::size_t inputs, class Words, int fixed>
+Flags word_arithmetic_kernel(const Codec& codec, char* const* operands, std::size_t n) {
+  using Code = std::uint16_t;
+  static constexpr Code largest = Words::codec.max_code, infinity = largest + 1;
+  Computation<Function, inputs, fixed> compute;
+  Code finite_or_fixed = largest;
+  if constexpr (fixed != none_fixed) {
+    const Code code = load<Code>(operands[fixed]);
+    compute.fixed_value = splat<F32>(Words::codec.to_double(code));
+    finite_or_fixed = lane_max<Code>(largest, code & 0x7fff);
+  }
+
+  const auto finite = [compute](NeedsFallback& fallback, std::size_t, Code* out, auto*... in)
+                          NARROWFLOAT_BODY {
+                            const U16 codes = Words::encode(compute(Words::decode(in)...).result);
+                            fallback.if_greater(codes + codes, splat<U16>(largest << 1));
+                            return storing_codes(out, codes);
+                          };
+
+  Flags flags = 0;
+  const auto flagging = [&](std::size_t, Code* out, auto*... in) {
+    const auto [result, a, b] = compute(decode_fully(codec, load_codes(in))...);
+    store_codes(out, encode_result_fully(codec, result, a, b, flags));
+  };
+
+  // In the order finite, infinite, NaN, only a result that is beyond every operand raises a flag.
+  const auto careful = [&](std::size_t count, Code* to, auto*... from) {
+    const Code nan_rank = flags & flag::invalid ? 0 : infinity + 1;  // once is enough
+    const auto quiet = [=](NeedsFallback& fallback, std::size_t, Code* out,
+                           auto*... in) NARROWFLOAT_BODY {
+      const U16 codes = Words::encode(compute(Words::decode(in)...).result), sizes = codes & 0x7fff;
+      U16 furthest = splat<U16>(finite_or_fixed);
+      ((furthest = lane_max(furthest, load_codes(in) & 0x7fff)), ...);
+      fallback.if_greater(sizes > infinity ? splat<U16>(nan_rank) : sizes, furthest);
+      return storing_codes(out, sizes > infinity ? splat<U16>(Words::codec.nan_code) : codes);
+    };
+    stream<step>(count, quiet, flagging, to, from...);
+  };
+
+  const auto input = [=](std::size_t k) { return reinterpret_cast<const Code*>(operands[k]); };
+  auto* const out = reinterpret_cast<Code*>(operands[inputs]);
+  if constexpr (inputs == 2 && fixed == none_fixed) {
+    stream_at_two_speeds<2>(n, finite, careful, out, input(0), input(1));
   } else {
-    char* const varying_and_out[] = {operands[1 - fixed], operands[2]};
-    stream_operands<step, Code, Code, 1, steps_together<FastCodec>>(varying_and_out, n, fast, slow);
+    stream_at_two_speeds<2>(n, finite, careful, out, input(fixed == 0));
   }
   return flags;
 }
@@ -80,10 +126,11 @@ CodeKernel arithmetic_kernel_for(const Codec& codec) {
   if (!float32_rounds_once(codec)) return nullptr;
   return with_fast_codec(codec, []<class FastCodec>(std::type_identity<FastCodec>) -> CodeKernel {
     // With one input that varies, only a dedicated codec is faster than a table of all results.
-    constexpr bool is_worthwhile = is_dedicated<FastCodec> || (inputs == 2 && fixed == none_fixed);
     constexpr bool has_varying_input = inputs == 2 || fixed == none_fixed;
-    if constexpr (is_worthwhile && has_varying_input) {
-      return arithmetic_kernel<Function, inputs, FastCodec, fixed>;
+    if constexpr (is_dedicated<FastCodec> && has_varying_input) {
+      return word_arithmetic_kernel<Function, inputs, WordCodec<FastCodec>, fixed>;
+    } else if constexpr (inputs == 2 && fixed == none_fixed) {
+      return arithmetic_kernel<Function, FastCodec>;
     }
     return nullptr;
   });

@@ -9,6 +9,7 @@
 
 #include "kernels/codec/fast_codec.hpp"
 #include "kernels/elementwise/lookup.hpp"
+#include "kernels/elementwise/two_speeds.hpp"
 
 namespace narrowfloat::NARROWFLOAT_TARGET {
 namespace float32_approximations {
@@ -45,6 +46,8 @@ NARROWFLOAT_INLINE F32 sine_near(F32 x, F32 half_turns, U32 odd) {
 struct Domain {
   double smallest, largest;  // of the magnitude
   bool negatives = true;
+  // Results within this many float32 steps of a tie are declined: the least that matches the table.
+  int tie_margin = 0;
 };
 
 struct Exp {
@@ -61,7 +64,7 @@ struct Exp {
 
 template <int base>  // zero for e
 struct Logarithm {
-  static constexpr Domain domain{0x1p-126, 0x1p127, false};
+  static constexpr Domain domain{0x1p-126, 0x1p127, false, base == 10 ? 1 : 0};
   NARROWFLOAT_INLINE F32 operator()(F32 x) const {
     // x is 2^n * (1 + f), with 1 + f between sqrt(1/2) and sqrt(2).
     constexpr std::uint32_t root_half = 0x3f3504f3;
@@ -94,6 +97,16 @@ struct Cos {
   }
 };
 
+struct Tanh {
+  static constexpr Domain domain{0, 0x1p127};
+  NARROWFLOAT_INLINE F32 operator()(F32 x) const {
+    // Beyond this, the result rounds to 1 in both formats.
+    x = lane_max(lane_min(x, splat<F32>(4.6f)), splat<F32>(-4.6f));
+    return x * polynomial(x * x, 5.46678195e-06f, 0.00255353087f, 0.12592395f, 1.0f) /
+           polynomial(x * x, 0.000174535889f, 0.0223062957f, 0.459257105f, 1.0f);
+  }
+};
+
 struct Rsqrt {
   static constexpr Domain domain{0x1p-126, 0x1p127, false};
   NARROWFLOAT_INLINE F32 operator()(F32 x) const { return 1 / square_root(x); }
@@ -116,18 +129,25 @@ Flags approximate(const std::uint32_t* table, const void* codes, void* to, std::
     const FastCodec fast_codec(codec);
     const Floats values = on_both(Function{}, fast_codec.decode(in, fallback));
     // The bits that rounding drops, moved to the top: a tie is 0x8000.
-    constexpr int kept = codec.format.mantissa_bits - 7, margin = 3 << kept;
+    constexpr int kept = codec.format.mantissa_bits - 7, margin = domain.tie_margin << kept;
     const U16 dropped = narrow_lower(as<U32>(values.low), as<U32>(values.high)) << kept;
     fallback.if_greater(dropped + splat<U16>(0x7fff - margin), splat<U16>(0xfffe - 2 * margin));
     const U16 rounded = fast_codec.encode(values, fallback);
     return storing_codes(out, rounded);
   };
   Flags flags = 0;
-  const auto slow = [&](std::size_t, std::uint16_t* out, const std::uint16_t* in) {
-    flags |= look_up_words(table, in, out, step);
+  const auto careful = [&](std::size_t count, std::uint16_t* out, const std::uint16_t* in) {
+    flags |= look_up_words(table, in, out, count);
   };
-  stream<step>(n, fast, slow, static_cast<std::uint16_t*>(to),
-               static_cast<const std::uint16_t*>(codes));
+  auto* const out = static_cast<std::uint16_t*>(to);
+  const auto* const in = static_cast<const std::uint16_t*>(codes);
+  if (n >= step) {
+    stream_at_two_speeds(n, fast, careful, out, in);
+  } else {
+    // The run time tries one input at a time, which must reach the polynomial and not the table.
+    const auto slow = [&](std::size_t, auto*... at) { careful(step, at...); };
+    stream<step>(n, fast, slow, out, in);
+  }
   return flags;
 }
 

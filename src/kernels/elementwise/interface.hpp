@@ -41,6 +41,9 @@ struct Operation {
   WordKernel (*approximation)(const Codec&) = nullptr;
   // As `single_pass`, for when the first or the second input is a single element.
   CodeKernel (*single_pass_fixing[2])(const Codec&) = {};
+
+  // Whether `single_pass` works out a polynomial, and so is slower than a table.
+  bool is_estimated() const { return role == Role::computes && !is_basic && inputs.size() == 2; }
 };
 
 struct OperationKernels {

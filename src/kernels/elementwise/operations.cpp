@@ -2,6 +2,7 @@
 #include "kernels/elementwise/arithmetic_kernels.hpp"
 #include "kernels/elementwise/definitions.hpp"
 #include "kernels/elementwise/float32_approximations.hpp"
+#include "kernels/elementwise/float32_estimates.hpp"
 #include "kernels/elementwise/float64_approximations.hpp"
 #include "kernels/elementwise/lookup.hpp"
 #include "kernels/elementwise/rule_kernels.hpp"
@@ -88,6 +89,12 @@ constexpr Operation with_float32_approximation(Operation operation) {
 template <class Function>
 constexpr Operation binary(const char* name, Function) {
   return {name, "xx", "x", evaluate<2, Function>};
+}
+
+template <class Estimate, class Function>
+constexpr Operation estimated(const char* name, Function) {
+  return {name, "xx", "x", evaluate<2, Function>,
+          estimate_kernel_for<Estimate, evaluate<2, Function>>};
 }
 
 template <std::size_t inputs, class... Functions>
@@ -276,7 +283,7 @@ constexpr Operation operations[] = {
     unary("arctan", FROM_CMATH(atan)),
     unary("sinh", FROM_CMATH(sinh)),
     unary("cosh", FROM_CMATH(cosh)),
-    unary("tanh", FROM_CMATH(tanh)),
+    with_float32_approximation<float32_approximations::Tanh>(unary("tanh", FROM_CMATH(tanh))),
     unary("arcsinh", FROM_CMATH(asinh)),
     unary("arccosh", FROM_CMATH(acosh)),
     unary("arctanh", FROM_CMATH(atanh)),
@@ -286,11 +293,15 @@ constexpr Operation operations[] = {
     unary("deg2rad", to_radians),
     unary("spacing", Call<definitions::spacing>{}),
 
-    binary("power", approximated<float64_approximations::power>(OF_X_Y(std::pow(x, y)))),
-    binary("arctan2", approximated<float64_approximations::arctan2>(OF_X_Y(std::atan2(x, y)))),
+    estimated<float32_estimates::Power>(
+        "power", approximated<float64_approximations::power>(OF_X_Y(std::pow(x, y)))),
+    estimated<float32_estimates::Arctan2>(
+        "arctan2", approximated<float64_approximations::arctan2>(OF_X_Y(std::atan2(x, y)))),
     binary("hypot", Call<definitions::hypot>{}),
-    binary("logaddexp", approximated<float64_approximations::logaddexp<0>>(Call<definitions::logaddexp>{})),
-    binary("logaddexp2", approximated<float64_approximations::logaddexp<2>>(Call<definitions::logaddexp2>{})),
+    estimated<float32_estimates::Logaddexp<0>>(
+        "logaddexp", approximated<float64_approximations::logaddexp<0>>(Call<definitions::logaddexp>{})),
+    estimated<float32_estimates::Logaddexp<2>>(
+        "logaddexp2", approximated<float64_approximations::logaddexp<2>>(Call<definitions::logaddexp2>{})),
     binary("fmod", approximated<float64_approximations::fmod, true>(OF_X_Y(std::fmod(x, y)))),
     binary("remainder", modulo),
     binary("floor_divide", floor_divide),

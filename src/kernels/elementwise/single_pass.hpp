@@ -1,5 +1,6 @@
 // Single-pass kernels take an operation from codes to codes, with no buffer or table in between.
-// There are two kinds, in arithmetic_kernels.hpp and rule_kernels.hpp, and this is their loop.
+// They are in arithmetic_kernels.hpp, float32_estimates.hpp and rule_kernels.hpp; this is their
+// loop.
 #pragma once
 
 #include <utility>
