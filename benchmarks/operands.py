@@ -32,6 +32,8 @@ def peer_dtype(name: str) -> Any:
 
 
 def numkong_dtype(name: str) -> str:
+    if name.endswith(("int1", "int2", "int4")):
+        raise TypeError("NumKong packs these, and overruns its memory on one to a byte")
     return _NUMKONG_NAMES.get(name, name)
 
 
