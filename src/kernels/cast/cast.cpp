@@ -217,7 +217,13 @@ void copy_codes(const Codec& codec, const void* from, void* to, std::size_t n) {
   });
 }
 
-void test_zero(const Codec& codec, const void* from, void* to, std::size_t n) {
+void test_zero(Element element, const void* from, void* to, std::size_t n) {
+  if (element.is_narrow_integer()) {
+    return map_each<std::uint8_t, std::uint8_t>(
+        from, to, n,
+        [format = NarrowIntegers(element)](auto code) { return format.encode(code) != 0; });
+  }
+  const Codec& codec = *element.codec;
   with_code_type(codec, [&]<class Code>(Code) {
     const bool sign_counts = !codec.format.has_negative_zero();
     const auto mask = static_cast<Code>(codec.magnitude_mask | (sign_counts ? codec.sign_mask : 0));
@@ -232,7 +238,7 @@ Flags follow_route(CastRoute route, const Conversion& conversion, const void* fr
   const Codec* const source = conversion.from.codec;
   switch (route) {
     case CastRoute::copy_codes: return copy_codes(*source, from, to, n), 0;
-    case CastRoute::test_zero: return test_zero(*source, from, to, n), 0;
+    case CastRoute::test_zero: return test_zero(conversion.from, from, to, n), 0;
     case CastRoute::through_int128: return convert_through<Int128>(conversion, from, to, n, index);
     case CastRoute::through_long_double:
       return convert_through<long double>(conversion, from, to, n, index);

@@ -29,7 +29,8 @@ NARROWFLOAT_INLINE constexpr bool can_take(CastRoute route, const Conversion& co
       return from.codec && to.codec && !options.saturate && !options.flush_subnormals &&
              to.codec->format.subnormals != Subnormals::flushed &&
              to.codec->format.reads_like(from.codec->format);
-    case CastRoute::test_zero: return from.codec && to.family == Family::boolean;
+    case CastRoute::test_zero:
+      return (from.codec || from.is_narrow_integer()) && to.family == Family::boolean;
     case CastRoute::single_pass:
       return from.codec && to.codec && from.size() == 2 && options == RoundingOptions{};
     case CastRoute::through_int128: return to.is_integer() && has_wide_integers;
