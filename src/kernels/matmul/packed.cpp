@@ -5,6 +5,7 @@
 //   left:   [line][word]                     a word is broadcast to all lanes
 //   right:  [panel][word][line in panel]     a panel is as wide as the sums that fit in registers
 #include "kernels/matmul/multiply_add.hpp"
+#include "simd/panel_shape.hpp"
 
 namespace narrowfloat::NARROWFLOAT_TARGET {
 namespace {
@@ -12,12 +13,13 @@ namespace {
 using Word = std::uint32_t;
 
 constexpr std::size_t width = lanes<Word>;
-constexpr std::size_t panel_rows = 6, panel_vectors = vector_registers / 8,
+constexpr std::size_t panel_rows = panel_shape.rows, panel_vectors = panel_shape.vectors,
                       panel_columns = panel_vectors * width;
 constexpr std::size_t strip_rows = MatmulKernels::row_grain;
-// The right block should stay in the second-level cache, which is larger beside AVX-512.
-constexpr std::size_t most_words = vector_bytes == 64 ? 384 : 256;
-constexpr std::size_t block_words = (vector_bytes == 64 ? 144 : 64) << 10, most_columns = 576;
+static_assert(panel_rows % 2 == 0 && strip_rows % panel_rows == 0);
+static_assert(panel_vectors % 2 == 0 && MatmulKernels::column_grain % panel_columns == 0);
+constexpr std::size_t most_words = panel_shape.depth_words;
+constexpr std::size_t block_words = panel_shape.block_words, most_columns = 576;
 constexpr std::size_t left_pitch = most_words + 16, stage_pitch = most_columns + 16;
 
 struct Workspace {
@@ -167,11 +169,12 @@ using PanelKernel = void (*)(const Word*, const Word*, std::size_t, float*, bool
 // Edges are rounded up to two rows and to two vectors, which the packing has filled with zeros.
 template <class Arithmetic>
 PanelKernel panel_kernel(std::size_t rows, std::size_t columns) {
-  constexpr PanelKernel kernels[][2] = {
-      {multiply_panels<Arithmetic, 2, 2>, multiply_panels<Arithmetic, 2, panel_vectors>},
-      {multiply_panels<Arithmetic, 4, 2>, multiply_panels<Arithmetic, 4, panel_vectors>},
-      {multiply_panels<Arithmetic, 6, 2>, multiply_panels<Arithmetic, 6, panel_vectors>}};
-  return kernels[(rows - 1) / 2][columns > step];
+  return [=]<std::size_t... i>(std::index_sequence<i...>) {
+    static constexpr PanelKernel kernels[][2] = {
+        {multiply_panels<Arithmetic, 2 * i + 2, 2>,
+         multiply_panels<Arithmetic, 2 * i + 2, panel_vectors>}...};
+    return kernels[(rows - 1) / 2][columns > step];
+  }(std::make_index_sequence<panel_rows / 2>{});
 }
 
 PanelKernel panel_kernel(const Plan& plan, int left_exponent, int right_exponent, std::size_t rows,
