@@ -47,6 +47,7 @@ if(targets_x86_64)
     FEATURES ${avx512_features} avx512vbmi avx512bf16 OPTIONS -mprefer-vector-width=512)
 elseif(targets_aarch64)
   add_instruction_set(neon PRIMITIVES neon.hpp VECTOR_BYTES 16)
+  add_instruction_set(neon_bf16 PRIMITIVES neon_bf16.hpp VECTOR_BYTES 16 FEATURES bf16)
 endif()
 write_instruction_sets(generated/instruction_sets.hpp)
 

@@ -3,11 +3,17 @@
 # add_instruction_set(<name> PRIMITIVES <header in src/simd> VECTOR_BYTES <n>
 #                     [FEATURES <feature>...] [OPTIONS <compiler option>...])
 #
-# Each feature is both switched on for the compiler, as -m<feature>, and asked of the processor at
-# import, so the two cannot disagree.
+# Each feature is both switched on for the compiler and asked of the processor at import, so the two
+# cannot disagree.
 function(add_instruction_set name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "PRIMITIVES;VECTOR_BYTES" "FEATURES;OPTIONS")
-  list(TRANSFORM arg_FEATURES PREPEND -m OUTPUT_VARIABLE feature_options)
+  if(targets_aarch64 AND arg_FEATURES)
+    # Arm's features extend a version of the architecture. No processor before 8.2 has bf16.
+    list(JOIN arg_FEATURES + extensions)
+    set(feature_options -march=armv8.2-a+${extensions})
+  else()
+    list(TRANSFORM arg_FEATURES PREPEND -m OUTPUT_VARIABLE feature_options)
+  endif()
 
   add_library(kernels_${name} STATIC ${kernel_sources})
   # Link-time optimization would merge functions before they can be kept apart.
@@ -24,8 +30,8 @@ function(add_instruction_set name)
 
   set(is_supported true)
   foreach(feature IN LISTS arg_FEATURES)
-    if(feature STREQUAL f16c)
-      string(APPEND is_supported " && has_f16c()")  # see runtime/dispatch.cpp
+    if(feature STREQUAL f16c OR targets_aarch64)
+      string(APPEND is_supported " && has_${feature}()")  # see runtime/dispatch.cpp
     else()
       string(APPEND is_supported " && __builtin_cpu_supports(\"${feature}\")")
     endif()

@@ -1,3 +1,4 @@
+import ctypes
 import os
 import subprocess
 import sys
@@ -72,9 +73,19 @@ def test_an_unknown_choice_is_refused(python):
     assert "got 'sse9'" in error
 
 
+def system_reports_arm_bfloat16():
+    """NumPy does not look for this feature."""
+    if sys.platform == "darwin":
+        return subprocess.getoutput("sysctl -n hw.optional.arm.FEAT_BF16") == "1"
+    at_hwcap2, hwcap2_bf16 = 26, 1 << 14
+    return bool(ctypes.CDLL(None).getauxval(ctypes.c_ulong(at_hwcap2)) & hwcap2_bf16)
+
+
 def test_the_sets_offered_are_those_that_numpy_finds_on_this_processor():
     needs = {"generic": [], "neon": ["ASIMD"], "avx2": ["AVX2", "FMA3", "F16C"]}
     needs["avx512bw"] = needs["avx2"] + ["AVX512F", "AVX512BW", "AVX512DQ", "AVX512VL"]
     needs["avx512"] = needs["avx512bw"] + ["AVX512VBMI", "AVX512BF16"]
     expected = [isa for isa in needs if all(__cpu_features__[name] for name in needs[isa])]
+    if "neon" in expected and system_reports_arm_bfloat16():
+        expected.append("neon_bf16")
     assert _narrowfloat.available_isas() == expected

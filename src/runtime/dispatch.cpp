@@ -6,6 +6,10 @@
 
 #if defined(__x86_64__)
 #include <cpuid.h>
+#elif defined(__aarch64__) && defined(__APPLE__)
+#include <sys/sysctl.h>
+#elif defined(__aarch64__) && defined(__linux__)
+#include <sys/auxv.h>
 #endif
 
 namespace narrowfloat::runtime {
@@ -16,6 +20,19 @@ namespace {
 bool has_f16c() {
   unsigned a, b, c, d;
   return __get_cpuid(1, &a, &b, &c, &d) && (c & bit_F16C);
+}
+#elif defined(__aarch64__)
+bool has_bf16() {
+#if defined(__APPLE__)
+  int present = 0;
+  std::size_t size = sizeof present;
+  return sysctlbyname("hw.optional.arm.FEAT_BF16", &present, &size, nullptr, 0) == 0 && present;
+#elif defined(__linux__)
+  constexpr unsigned long hwcap2_bf16 = 1 << 14;  // older C libraries have no name for it
+  return getauxval(AT_HWCAP2) & hwcap2_bf16;
+#else
+  return false;
+#endif
 }
 #endif
 

@@ -45,7 +45,9 @@ struct Bfloat16FastCodec {
   NARROWFLOAT_INLINE U16 encode(Floats values, NeedsFallback& fallback) const {
 #ifdef NARROWFLOAT_HAS_BFLOAT16_INSTRUCTIONS
     const U16 codes = to_bfloat16(values);
+#ifndef NARROWFLOAT_BFLOAT16_KEEPS_SUBNORMALS
     fallback.if_subnormal(values);
+#endif
     fallback.if_greater(codes + codes, splat<U16>(0x7f7f << 1));
     return codes;
 #else

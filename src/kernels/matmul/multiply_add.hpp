@@ -51,7 +51,11 @@ inline constexpr int exponents_needed = 2 * 134 - 126;
 // The smallest of the bfloat16 seen that are not zero.
 class Smallest {
  public:
+#ifdef NARROWFLOAT_BFLOAT16_KEEPS_SUBNORMALS
+  NARROWFLOAT_INLINE void see(U16) {}  // none is too small, so the compiler drops every search
+#else
   NARROWFLOAT_INLINE void see(U16 codes) { least_ = lane_min(least_, codes + codes - 1); }
+#endif
 
   // Its exponent field; for a subnormal, a number too low for any partner.
   NARROWFLOAT_INLINE int exponent() const {
