@@ -229,10 +229,16 @@ Function original_of(const Builtin& builtin) {
   return try_in_turn(builtin.replacements, call, original);
 }
 
+[[gnu::noinline]] PyObject* call_bare_method(const Builtin& builtin, PyObject* self) {
+  const auto original = [&] { return builtin.original.ml_meth(self, nullptr); };
+  const auto call = [&](PyObject* callable) { return PyObject_CallOneArg(callable, self); };
+  return involves(self) ? try_in_turn(builtin.replacements, call, original) : original();
+}
+
 struct Entries {
   FastFunction vector;
   PyCFunctionWithKeywords tuple_and_keywords;
-  PyCFunction tuple;
+  PyCFunction tuple, bare_method;
 };
 
 template <std::size_t i>
@@ -245,7 +251,8 @@ constexpr Entries entries_of{
     },
     [](PyObject* self, PyObject* arguments) {
       return call_with_tuple(builtins[i], self, arguments, nullptr);
-    }};
+    },
+    [](PyObject* self, PyObject*) { return call_bare_method(builtins[i], self); }};
 
 constexpr auto entries = []<std::size_t... i>(std::index_sequence<i...>) {
   return std::array{entries_of<i>...};
@@ -273,6 +280,7 @@ PyObject* redirect_builtin(PyObject* target, PyObject* replacements) {
       definition.ml_flags == (METH_FASTCALL | METH_KEYWORDS)  ? slot(own_entries.vector)
       : definition.ml_flags == (METH_VARARGS | METH_KEYWORDS) ? slot(own_entries.tuple_and_keywords)
       : definition.ml_flags == METH_VARARGS                   ? slot(own_entries.tuple)
+      : definition.ml_flags == METH_NOARGS && is_method       ? slot(own_entries.bare_method)
                                                               : nullptr;
   if (entry == nullptr) return nullptr;
   const bool self_may_be_ours = is_method && PyDescr_TYPE(target) != &PyUFunc_Type;
