@@ -74,10 +74,10 @@ std::size_t to_integers(const Conversion& conversion, const void* from, void* to
   using Word = std::make_unsigned_t<Integer>;
   constexpr Codec codec(
       format_named(std::is_same_v<FastCodec, HalfFastCodec> ? "float16" : "bfloat16"));
-  constexpr double end = lane_min(std::numeric_limits<Integer>::max() / 2 * 2.0 + 2, 0x1p31);
+  constexpr double end = std::uint64_t{1} << lane_min(std::numeric_limits<Integer>::digits, 31);
   constexpr RoundingOptions inward{Rounding::toward_zero};
-  constexpr std::uint16_t highest = codec.from_double(end - 0.5, inward).code;
-  constexpr std::uint16_t lowest =
+  static const std::uint16_t highest = codec.from_double(end - 0.5, inward).code;
+  static const std::uint16_t lowest =
       codec.from_double(std::is_signed_v<Integer> ? -end : -0.9999, inward).code;
 
   const auto fast = [fast_codec = FastCodec(*conversion.from.codec)](
