@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "runtime/dispatch.hpp"
+#include "runtime/divide_up.hpp"
 #include "runtime/lanewise.hpp"
 #include "runtime/pool.hpp"
 
@@ -38,8 +39,6 @@ class Workspace {
 
   std::unique_ptr<Memory> memory_;
 };
-
-std::size_t divide_up(std::size_t n, std::size_t unit) { return (n + unit - 1) / unit; }
 
 // The kernels want the few rows, if there are few, on the left; and else a contiguous result.
 bool is_better_transposed(const Matmul& product) {

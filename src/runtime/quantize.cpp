@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "runtime/dispatch.hpp"
+#include "runtime/divide_up.hpp"
 #include "runtime/pool.hpp"
 #include "runtime/strided.hpp"
 
@@ -12,8 +13,6 @@ namespace narrowfloat::runtime {
 namespace {
 
 constexpr std::size_t piece = 1 << 16;
-
-std::size_t divide_up(std::size_t n, std::size_t unit) { return (n + unit - 1) / unit; }
 
 // Some rows, and the same columns of each.
 struct Region {
