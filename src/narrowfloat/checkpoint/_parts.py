@@ -5,6 +5,7 @@ from collections.abc import Collection
 from typing import Any
 
 from .._files.safetensors_reader import DTYPES, Tensor
+from .._scaled import parts
 from .._scaled.block_array import BlockArray
 from .._scaled.schemes import Scheme
 from .._types.formats import Array
@@ -64,12 +65,10 @@ def grid(shape: tuple[int, ...], block: tuple[int | None, ...]) -> tuple[int, ..
 
 def with_shape(name: str, array: Array, shape: tuple[int, ...]) -> Array:
     """Writers differ in whether they keep axes of length 1."""
-    squeezed = array.ndim < len(shape) or array.size == 1
-    if array.shape != shape and not (
-        squeezed and array.squeeze().shape == tuple(length for length in shape if length != 1)
-    ):
+    fitted = parts.with_shape(array.reshape(()) if array.size == 1 else array, shape)
+    if fitted.shape != shape:
         raise ValueError(f"{name!r} must have shape {shape}; got {array.shape}")
-    return array.reshape(shape)
+    return fitted
 
 
 def unpacked_shape(name: str, packed: Array, bits: int) -> tuple[int, ...]:
