@@ -54,7 +54,7 @@ def as_factor(x: Array | BlockArray, inner_axis: int) -> Factor:
         scheme,
         shape=x.shape,
         axis=x.axis,
-        tensor_scale=1 if scheme == "nvfp4" else None,
+        tensor_scale=1 if scheme.has_tensor_scale else None,
     )
     return Factor(
         _stacked(unscaled.dequantize(), inner_axis),
