@@ -11,6 +11,15 @@ import narrowfloat as nf
 import numpy as np
 
 DETERMINISTIC = ["nearest_even", "nearest_away", "toward_zero", "up", "down", "odd"]
+# The values of each narrow integer.
+RANGES = {
+    "int1": range(-1, 1),
+    "int2": range(-2, 2),
+    "int4": range(-8, 8),
+    "uint1": range(2),
+    "uint2": range(4),
+    "uint4": range(16),
+}
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import ml_dtypes
 import pytest
+from oracle import RANGES
 
 import narrowfloat as nf
 import numpy as np
@@ -13,14 +14,6 @@ from narrowfloat._cli import check_integers, main
 from narrowfloat._exchange.dlpack import _head_of
 
 STORED = Path(__file__).parent / "stored"
-RANGES = {
-    "int1": range(-1, 1),
-    "int2": range(-2, 2),
-    "int4": range(-8, 8),
-    "uint1": range(2),
-    "uint2": range(4),
-    "uint4": range(16),
-}
 
 
 @pytest.fixture(params=RANGES)

@@ -6,19 +6,10 @@ import pickle
 import ml_dtypes
 import pytest
 from layouts import scrambled
-from oracle import BUILTIN, assert_same, raised_flags
+from oracle import BUILTIN, RANGES, assert_same, raised_flags
 
 import narrowfloat as nf
 import numpy as np
-
-RANGES = {
-    "int1": range(-1, 1),
-    "int2": range(-2, 2),
-    "int4": range(-8, 8),
-    "uint1": range(2),
-    "uint2": range(4),
-    "uint4": range(16),
-}
 
 
 @pytest.fixture(params=RANGES)
