@@ -37,6 +37,10 @@ if(WIN32)
   # With the C++ runtime inside it, the module needs no DLL but those of Windows and Python. GNU ld
   # would drop the unwind tables of the functions that keep_apart.cmake renames.
   target_link_options(_narrowfloat PRIVATE -static -fuse-ld=lld)
+elseif(APPLE)
+  # Some kernels cannot be compiled as hidden there (see link_kept_apart), so the linker hides
+  # every C++ name.
+  target_link_options(_narrowfloat PRIVATE LINKER:-unexported_symbol,__Z*)
 endif()
 
 include(cmake/instruction_sets.cmake)

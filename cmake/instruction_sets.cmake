@@ -47,7 +47,20 @@ function(link_kept_apart name)
   if(APPLE)
     set(output ${CMAKE_CURRENT_BINARY_DIR}/kernels_${name}_apart.o)
     set(input $<TARGET_OBJECTS:kernels_${name}>)
-    set(tool -DAPPLE_LINKER=${CMAKE_LINKER})
+    # Joining objects makes every hidden name local, so the module could not find hidden tables.
+    set_target_properties(kernels_${name} PROPERTIES CXX_VISIBILITY_PRESET default)
+    # The compiler runs the linker, because it knows how each Xcode's must be told the target.
+    set(linker ${CMAKE_CXX_COMPILER})
+    if(CMAKE_OSX_ARCHITECTURES)
+      list(APPEND linker -arch ${CMAKE_OSX_ARCHITECTURES})
+    endif()
+    if(CMAKE_OSX_DEPLOYMENT_TARGET)
+      list(APPEND linker -mmacosx-version-min=${CMAKE_OSX_DEPLOYMENT_TARGET})
+    endif()
+    if(CMAKE_OSX_SYSROOT)
+      list(APPEND linker -isysroot ${CMAKE_OSX_SYSROOT})
+    endif()
+    set(tool "-DAPPLE_LINKER=${linker}")
   else()
     set(output ${CMAKE_CURRENT_BINARY_DIR}/kernels_${name}_apart.a)
     set(input $<TARGET_FILE:kernels_${name}>)
@@ -55,7 +68,7 @@ function(link_kept_apart name)
   endif()
   add_custom_command(OUTPUT ${output}
     COMMAND ${CMAKE_COMMAND} -DNAME=${name} "-DINPUT=${input}" -DOUTPUT=${output} -DNM=${CMAKE_NM}
-            ${tool} -P ${script}
+            "${tool}" -P ${script}
     DEPENDS kernels_${name} ${script}
     VERBATIM)
   add_custom_target(kernels_${name}_apart DEPENDS ${output})

@@ -31,7 +31,8 @@ endfunction()
 find_shared_functions(shared "${INPUT}")
 if(APPLE_LINKER)
   # Xcode has no objcopy, but its linker can join objects and make names local to the result.
-  set(command ${APPLE_LINKER} -r -unexported_symbols_list ${OUTPUT}.names ${INPUT} -o ${OUTPUT})
+  set(command ${APPLE_LINKER} -r -nostdlib -unexported_symbols_list ${OUTPUT}.names
+              ${INPUT} -o ${OUTPUT})
 elseif(OBJCOPY)
   list(TRANSFORM shared REPLACE "^(.+)$" "\\1 \\1.${NAME}")  # the old name and the new
   set(command ${OBJCOPY} --redefine-syms=${OUTPUT}.names ${INPUT} ${OUTPUT})
