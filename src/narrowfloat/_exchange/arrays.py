@@ -49,7 +49,7 @@ def asarray(obj: Any) -> Array:
     ----------
     obj : array_like
         A torch CPU tensor; a JAX, ml_dtypes or `np.float16` array; a DLPack producer; or anything
-        that `np.asarray` takes.
+        else that `np.asarray` takes, except a BlockArray.
 
     Returns
     -------
@@ -60,7 +60,7 @@ def asarray(obj: Any) -> Array:
     Raises
     ------
     TypeError
-        If a tensor is sparse, or holds two values in each byte.
+        If `obj` is a BlockArray, or a tensor that is sparse or holds two values in each byte.
     ValueError
         If `obj` is not on the CPU, or is a tensor that requires grad.
 
@@ -70,6 +70,11 @@ def asarray(obj: Any) -> Array:
     >>> nf.asarray(np.ones(2, ml_dtypes.bfloat16)).dtype.type is nf.bf16
     True
     """
+    if _is_instance(obj, "narrowfloat._scaled.block_array", "BlockArray"):
+        raise TypeError(
+            "expected a plain array, but got a BlockArray; call its dequantize() for the values, "
+            "or take its data and scales for the codes"
+        )
     if _is_instance(obj, "torch", "Tensor"):
         return _from_torch(obj)
     if _is_instance(obj, "jax", "Array"):
@@ -112,7 +117,7 @@ def to_torch(x: Any) -> Any:
     Raises
     ------
     TypeError
-        If torch lacks the format.
+        If torch lacks the format, or `x` is a BlockArray.
     ValueError
         If `x` has negative strides or swapped bytes.
 
@@ -153,7 +158,7 @@ def to_ml_dtypes(x: Any) -> Array:
     Raises
     ------
     TypeError
-        If ml_dtypes lacks the format.
+        If ml_dtypes lacks the format, or `x` is a BlockArray.
 
     Examples
     --------

@@ -442,7 +442,7 @@ def _as_values(operand: Any) -> Any:
 def _not_unasked(function: Any) -> TypeError:
     return TypeError(
         f"{function.__name__} would have to dequantise a whole BlockArray; "
-        "call its dequantize() first"
+        "call its dequantize() for the values, or take its data and scales for the codes"
     )
 
 

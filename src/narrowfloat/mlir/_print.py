@@ -133,7 +133,7 @@ def dumps(
     Raises
     ------
     TypeError
-        If MLIR has no type for the dtype.
+        If MLIR has no type for the dtype, or `x` is a BlockArray.
     ValueError
         If `container` is unknown, a vector is empty, or a sparse constant has no dimension or a
         type without a zero.
