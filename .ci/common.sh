@@ -15,7 +15,11 @@ from_debian() {
 
 # Takes a folder, and then micromamba's options and packages.
 from_conda_forge() {
-  [ -d "$1" ] || micromamba create --yes --quiet --override-channels --channel conda-forge --prefix "$@"
+  [ -d "$1" ] && return
+  if ! micromamba create --yes --quiet --override-channels --channel conda-forge --prefix "$@"; then
+    rm -rf "$1" # or the next run would take it for installed
+    return 1
+  fi
 }
 
 # Takes a Python, and then any options for pip. Builds with warnings as errors, installs with the
