@@ -12,14 +12,8 @@ import safetensors
 from ._exchange.arrays import asarray, kernel_input
 from ._exchange.packing import pack
 from ._files import mapped_files
-from ._files.safetensors_reader import (
-    BLOCKS_KEY,
-    FILE_DTYPES,
-    PACKED_BITS,
-    StrPath,
-    open_checkpoint,
-)
-from ._scaled import schemes
+from ._files.safetensors_reader import FILE_DTYPES, PACKED_BITS, StrPath, Tensor, open_checkpoint
+from ._files.stored_blocks import BLOCKS_KEY, describe, tensors_of
 from ._scaled.block_array import BlockArray
 from ._types.bits import to_bits
 from ._types.formats import Array
@@ -57,23 +51,11 @@ def load_file(path: StrPath) -> dict[str, Any]:
     >>> nf.safetensors.load_file("model.safetensors")["w"].tolist()
     [1.0, 1.0]
     """
-    loaded: dict[str, Any] = {}
-    for shard in open_checkpoint(path).shards:
-        arrays: dict[str, Any] = {name: tensor.array() for name, tensor in shard.tensors.items()}
-        try:
-            for name, options in json.loads(shard.metadata.get(BLOCKS_KEY, "{}")).items():
-                scheme = options["scheme"] = schemes.from_json(options["scheme"])
-                if scheme.zero_point:
-                    options["zero_points"] = arrays.pop(f"{name}.zero_points")
-                arrays[name] = BlockArray(
-                    arrays.pop(f"{name}.blocks"), arrays.pop(f"{name}.scales"), **options
-                )
-        except (ValueError, TypeError, KeyError, AttributeError) as error:
-            raise ValueError(
-                f"{shard.path}: its block-scaled tensors are inconsistent: {error!r}"
-            ) from error
-        loaded |= arrays
-    return loaded
+    return {
+        name: tensor.array() if isinstance(tensor, Tensor) else tensor
+        for shard in open_checkpoint(path).shards
+        for name, tensor in tensors_of(shard).items()
+    }
 
 
 def load_metadata(path: StrPath) -> dict[str, str]:
@@ -133,7 +115,7 @@ def _flatten(tensors: Mapping[str, Any]) -> tuple[dict[str, Array], dict[str, An
                     f"{name!r} is stored under the name {clashes.pop()!r}, which is taken"
                 )
             arrays |= parts
-            blocks[name] = {"scheme": schemes.to_json(tensor.scheme), **tensor._options()}
+            blocks[name] = describe(tensor)
         else:
             arrays[name] = asarray(tensor)
     return arrays, blocks

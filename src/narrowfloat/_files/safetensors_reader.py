@@ -19,9 +19,6 @@ from .mapped_files import map_copy_on_write, open_renamable
 
 StrPath: TypeAlias = str | os.PathLike[str]
 
-# The metadata entry that describes each saved BlockArray.
-BLOCKS_KEY = "narrowfloat.blocks"
-
 DTYPES = {
     name: as_dtype(dtype)
     for name, dtype in {

@@ -6,7 +6,7 @@ import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
+from numpy.lib.array_utils import normalize_axis_tuple
 from numpy.typing import DTypeLike
 
 import numpy as np
@@ -114,7 +114,7 @@ class BlockArray:
             and (shape is None or len(as_shape(shape)) == scales.ndim)
         ):
             data = data.reshape(*scales.shape[:-1], scales.shape[-1] * block_bytes)
-        axis = normalize_axis_index(axis, data.ndim)
+        axis = parts.checked_axis(axis, data.ndim)
         shape = _implied_shape(scheme, data, scales, axis) if shape is None else as_shape(shape)
         if len(shape) != data.ndim:
             raise ValueError(
@@ -162,7 +162,7 @@ class BlockArray:
         self._scheme, self._shape, self._axis = scheme, shape, axis
         self._rows, self._row_scales, self._row_zero_points = rows, scales, zero_points
         self._tensor_scale, self._offset_binary = tensor_scale, offset_binary
-        self._extents = scheme.block_shape(moved_last(shape, axis))
+        self._extents = parts.kernel_extents(scheme, moved_last(shape, axis))
         self._decoder = _decoder(scheme, self._extents[-1], float(tensor_scale), offset_binary)
         self._shared_parts: tuple[Any, ...] | None = None
 

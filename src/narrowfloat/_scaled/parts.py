@@ -1,5 +1,6 @@
 """Checks on the tensors that a BlockArray is made of."""
 
+import operator
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,8 @@ from .._types.iinfo import iinfo
 from .schemes import Block, Scheme, can_scale
 
 Shape = tuple[int, ...]
+
+_LONG_BLOCK = 1 << 16
 
 
 def move_axis(array: Array, source: int, target: int) -> Array:
@@ -39,8 +42,23 @@ def shapes_of_parts(scheme: Scheme, shape: Shape) -> tuple[Shape, Shape]:
     return (*shape[:-1], packed_bytes(shape[-1], scheme.bits)), blocks
 
 
+def kernel_extents(scheme: Scheme, shape: Shape) -> Shape:
+    """A block's shape, cut to the array where it is so much longer that kernels could overflow."""
+    extents = scheme.block_shape(shape)
+    if max(extents) <= _LONG_BLOCK:
+        return extents
+    return tuple(min(extent, size or 1) for extent, size in zip(extents, shape, strict=True))
+
+
 def zero_point_dtype(scheme: Scheme) -> type[np.integer[Any]]:
     return np.int8 if issubclass(scheme.element.type, np.signedinteger) else np.uint8
+
+
+def checked_axis(axis: int, ndim: int) -> int:
+    """NumPy's normalize_axis_index raises OverflowError for an axis beyond C's int."""
+    if not -ndim <= (axis := operator.index(axis)) < ndim:
+        raise np.exceptions.AxisError(axis, ndim)
+    return axis % ndim
 
 
 def checked_data(scheme: Scheme, data: Any) -> Array:
@@ -94,12 +112,14 @@ def checked_tensor_scale(scheme: Scheme, tensor_scale: Any) -> np.float32:
                 "beside its scales; give 1 if it has none"
             )
         return np.float32(1)
-    value = float(np.asarray(tensor_scale).item())
+    value = np.asarray(tensor_scale).item()
+    if not isinstance(value, int):  # an int may be too large for a float
+        value = float(value)
     # The upper bound is the least number that rounds to infinity in float32.
     if not 2.0**-149 <= value < 2.0**128 - 2.0**103 or (value != 1 and not needed):
         allowed = "a positive, finite float32" if needed else "left out"
         raise ValueError(f"for {scheme}, tensor_scale must be {allowed}; got {value}")
-    return np.float32(value)
+    return np.float32(float(value))
 
 
 def with_shape(array: Array, shape: Shape) -> Array:

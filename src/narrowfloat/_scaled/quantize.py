@@ -4,8 +4,6 @@ import functools
 import math
 from typing import Any, Literal
 
-from numpy.lib.array_utils import normalize_axis_index
-
 import numpy as np
 
 from .. import _narrowfloat
@@ -14,7 +12,7 @@ from .._rounding.cast import ROUNDINGS, Rounding, checked_seed, require_choice
 from .._types.formats import Array, twin
 from .._types.iinfo import iinfo
 from .block_array import BlockArray
-from .parts import checked_tensor_scale, move_axis, shapes_of_parts, zero_point_dtype
+from .parts import checked_axis, checked_tensor_scale, move_axis, shapes_of_parts, zero_point_dtype
 from .schemes import Scheme, as_scheme
 
 # Any less, and the reciprocal of a block's whole scale could overflow.
@@ -118,7 +116,7 @@ def quantize(
     require_choice("scale_rounding", scale_rounding, thresholds)
     seed = checked_seed(rounding, rng)
     source = asarray(x)
-    axis = normalize_axis_index(axis, source.ndim)
+    axis = checked_axis(axis, source.ndim)
     values = kernel_input(move_axis(source, axis, -1), "C")
     _require_room_for_signs(scheme, values)
     if tensor_scale is None and scheme.has_tensor_scale:

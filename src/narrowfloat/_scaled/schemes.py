@@ -68,8 +68,10 @@ def _checked_scale(dtype: DTypeLike) -> np.dtype[Any]:
 def _checked_block(block: int | Sequence[int | None] | None) -> Block:
     given = block if isinstance(block, Sequence | np.ndarray) else [block]
     extents = tuple(None if each is None else operator.index(each) for each in given)
-    if not extents or any(each is not None and each < 1 for each in extents):
-        raise ValueError(f"block must hold positive lengths, or None for an axis; got {block!r}")
+    if not extents or any(each is not None and not 0 < each < 2**63 for each in extents):
+        raise ValueError(
+            f"block must hold positive lengths below 2**63, or None for an axis; got {block!r}"
+        )
     return extents
 
 
@@ -227,18 +229,3 @@ def with_block(scheme: Scheme, block: Block) -> Scheme:
     if block == full_block(scheme, len(block)) and len(block) >= len(scheme.block):
         return scheme
     return Scheme(scheme.element, block, scheme.scale, zero_point=scheme.zero_point)
-
-
-def to_json(scheme: Scheme) -> str | dict[str, Any]:
-    if scheme in SCHEMES:
-        return str(scheme)
-    return {
-        "element": np.lib.format.dtype_to_descr(scheme.element),
-        "block": scheme.block,
-        "scale": np.lib.format.dtype_to_descr(scheme.scale),
-        "zero_point": scheme.zero_point,
-    }
-
-
-def from_json(stored: Any) -> Scheme:
-    return Scheme(**stored) if isinstance(stored, dict) else as_scheme(stored)

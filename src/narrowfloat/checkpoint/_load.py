@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from .._files.json_reader import read_json_object
-from .._files.safetensors_reader import BLOCKS_KEY, File, StrPath, Tensor, open_checkpoint
+from .._files.safetensors_reader import StrPath, Tensor, open_checkpoint
+from .._files.stored_blocks import tensors_of
 from .._scaled.block_array import BlockArray
-from ..safetensors import load_file
 from . import _compressed_tensors, _deepseek, _gpt_oss, _leftovers, _modelopt
 from ._parts import Parts
 
@@ -52,15 +52,6 @@ def _settings(model: Model) -> dict[str, Any]:
     return settings and settings | {"quant_method": settings.get("quant_library")}
 
 
-def _saved_block_arrays(shard: File) -> tuple[dict[str, BlockArray], set[str]]:
-    """Those that `save_file` wrote, and the names of their parts."""
-    if BLOCKS_KEY not in shard.metadata:
-        return {}, set()
-    loaded = load_file(shard.path)
-    arrays = {name: value for name, value in loaded.items() if isinstance(value, BlockArray)}
-    return arrays, shard.tensors.keys() - loaded.keys()
-
-
 def _assemble_weights(model: Model, stored: dict[str, Tensor], settings: dict[str, Any]) -> None:
     # gpt-oss's is the one layout that can be told from the tensors alone.
     method = settings["quant_method"] if settings else "mxfp4"
@@ -86,9 +77,11 @@ def open_model(path: StrPath) -> Model:
     model = Model(path if path.is_dir() else path.parent, {})
     stored: dict[str, Tensor] = {}
     for shard in shards:
-        arrays, their_parts = _saved_block_arrays(shard)
-        model.tensors |= arrays
-        stored |= {name: each for name, each in shard.tensors.items() if name not in their_parts}
+        for name, tensor in tensors_of(shard).items():
+            if isinstance(tensor, Tensor):
+                stored[name] = tensor
+            else:
+                model.tensors[name] = tensor
 
     # A file of plain floats, such as an adapter, may have nothing to do with the config beside it.
     is_one_file = [shard.path for shard in shards] == [path]
