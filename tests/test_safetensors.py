@@ -266,3 +266,72 @@ def test_a_folder_without_one_whole_model(tmp_path, names, message):
         save_file({name: np.ones(1)}, tmp_path / f"{name}.safetensors")
     with pytest.raises((ValueError, FileNotFoundError), match=message):
         load_file(tmp_path)
+
+
+# Windows has no such limit on the files that are mapped.
+if sys.platform != "win32":
+    LIMITED = """
+        import errno, os, resource, sys
+        import narrowfloat as nf
+        from narrowfloat._cli import inspect, main
+        loaders = nf.safetensors.load_file, nf.checkpoint.load
+        resource.setrlimit(resource.RLIMIT_NOFILE, (256, 256))
+        """
+
+    def test_more_shards_than_files_may_be_open(tmp_path, python):
+        (model := tmp_path / "model").mkdir()
+        shard_of = {f"w{number}": f"{number}.safetensors" for number in range(300)}
+        for name, shard in shard_of.items():
+            safetensors.numpy.save_file({name: np.float32([name[1:]])}, model / shard)
+        (model / "model.safetensors.index.json").write_text(json.dumps({"weight_map": shard_of}))
+        code = """
+        held = [load(sys.argv[1]) for load in loaders]
+        assert all(tensors[f"w{n}"] == n for tensors in held for n in range(300))
+        assert len(nf.checkpoint.convert(*sys.argv[1:], "float16").errors) == 300
+        sys.exit(main(["inspect", sys.argv[1]]))
+        """
+        assert "300 tensors" in python(LIMITED + code, model, tmp_path / "converted")
+
+    @pytest.mark.parametrize("name", ["", "w.safetensors"])
+    def test_too_many_open_files_is_reported_as_that(tmp_path, python, name):
+        save_file({"w": np.ones(1)}, tmp_path / "w.safetensors")
+        code = """
+        def outcome(load):
+            try:
+                return list(load(sys.argv[1]))
+            except OSError as error:
+                return errno.errorcode[error.errno]
+
+        loaders[0](sys.argv[1])  # imports what it needs
+        held = []
+        try:
+            while True:
+                held.append(os.dup(1))
+        except OSError:
+            print(*map(outcome, loaders))
+        os.close(held.pop())
+        print(*map(outcome, loaders))
+        """
+        assert python(LIMITED + code, tmp_path / name) == "EMFILE EMFILE\n['w'] ['w']"
+
+
+def test_the_librarys_missing_file_is_not_believed(path, monkeypatch):
+    def fail(*_):
+        raise FileNotFoundError("No such file or directory")
+
+    save_file({}, path)
+    monkeypatch.setattr(safetensors, "safe_open", fail)
+    with pytest.raises(OSError, match=path.name) as caught:
+        load_file(path)
+    assert not isinstance(caught.value, FileNotFoundError)
+
+
+if sys.platform == "linux":
+
+    def test_a_file_is_mapped_for_as_long_as_a_view_lives(path):
+        save_file({"w": np.ones(100_000, nf.bf16)}, path)
+        view = load_file(path)["w"][5:]
+        assert str(path) in Path("/proc/self/maps").read_text()
+        assert view[-1] == 1
+        del view
+        assert str(path) not in Path("/proc/self/maps").read_text()

@@ -1,13 +1,14 @@
 """Mapping a file, and replacing one that may still be mapped."""
 
+import ctypes
 import mmap
 import os
 import stat
 import sys
+import weakref
 from pathlib import Path
 
 if sys.platform == "win32":
-    import ctypes
     import msvcrt
     from ctypes import wintypes
 
@@ -71,11 +72,25 @@ else:
     # Without it Linux refuses a private, writable map that is larger than memory.
     _NO_RESERVE = getattr(mmap, "MAP_NORESERVE", 0x4000 if sys.platform == "linux" else 0)
 
+    _libc = ctypes.CDLL(None, use_errno=True)
+    _libc.mmap.restype = ctypes.c_void_p
+    _libc.mmap.argtypes = (ctypes.c_void_p, ctypes.c_size_t, *[ctypes.c_int] * 3, ctypes.c_long)
+    _libc.munmap.argtypes = (ctypes.c_void_p, ctypes.c_size_t)
+
     def open_renamable(path: str, flags: int) -> int:
         return os.open(path, flags)
 
-    def map_copy_on_write(descriptor: int) -> mmap.mmap:
-        return mmap.mmap(descriptor, 0, mmap.MAP_PRIVATE | _NO_RESERVE)
+    def map_copy_on_write(descriptor: int) -> ctypes.Array[ctypes.c_ubyte]:
+        """Before Python 3.13, mmap.mmap keeps the file open, and macOS allows only 256 of those."""
+        size = os.fstat(descriptor).st_size
+        access, flags = mmap.PROT_READ | mmap.PROT_WRITE, mmap.MAP_PRIVATE | _NO_RESERVE
+        address = _libc.mmap(None, size, access, flags, descriptor, 0)
+        if address == ctypes.c_void_p(-1).value:
+            raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+        memory = (ctypes.c_ubyte * size).from_address(address)
+        # Not at exit, when other exit handlers and daemon threads may still read the arrays.
+        weakref.finalize(memory, _libc.munmap, address, size).atexit = False
+        return memory
 
     def remove(path: Path) -> None:
         path.unlink(missing_ok=True)

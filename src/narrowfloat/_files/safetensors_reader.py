@@ -1,5 +1,6 @@
 """Maps safetensors files. The library checks them, but cannot give NumPy our dtypes."""
 
+import fnmatch
 import functools
 import json
 import math
@@ -73,18 +74,28 @@ class Checkpoint(NamedTuple):
     index_metadata: dict[str, str]
 
 
+def _checked_header(path: StrPath) -> tuple[list[tuple[str, str, tuple[int, ...]]], dict[str, str]]:
+    """Each tensor's name, dtype and shape, in the order of their bytes; and the metadata."""
+    try:
+        with safetensors.safe_open(path, "numpy") as checked:
+            slices = {name: checked.get_slice(name) for name in checked.offset_keys()}
+            entries = [(name, s.get_dtype(), tuple(s.get_shape())) for name, s in slices.items()]
+            return entries, checked.metadata() or {}
+    except safetensors.SafetensorError as error:
+        cause = f"{error}; it may be truncated" if "incomplete" in str(error) else error
+        raise ValueError(f"{path} is not a valid safetensors file: {cause}") from error
+    except OSError as error:
+        failure = error
+    # The library reports any file that it cannot open as missing. This raises the true error.
+    open(path, "rb", opener=open_renamable).close()
+    if isinstance(failure, FileNotFoundError):
+        raise OSError(f"{path} exists, but the safetensors library could not open it")
+    raise failure
+
+
 def open_file(path: StrPath) -> File:
+    entries, metadata = _checked_header(path)
     with open(path, "rb", opener=open_renamable) as file:
-        try:
-            with safetensors.safe_open(path, "numpy") as checked:
-                metadata = checked.metadata() or {}
-                slices = {name: checked.get_slice(name) for name in checked.offset_keys()}
-                entries = [
-                    (name, s.get_dtype(), tuple(s.get_shape())) for name, s in slices.items()
-                ]
-        except safetensors.SafetensorError as error:
-            cause = f"{error}; it may be truncated" if "incomplete" in str(error) else error
-            raise ValueError(f"{path} is not a valid safetensors file: {cause}") from error
         offset = 8 + int.from_bytes(file.read(8), "little")
         memory = map_copy_on_write(file.fileno())
 
@@ -133,18 +144,20 @@ def _checkpoint_in(folder: Path) -> Path:
     for name in ("model.safetensors", "model.safetensors.index.json"):
         if os.path.lexists(folder / name):
             return folder / name
+    # Not glob, which takes a folder that it cannot read for an empty one.
+    names = sorted(os.listdir(folder))
     # Hidden files include the "._" companions that macOS leaves on other file systems.
-    found = sorted(folder.glob("[!.]*.safetensors.index*.json")) or sorted(
-        folder.glob("[!.]*.safetensors")
+    found = fnmatch.filter(names, "[!.]*.safetensors.index*.json") or fnmatch.filter(
+        names, "[!.]*.safetensors"
     )
     if not found:
         raise FileNotFoundError(f"{folder} holds no .safetensors file and no index of shards")
-    if len(found) > 1 or re.search(r"-\d+-of-(?!0*1\.)\d+\.", found[0].name):
+    if len(found) > 1 or re.search(r"-\d+-of-(?!0*1\.)\d+\.", found[0]):
         raise ValueError(
             f"{folder} holds several checkpoints, or shards without their index; "
-            f"name one of {', '.join(file.name for file in found)}"
+            f"name one of {', '.join(found)}"
         )
-    return found[0]
+    return folder / found[0]
 
 
 def open_checkpoint(path: StrPath) -> Checkpoint:
