@@ -77,6 +77,13 @@ def test_a_wrong_field_is_refused(tmp_path, assert_refused, field):
         assert_refused(path, rf"'w'.*{field.split('.')[-1].replace('_', '[_ ]')}")
 
 
+def test_a_scheme_of_any_format_is_read_back(tmp_path, any_model):
+    scheme = nf.Scheme(any_model.type, 8, nf.f16)
+    q = nf.quantize(np.zeros((2, 8)), scheme)
+    nf.safetensors.save_file({"w": q}, path := tmp_path / "w.safetensors")
+    assert [load(path)["w"].scheme for load in LOADERS] == [scheme, scheme]
+
+
 def test_a_description_nested_too_deeply_is_refused(tmp_path, assert_refused):
     nf.safetensors.save_file({}, path := tmp_path / "w.safetensors")
     rewrite(path, "[" * 100_000)
