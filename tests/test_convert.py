@@ -345,3 +345,61 @@ def test_the_heap_holds_a_piece_and_not_a_tensor(tmp_path, target, to, peak_heap
 
     assert _pieces.PIECE < peak_heap(there_and_back) < weight.nbytes / 4
     shutil.rmtree(tmp_path)  # pytest would keep the large files
+
+
+SCHEMES = [
+    *("fp8_tensor", "fp8_channel", "fp8_block", "int8_channel", "int4_group"),
+    *("mxfp8_e4m3", "mxfp4", "nvfp4"),
+    nf.Scheme(nf.int4, (4096, 4096)),
+]
+
+
+@pytest.mark.parametrize("shape", [(128, 65536), (1, 2**23), (2**16, 128)], ids=str)
+@pytest.mark.parametrize("to", ["float32", "e2m1fn", *SCHEMES])
+def test_the_heap_holds_a_piece_of_any_shape(tmp_path, target, to, shape, peak_heap, monkeypatch):
+    monkeypatch.setattr(_pieces, "PIECE", 2**16)
+    source = save(tmp_path / "source", {"fc.weight": np.ones(shape, nf.bf16)})
+
+    def there_and_back():
+        convert(source, target, to)
+        convert(target, tmp_path / "back", "fp8_block")
+
+    assert peak_heap(there_and_back) < 2_000_000
+    shutil.rmtree(tmp_path)
+
+
+@pytest.mark.parametrize("piece", [64, 1000])
+@pytest.mark.parametrize("dtype", [nf.bf16, np.float64, nf.float6_e2m3fn])
+@pytest.mark.parametrize(
+    "block",
+    [(None, None), (1, None), (1, 8), (1, 600), (4, 16), (3, 5), (9, 250), (7, 333)],
+    ids=str,
+)
+@pytest.mark.parametrize("element", [nf.float8_e4m3fn, nf.int4])
+def test_pieces_of_rows_and_of_blocks_give_what_the_whole_tensor_does(
+    tmp_path, target, rng, monkeypatch, element, block, dtype, piece
+):
+    monkeypatch.setattr(_pieces, "PIECE", piece)
+    weight = rng.normal(size=(11, 1200)).astype(dtype)
+    scheme = nf.Scheme(element, block, nf.bf16)
+    convert(save(tmp_path / "source", {"fc.weight": weight}), target, scheme)
+    expected = nf.quantize(weight, scheme)
+    np.testing.assert_array_equal(load(target)["fc.weight"].scales, expected.scales)
+    np.testing.assert_array_equal(load(target)["fc.weight"].dequantize(), expected.dequantize())
+
+
+@pytest.mark.parametrize("axis", [0, 1, 2])
+@pytest.mark.parametrize(
+    "scheme",
+    [
+        *("mxfp6_e2m3", "nvfp4", "fp8_tensor", "fp8_channel"),
+        nf.Scheme(nf.uint4, (2, 3, 5), zero_point=True),
+        nf.Scheme(nf.float6_e3m2fn, (1,)),
+        nf.Scheme(nf.int2, (4, 1000)),
+    ],
+)
+def test_a_block_array_is_read_from_any_element(tmp_path, target, rng, monkeypatch, scheme, axis):
+    monkeypatch.setattr(_pieces, "PIECE", 136)
+    weight = nf.quantize(rng.normal(size=(5, 37, 43)), scheme, axis=axis)
+    convert(save(tmp_path / "source", {"w": weight}), target, "float32")
+    np.testing.assert_array_equal(load(target)["w"], weight.dequantize())

@@ -30,12 +30,15 @@ class Entry(NamedTuple):
         return packed_bytes(math.prod(self.shape), self.bits)
 
 
+# An entry's name; a position among its bytes; and the elements that start there, or their bytes.
+Piece = tuple[str, int, Array]
+
+
 class Group(NamedTuple):
     """Tensors that are made together, and so share a shard."""
 
     entries: Sequence[Entry]
-    # Each is an entry's name and its next elements in C order, or their bytes.
-    pieces: Iterable[tuple[str, Array]]
+    pieces: Iterable[Piece]
 
     @property
     def nbytes(self) -> int:
@@ -62,10 +65,10 @@ def _write_shard(path: Path, groups: list[Group]) -> None:
     with path.open("xb") as file:
         start = file.write(len(text).to_bytes(8, "little") + text)
         for group in groups:
-            for name, piece in group.pieces:
+            for name, offset, piece in group.pieces:
                 data = pack(piece) if FILE_DTYPES.get(piece.dtype) in PACKED_BITS else piece
-                file.seek(start + position[name])
-                position[name] += file.write(data.ravel().view(np.uint8).data)
+                file.seek(start + position[name] + offset)
+                file.write(data.ravel().view(np.uint8).data)
         file.flush()
         os.fsync(file.fileno())
 

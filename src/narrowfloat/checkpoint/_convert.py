@@ -12,10 +12,10 @@ import numpy as np
 
 from .._files.new_folder import new_folder
 from .._files.safetensors_reader import DTYPES, StrPath, Tensor, open_checkpoint
-from .._files.safetensors_writer import Entry, Group, write_json, write_shards
+from .._files.safetensors_writer import Entry, Group, Piece, write_json, write_shards
 from .._scaled.block_array import BlockArray
 from .._scaled.schemes import SCHEMES, Scheme, as_scheme
-from .._types.formats import Array, as_dtype
+from .._types.formats import as_dtype
 from . import _layers
 from ._companions import DTYPE_KEYS, copy_companions, plain_config
 from ._load import Model, open_model
@@ -148,11 +148,14 @@ def _unchanged(
     step = 16 * PIECE
     return Group(
         [Entry(name, DTYPES[tensor.file_dtype], tensor.shape)],
-        ((name, tensor.data[start : start + step]) for start in range(0, tensor.data.size, step)),
+        (
+            (name, start, tensor.data[start : start + step])
+            for start in range(0, tensor.data.size, step)
+        ),
     )
 
 
-def _reporting(group: Group, advance: Callable[[int], object]) -> Iterator[tuple[str, Array]]:
+def _reporting(group: Group, advance: Callable[[int], object]) -> Iterator[Piece]:
     yield from group.pieces
     advance(group.nbytes)
 

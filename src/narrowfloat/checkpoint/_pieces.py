@@ -3,37 +3,66 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from .._files.safetensors_reader import Tensor
 from .._scaled.block_array import BlockArray
+from .._scaled.runs import dequantize_run
 from .._types.formats import Array
 
 PIECE = 1 << 19  # elements
 
 
-def row_pieces(tensor: Tensor | BlockArray, multiple: int = 1) -> Iterator[Array]:
-    """The values in C order, as matrices. All but the last have a `multiple` of rows."""
-    *outer, columns = tensor.shape if len(tensor.shape) > 1 else (*tensor.shape, 1, 1)[:2]
-    rows = math.prod(outer)
-    if not rows * columns:
-        return
+def _elements(tensor: Tensor | BlockArray, start: int, count: int) -> Array:
     if isinstance(tensor, BlockArray):
-        if len(outer) > 1:
-            for index in range(outer[0]):
-                yield from row_pieces(tensor[index])
-            return
-        # A slice starts at a block and at a whole byte, which every eighth element does.
-        multiple = math.lcm(multiple, tensor._block()[0] or 1, 8)
-    step = max(PIECE // (columns * multiple), 1) * multiple
-    for start in range(0, rows, step):
-        count = min(step, rows - start)
-        if isinstance(tensor, BlockArray):
-            piece = tensor[start : start + count].dequantize(np.float32)
-        else:
-            piece = tensor.elements(start * columns, count * columns)
-        yield piece.reshape(count, columns)
+        return dequantize_run(tensor, start, count)
+    return tensor.elements(start, count)
+
+
+def flat_pieces(tensor: Tensor | BlockArray) -> Iterator[tuple[int, Array]]:
+    """Runs of the values in C order, each with the index of its first."""
+    size = math.prod(tensor.shape)
+    for start in range(0, size, PIECE):
+        yield start, _elements(tensor, start, min(PIECE, size - start))
+
+
+class Tile(NamedTuple):
+    """A rectangle of a matrix."""
+
+    rows: range
+    columns: range
+
+    @property
+    def fits_a_piece(self) -> bool:
+        return len(self.rows) * len(self.columns) <= PIECE
+
+    def cut(self, height: int, width: int) -> Iterator["Tile"]:
+        """Tiles of whole blocks of that size: as many as fit a piece, and at least one.
+
+        A tile is either as wide as this one, or one block high.
+        """
+        height, width = min(height, len(self.rows)), min(width, len(self.columns))
+        across = max(PIECE // (height * width), 1) * width
+        down = max(PIECE // (height * len(self.columns)), 1) * height
+        if height * len(self.columns) <= PIECE:
+            across = len(self.columns)
+        for top in range(0, len(self.rows), down):
+            for left in range(0, len(self.columns), across):
+                yield Tile(self.rows[top : top + down], self.columns[left : left + across])
+
+    def runs(self, row_length: int) -> tuple[range, int]:
+        """Where its unbroken runs start, in a matrix with such rows; and their length."""
+        first = self.rows.start * row_length + self.columns.start
+        if len(self.columns) == row_length:
+            return range(first, first + 1), len(self.rows) * row_length
+        return range(first, self.rows.stop * row_length, row_length), len(self.columns)
+
+    def read(self, matrix: Tensor | BlockArray) -> Array:
+        starts, length = self.runs(matrix.shape[1])
+        runs = [_elements(matrix, start, length) for start in starts]
+        return (runs[0] if len(runs) == 1 else np.concatenate(runs)).reshape(len(self.rows), -1)
 
 
 @dataclass

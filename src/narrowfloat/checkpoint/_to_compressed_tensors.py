@@ -1,20 +1,22 @@
 """Quantises linear layers into compressed-tensors' layout, which transformers and vLLM load."""
 
+import math
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from .._exchange.packing import packed_bytes
 from .._files.safetensors_reader import Tensor
-from .._files.safetensors_writer import Entry, Group
+from .._files.safetensors_writer import Entry, Group, Piece
 from .._scaled.block_array import BlockArray
 from .._scaled.quantize import quantize
 from .._scaled.schemes import SCHEMES, Scheme
 from .._types.formats import Array, as_dtype
 from . import _layers
-from ._pieces import Loss, row_pieces
+from ._pieces import Loss, Tile, flat_pieces
 
 
 class _Format(NamedTuple):
@@ -65,11 +67,11 @@ def _format_of(scheme: Scheme) -> _Format | None:
 WRITABLE_PRESETS = [name for name, scheme in SCHEMES.items() if _format_of(scheme)]
 
 
-def _largest_magnitude(name: str, tensor: Tensor | BlockArray) -> float:
+def _largest_magnitude(name: str, pieces: Iterable[Array]) -> float:
     with np.errstate(all="ignore"):
-        ends = np.array([(piece.min(), piece.max()) for piece in row_pieces(tensor)], np.float32)
-    if not np.isfinite(ends).all():
-        raise _unscalable(name)
+        ends = np.array([(piece.min(), piece.max()) for piece in pieces], np.float64)
+        if not np.isfinite(ends.astype(np.float32)).all():
+            raise _unscalable(name)
     return float(np.abs(ends).max())
 
 
@@ -167,44 +169,64 @@ class CompressedTensors:
             entries.append(Entry(f"{name}_global_scale", np.dtype(np.float32), (1,)))
         return entries
 
-    def _quantize(self, name: str, values: Array, tensor_scale: float | None) -> BlockArray:
-        rule = self._format.scale_rounding
+    def _quantize(self, name: str, values: Array, scheme: Scheme, **options: Any) -> BlockArray:
         try:
             with np.errstate(over="raise", invalid="raise", under="ignore"):
                 return quantize(
-                    values, self._scheme, scale_rounding=rule, tensor_scale=tensor_scale
+                    values, scheme, scale_rounding=self._format.scale_rounding, **options
                 )
         except FloatingPointError:
             raise _unscalable(name) from None
 
+    def _quantized_tiles(
+        self, name: str, weight: Tensor | BlockArray, tensor_scale: float | None
+    ) -> Iterator[tuple[Tile, Array, BlockArray]]:
+        """Each tile, its values, and the same quantised as they are in the whole matrix."""
+        scheme = self._scheme
+        height, width = scheme.block_shape(weight.shape)
+        per_byte = 8 // scheme.bits
+        whole_bytes = math.lcm(width, per_byte)  # a tile cannot start inside a byte
+        for tile in Tile(*map(range, weight.shape)).cut(height, whole_bytes):
+            if tile.fits_a_piece or len(tile.columns) > width:
+                values = tile.read(weight)
+                yield tile, values, self._quantize(name, values, scheme, tensor_scale=tensor_scale)
+                continue
+            # The tile is one large block. A part of it gets the block's scale if the block's
+            # largest magnitude is put after the part's own values.
+            parts = list(tile.cut(1, per_byte))
+            largest = _largest_magnitude(name, (part.read(weight) for part in parts))
+            as_one = Scheme(scheme.element, None, scheme.scale)
+            for part in parts:
+                values = part.read(weight).ravel()
+                wide = np.float64 if values.dtype == np.float64 else np.float32
+                padded = np.concatenate([values, [largest]], dtype=wide)
+                yield part, values, self._quantize(name, padded, as_one)[: values.size]
+
     def _pieces(
         self, name: str, siblings: Mapping[str, Tensor | BlockArray], loss: Loss
-    ) -> Iterator[tuple[str, Array]]:
+    ) -> Iterator[Piece]:
         scheme, format, weight = self._scheme, self._format, siblings[name]
-        per_tensor = self._strategy["strategy"] == "tensor"
         tensor_scale = None
         if format is _INTEGERS:
-            yield f"{name}_shape", np.array(weight.shape, np.int64)
+            yield f"{name}_shape", 0, np.array(weight.shape, np.int64)
         if scheme.has_tensor_scale:
-            largest = max(_largest_magnitude(*sibling) for sibling in siblings.items())
-            tensor_scale = float(quantize([largest], scheme).tensor_scale)
-            yield f"{name}_global_scale", np.array([1 / tensor_scale], np.float32)
-        if per_tensor:
-            peak = np.full((1, weight.shape[1]), _largest_magnitude(name, weight), np.float32)
-            yield f"{name}_scale", self._quantize(name, peak, None).scales
+            largest = max(
+                _largest_magnitude(each, (values for _, values in flat_pieces(sibling)))
+                for each, sibling in siblings.items()
+            )
+            tensor_scale = float(quantize([np.float32(largest)], scheme).tensor_scale)
+            yield f"{name}_global_scale", 0, np.array([1 / tensor_scale], np.float32)
 
-        for values in row_pieces(weight, 1 if per_tensor else scheme.block_shape(weight.shape)[0]):
-            # An extra row with the tensor's largest magnitude gives every piece the same scale.
-            rows = np.vstack([values, peak], dtype=np.float32) if per_tensor else values
-            blocks = self._quantize(name, rows, tensor_scale)
-            if not loss.add(values, blocks.dequantize(np.float32)[: len(values)]):
+        columns, (height, width) = weight.shape[1], scheme.block_shape(weight.shape)
+        for tile, values, blocks in self._quantized_tiles(name, weight, tensor_scale):
+            if not loss.add(values, blocks.dequantize(np.float32)):
                 raise _unscalable(name)
-            data = blocks.data[: len(values)]
-            if format is _INTEGERS:
-                data = data ^ _TOP_BITS[scheme.bits]
-            yield name + format.suffix, data
-            if not per_tensor:
-                yield f"{name}_scale", blocks.scales
+            data = blocks.data ^ _TOP_BITS[scheme.bits] if format is _INTEGERS else blocks.data
+            starts, _ = tile.runs(columns)
+            for start, run in zip(starts, data.reshape(len(starts), -1), strict=True):
+                yield name + format.suffix, packed_bytes(start, scheme.bits), run
+            first_block = tile.rows[0] // height * -(-columns // width) + tile.columns[0] // width
+            yield f"{name}_scale", first_block * scheme.scale.itemsize, blocks.scales
 
     def quantization_config(
         self, shapes: Mapping[str, tuple[int, ...]], quantized: Collection[str]

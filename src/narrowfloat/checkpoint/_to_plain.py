@@ -6,16 +6,14 @@ from typing import Any
 import numpy as np
 
 from .._files.safetensors_reader import Tensor
-from .._files.safetensors_writer import Entry, Group
+from .._files.safetensors_writer import Entry, Group, Piece
 from .._scaled.block_array import BlockArray
-from .._types.formats import Array
-from ._pieces import Loss, row_pieces
+from ._pieces import Loss, flat_pieces
 
 
-def _rounded(
-    name: str, tensor: Tensor | BlockArray, dtype: np.dtype[Any], loss: Loss
-) -> Iterator[tuple[str, Array]]:
-    for values in row_pieces(tensor):
+def _rounded(entry: Entry, tensor: Tensor | BlockArray, loss: Loss) -> Iterator[Piece]:
+    name, dtype, _ = entry
+    for start, values in flat_pieces(tensor):
         try:
             with np.errstate(all="ignore", over="raise", invalid="raise"):
                 rounded = values.astype(dtype)
@@ -27,8 +25,9 @@ def _rounded(
                 "wider format or a scheme"
             ) from None
         loss.add(values, rounded.astype(np.float32))
-        yield name, rounded
+        yield name, start * entry.bits // 8, rounded
 
 
 def plain_group(name: str, tensor: Tensor | BlockArray, dtype: np.dtype[Any], loss: Loss) -> Group:
-    return Group([Entry(name, dtype, tensor.shape)], _rounded(name, tensor, dtype, loss))
+    entry = Entry(name, dtype, tensor.shape)
+    return Group([entry], _rounded(entry, tensor, loss))
