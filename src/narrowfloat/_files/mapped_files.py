@@ -80,7 +80,7 @@ else:
     def open_renamable(path: str, flags: int) -> int:
         return os.open(path, flags)
 
-    def map_copy_on_write(descriptor: int) -> ctypes.Array[ctypes.c_ubyte]:
+    def map_copy_on_write(descriptor: int) -> memoryview:
         """Before Python 3.13, mmap.mmap keeps the file open, and macOS allows only 256 of those."""
         size = os.fstat(descriptor).st_size
         access, flags = mmap.PROT_READ | mmap.PROT_WRITE, mmap.MAP_PRIVATE | _NO_RESERVE
@@ -90,7 +90,7 @@ else:
         memory = (ctypes.c_ubyte * size).from_address(address)
         # Not at exit, when other exit handlers and daemon threads may still read the arrays.
         weakref.finalize(memory, _libc.munmap, address, size).atexit = False
-        return memory
+        return memoryview(memory)
 
     def remove(path: Path) -> None:
         path.unlink(missing_ok=True)
