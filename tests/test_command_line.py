@@ -1,9 +1,11 @@
+import errno
 import json
 import os
 import subprocess
 import sys
 import zipfile
 
+import ml_dtypes
 import pytest
 from oracle import BUILTIN
 
@@ -232,3 +234,68 @@ def test_a_reader_that_leaves_ends_the_command_quietly():
         command = [sys.executable, "-m", "narrowfloat", "show"]
         done = subprocess.run(command, stdout=pipe, stderr=subprocess.PIPE)
     assert (done.returncode, done.stderr) == (141, b"")
+
+
+@pytest.mark.parametrize("order", "<>")
+@pytest.mark.parametrize("save", [np.save, np.savez])
+def test_inspect_says_that_ml_dtypes_bfloat16_is_raw(command, inspect, tmp_path, save, order):
+    x = np.array([1, np.nan, -2], ml_dtypes.bfloat16)
+    path = tmp_path / ("arr_0.npy" if save is np.save else "x.npz")
+    save(path, x if order == "<" else x.byteswap().view(x.dtype.newbyteorder()))
+    printed = command("inspect", path)
+    assert "raw bytes" in printed
+    assert "probably bfloat16" in printed
+    assert "--dtype bfloat16" in printed
+    assert "0 nan" not in printed
+    record = inspect(path, "--dtype", "bf16")["arr_0"]
+    assert [record[key] for key in ("min", "max", "nan")] == [-2, 1, 1]
+
+
+def test_inspect_reads_each_of_ml_dtypes_formats(inspect, tmp_path, model):
+    peer = getattr(ml_dtypes, model.name, None)
+    theirs = model.everything.view(peer or f"V{model.everything.itemsize}")
+    np.save(tmp_path / "w.npy", model.everything)
+    np.savez(tmp_path / "w.npz", w=theirs)
+    assert inspect(tmp_path / "w.npz", "--dtype", model.name) == inspect(tmp_path / "w.npy")
+
+
+def test_inspect_takes_a_dtype_for_each_size(command, inspect, capsys, tmp_path):
+    names = ["bfloat16", "int4", "float8_e5m2", "complex32"]
+    arrays = {name: np.array([-3, 2]).astype(getattr(ml_dtypes, name)) for name in names}
+    np.savez(path := tmp_path / "x.npz", **arrays, plain=np.uint8([7]))
+    records = inspect(path, "--dtype", "bfloat16", "--dtype", "int4")
+    assert [record["dtype"] for record in records.values()] == [*names, "uint8"]
+    assert [record["min"] for record in records.values()] == [-3, -3, -3, None, 7]
+
+    assert "0 nan, 0 inf; 2 tensors not measured" in command("inspect", path, "--dtype", "bf16")
+    assert main(["inspect", str(path), "--json", "--dtype", "bf16"]) == 0
+    printed = capsys.readouterr()
+    assert json.loads(printed.out)["tensors"][1]["nan"] is None
+    assert "'int4' holds raw bytes" in printed.err
+
+
+@pytest.mark.parametrize(
+    ("names", "message"),
+    [(["e4m3fn"], "2 bytes"), (["bf16", "f16"], "same size"), (["fp7"], "must be one of")],
+)
+def test_inspect_refuses_a_dtype_that_does_not_fit(command, tmp_path, names, message):
+    np.save(path := tmp_path / "x.npy", np.ones(2, ml_dtypes.bfloat16))
+    printed = command("inspect", path, *(f"--dtype={name}" for name in names), status=2)
+    assert message in printed
+    assert_one_printable_line(printed)
+
+
+def test_inspect_does_not_reinterpret_a_known_dtype(command, tmp_path):
+    np.save(path := tmp_path / "x.npy", np.ones(2, np.float16))
+    assert "has no raw bytes" in command("inspect", path, "--dtype", "bf16", status=2)
+
+
+def test_inspect_does_not_blame_the_file_for_an_os_error(command, tmp_path, monkeypatch):
+    def fail(*_):
+        raise OSError(errno.EMFILE, "Too many open files")
+
+    np.savez(path := tmp_path / "x.npz", np.ones(2))
+    monkeypatch.setattr(zipfile, "ZipFile", fail)
+    printed = command("inspect", path, status=2)
+    assert "Too many open files" in printed
+    assert "not a valid" not in printed

@@ -40,6 +40,14 @@ def _parser() -> argparse.ArgumentParser:
         metavar="FORMAT",
         help="add the loss from this format or block scheme",
     )
+    inspect.add_argument(
+        "--dtype",
+        dest="dtypes",
+        action="append",
+        default=[],
+        metavar="FORMAT",
+        help="the format of the raw bytes that ml_dtypes or JAX saved; give one for each size",
+    )
     inspect.add_argument("--json", action="store_true", help="print JSON instead of a table")
     inspect.add_argument(
         "--plot", metavar="OUT.png", help="draw the magnitudes against the format's range"

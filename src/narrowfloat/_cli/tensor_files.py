@@ -1,11 +1,14 @@
 """The tensors of a checkpoint, .npy or .npz file, a bounded piece at a time."""
 
+import errno
 import functools
+import io
 import math
+import re
 import sys
 import warnings
 import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import IO, Any, NamedTuple
@@ -15,7 +18,8 @@ import numpy as np
 from .._exchange.arrays import asarray
 from .._files.safetensors_reader import DTYPES, Tensor
 from .._scaled.block_array import BlockArray
-from .._types.formats import Array
+from .._scaled.runs import dequantize_run
+from .._types.formats import Array, as_dtype
 from ..checkpoint._load import open_model
 
 # A multiple of every block's length.
@@ -25,6 +29,14 @@ PIECE = 1 << 18
 # begins where the last one ended.
 Reader = Callable[[int, int], Array]
 
+# The formats in which to read raw bytes, by an element's size.
+RawFormats = Mapping[int, np.dtype[Any]]
+
+# A .npy header has no names for ml_dtypes' types. np.save writes most as raw bytes, such as "<V2",
+# and two under codes that NumPy itself cannot read back.
+_FOREIGN_DESCR = re.compile(rb"(?s).{10,12}\{'descr': '([<>|])(V\d+|f1|c4)'")
+_FOREIGN_CODES = {b"f1": "float8_e5m2", b"c4": "complex32"}
+
 
 class StoredTensor(NamedTuple):
     name: str
@@ -33,6 +45,10 @@ class StoredTensor(NamedTuple):
     open: Callable[[], AbstractContextManager[Reader]]
     fortran_order: bool = False
     scheme: str | None = None  # of a quantised weight, whose values are read
+
+    @property
+    def is_raw(self) -> bool:
+        return self.dtype.type is np.void and self.dtype.names is None and not self.dtype.shape
 
     @property
     def size(self) -> int:
@@ -86,26 +102,42 @@ def _failing_as(verdict: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:
+        # A damaged archive can ask for a seek before its start, which is EINVAL.
+        if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
+            raise
         cause = str(error).partition("\n")[0] or type(error).__name__
         raise ValueError(f"{verdict}: {cause}") from error
 
 
-def _read_npy_header(stream: IO[bytes]) -> Any:
+def _read_npy_header(
+    start: bytes, raw_formats: RawFormats
+) -> tuple[tuple[int, ...], bool, np.dtype[Any], int]:
+    """From a file's first bytes: the shape, fortran_order, the dtype and where the data starts."""
     npy: Any = np.lib.format
+    if foreign := _FOREIGN_DESCR.match(start):
+        start = start[: foreign.start(2)] + b"V" + start[foreign.start(2) + 1 :]
+    stream = io.BytesIO(start)
     version = npy.read_magic(stream)
     if version not in [(1, 0), (2, 0), (3, 0)]:
         raise ValueError(f"its format version is {version}")
+    read = npy.read_array_header_1_0 if version == (1, 0) else npy.read_array_header_2_0
     # Parsing a damaged header can warn before it fails.
     with warnings.catch_warnings(action="ignore"):
-        return (npy.read_array_header_1_0 if version == (1, 0) else npy.read_array_header_2_0)(
-            stream
-        )
+        shape, fortran_order, dtype = read(stream)
+    if foreign:
+        order, code = foreign.groups()
+        dtype = as_dtype(_FOREIGN_CODES.get(code) or raw_formats.get(dtype.itemsize, dtype))
+        if dtype.itemsize > 1 and order == (b">" if sys.byteorder == "little" else b"<"):
+            dtype = dtype.newbyteorder()
+    return shape, fortran_order, dtype, stream.tell()
 
 
-def _npy_tensor(name: str, open_stream: Callable[[], IO[bytes]], file_size: int) -> StoredTensor:
+def _npy_tensor(
+    name: str, open_stream: Callable[[], IO[bytes]], file_size: int, raw_formats: RawFormats
+) -> StoredTensor:
     with _failing_as(f"{name} is not a valid .npy array"), open_stream() as stream:
-        shape, fortran_order, dtype = _read_npy_header(stream)
-        data_start = stream.tell()
+        start = stream.read(1 << 14)  # NumPy refuses a header of more than 10,000 bytes
+        shape, fortran_order, dtype, data_start = _read_npy_header(start, raw_formats)
         if not all(type(length) is int and 0 <= length <= sys.maxsize for length in shape):
             raise ValueError(f"its shape is {shape}")
     truncated = f"its data ends short of shape {shape}"
@@ -135,7 +167,7 @@ def _npy_tensor(name: str, open_stream: Callable[[], IO[bytes]], file_size: int)
     return StoredTensor(name, dtype, shape, open_reader, fortran_order)
 
 
-def _npz_tensors(path: Path) -> list[StoredTensor]:
+def _npz_tensors(path: Path, raw_formats: RawFormats) -> list[StoredTensor]:
     with _failing_as(f"{path} is not a valid .npz file"):
         archive = zipfile.ZipFile(path)
         for member in archive.infolist():
@@ -150,39 +182,10 @@ def _npz_tensors(path: Path) -> list[StoredTensor]:
             member.filename.removesuffix(".npy"),
             functools.partial(archive.open, member),
             member.file_size,
+            raw_formats,
         )
         for member in arrays
     ]
-
-
-def _dequantized_runs(weight: BlockArray) -> Iterator[Array]:
-    """Its values in C order, a few rows at a time."""
-    row_size = weight.size // len(weight)
-    if weight.ndim > 2 and len(weight.scales) == len(weight) and row_size > PIECE:
-        for index in range(len(weight)):
-            yield from _dequantized_runs(weight[index])
-        return
-    # A multiple of each of the block's extents, whichever of them lies along the first axis.
-    block_rows = math.lcm(*filter(None, weight.scheme.block))
-    if len(weight.scales) == len(weight):
-        block_rows = 1
-    step = max(PIECE // (row_size * block_rows), 1) * block_rows
-    for row in range(0, len(weight), step):
-        yield weight[row : row + step].dequantize().ravel()
-
-
-def _dequantizing_reader(weight: BlockArray) -> Reader:
-    runs, held = _dequantized_runs(weight), np.empty(0, np.float32)
-
-    def read(_: int, count: int) -> Array:
-        nonlocal held
-        found = [held]
-        while sum(map(len, found)) < count:
-            found.append(next(runs))
-        piece, held = np.split(np.concatenate(found) if len(found) > 1 else held, [count])
-        return piece
-
-    return read
 
 
 def _model_tensor(name: str, tensor: Tensor | BlockArray) -> StoredTensor:
@@ -193,17 +196,19 @@ def _model_tensor(name: str, tensor: Tensor | BlockArray) -> StoredTensor:
         name,
         np.dtype(np.float32),
         tensor.shape,
-        lambda: nullcontext(_dequantizing_reader(tensor)),
+        lambda: nullcontext(functools.partial(dequantize_run, tensor)),
         scheme=str(tensor.scheme),
     )
 
 
-def tensors_in(path: Path) -> list[StoredTensor]:
+def tensors_in(path: Path, raw_formats: RawFormats) -> list[StoredTensor]:
     if not path.is_dir():
         with path.open("rb") as file:
             magic = file.read(6)
         if magic == np.lib.format.MAGIC_PREFIX or path.suffix.lower() == ".npy":
-            return [_npy_tensor(path.stem, lambda: path.open("rb"), path.stat().st_size)]
+            return [
+                _npy_tensor(path.stem, lambda: path.open("rb"), path.stat().st_size, raw_formats)
+            ]
         if magic.startswith(b"PK\x03\x04") or path.suffix.lower() == ".npz":
-            return _npz_tensors(path)
+            return _npz_tensors(path, raw_formats)
     return [_model_tensor(name, tensor) for name, tensor in open_model(path).tensors.items()]
