@@ -79,16 +79,7 @@ def test_every_public_function_is_listed():
     assert listed == dict(public_callables()).keys()
 
 
-CONVERTS = pytest.mark.xfail(strict=True, reason="it calls np.asarray on its argument")
-
-
-@pytest.mark.parametrize(
-    "name",
-    [
-        pytest.param(name, marks=[CONVERTS] * (name in ("emulate", "from_bits", "to_bits")))
-        for name in REFUSING
-    ],
-)
+@pytest.mark.parametrize("name", REFUSING)
 def test_a_function_of_plain_arrays_names_the_values_and_the_codes(q, name, monkeypatch):
     if name == "to_torch":  # the refusal needs nothing from torch, which is optional
         monkeypatch.setitem(sys.modules, "torch", types.ModuleType("torch"))

@@ -5,16 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from .._types.arguments import is_instance, refuse_block_array
 from .._types.bits import to_bits
 from .._types.complex_types import COMPLEX_TYPES
 from .._types.families import ALL_TYPES, our_type, peer_of
 from .._types.formats import Array, formats, peers
 from .dlpack import from_dlpack
-
-
-def _is_instance(obj: object, module: str, name: str) -> bool:
-    """A library that has not been imported has made no objects."""
-    return isinstance(obj, getattr(sys.modules.get(module), name, ()))
 
 
 def _retyped(array: Array, scalar_type: type) -> Array:
@@ -70,14 +66,10 @@ def asarray(obj: Any) -> Array:
     >>> nf.asarray(np.ones(2, ml_dtypes.bfloat16)).dtype.type is nf.bf16
     True
     """
-    if _is_instance(obj, "narrowfloat._scaled.block_array", "BlockArray"):
-        raise TypeError(
-            "expected a plain array, but got a BlockArray; call its dequantize() for the values, "
-            "or take its data and scales for the codes"
-        )
-    if _is_instance(obj, "torch", "Tensor"):
+    refuse_block_array(obj)
+    if is_instance(obj, "torch", "Tensor"):
         return _from_torch(obj)
-    if _is_instance(obj, "jax", "Array"):
+    if is_instance(obj, "jax", "Array"):
         if elsewhere := [device for device in obj.devices() if device.platform != "cpu"]:
             raise ValueError(f"the array is on {elsewhere[0]}; fetch it with jax.device_get first")
     elif not isinstance(obj, np.ndarray | np.generic) and hasattr(obj, "__dlpack__"):

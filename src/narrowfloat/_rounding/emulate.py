@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 import numpy as np
 
+from .._types.arguments import refuse_block_array
 from .._types.formats import Array, as_dtype, twin
 from .cast import cast, require_choice
 
@@ -136,6 +137,7 @@ def emulate(x: ArrayLike, dtype: DTypeLike, like: Literal["mlir", "iree", "onedn
     [448.0]
     """
     require_choice("like", like, _SYSTEMS)
+    refuse_block_array(x)
     source, target = np.asarray(x), as_dtype(dtype)
     source = source.astype(source.dtype.newbyteorder("="), copy=False)
     names = [np.dtype(twin(each) or each.type).name for each in (source.dtype, target)]

@@ -4,6 +4,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 import numpy as np
 
+from .arguments import refuse_block_array
 from .families import ALL_TYPES, bits_of, our_type
 from .formats import Array, as_dtype
 
@@ -47,6 +48,7 @@ def to_bits(x: ArrayLike) -> Array:
     >>> nf.to_bits(np.array([1, -2], nf.bf16))
     array([16256, 49152], dtype=uint16)
     """
+    refuse_block_array(x)
     array = np.asarray(x)
     width = code_width(array.dtype)
     if issubclass(array.dtype.type, np.complexfloating):
@@ -86,6 +88,7 @@ def from_bits(bits: ArrayLike, dtype: DTypeLike) -> Array:
     """
     width, target = code_width(dtype), as_dtype(dtype)
     code_dtype = np.dtype(f"u{target.itemsize}")
+    refuse_block_array(bits)
     codes = np.asarray(bits)
     if our_type(codes.dtype) and issubclass(codes.dtype.type, np.integer):
         codes = codes.astype(np.int16)
