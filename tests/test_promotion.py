@@ -1,6 +1,6 @@
 import ml_dtypes
 import pytest
-from oracle import BUILTIN
+from oracle import BUILTIN, RANGES
 
 import narrowfloat as nf
 import numpy as np
@@ -111,3 +111,20 @@ def test_numbers_of_other_libraries_compare_by_value(model, name):
     assert (x != other).tolist() == [False, True]
     assert x[0] == other[0]
     assert (x * other).tolist() == [1, 2]
+
+
+@pytest.mark.parametrize("name", RANGES)
+def test_a_narrow_integer_and_any_other_are_joined_without_loss(name):
+    def limits(dtype):
+        if dtype is np.bool_:
+            return [0, 1]
+        info = ml_dtypes.iinfo(np.dtype(dtype).name)
+        return [max(info.min, -(2**40)), min(info.max, 2**40)]
+
+    ours = getattr(nf, name)
+    others = [getattr(package, each) for package in (nf, ml_dtypes) for each in RANGES]
+    for other in (*others, *(np.dtype(letter).type for letter in "?bBhHiIqQ")):
+        for types in ((ours, other), (other, ours)):
+            joined = np.concatenate([np.array(limits(each), each) for each in types])
+            assert joined.tolist() == limits(types[0]) + limits(types[1]), types
+    assert np.result_type(ours, bool).type is (np.int8 if ours is nf.int1 else ours)

@@ -115,9 +115,11 @@ bool IntegerType::get_constant(int id, void* out) const {
   }
 }
 
-// It keeps its dtype beside a Python int or a bool, and otherwise promotes as a byte does.
+// It keeps its dtype beside a Python int, and beside a bool if it holds 1. Otherwise it promotes as
+// a byte does.
 DType* IntegerType::common_dtype(DType* other) const {
-  if (other == dtype || other == &PyArray_PyLongDType || other == &PyArray_BoolDType) return dtype;
+  if (other == dtype || other == &PyArray_PyLongDType) return dtype;
+  if (other == &PyArray_BoolDType) return format.max() >= 1 ? dtype : &PyArray_Int8DType;
   if (other == &PyArray_PyFloatDType) return &PyArray_DoubleDType;
   if (other == &PyArray_PyComplexDType) return &PyArray_CDoubleDType;
   const std::optional<Element> theirs =
