@@ -6,16 +6,16 @@ import numpy as np
 
 from .._numpy.redirect import originals
 from .._types.formats import Array
-from .dtypes import is_our_float, is_our_integer, is_ours
+from .dtypes import is_our_float
 from .tally import countable, tally
 from .widening import widen
 
 
-def _as_float32(value: Any) -> Any:
+def _as_float32(value: Any, integer: type | None = None) -> Any:
     """A defined format may need float64 to stay exact."""
     dtype = getattr(value, "dtype", None)
     needs_more = dtype is not None and is_our_float(dtype) and not np.can_cast(dtype, np.float32)
-    return widen(value, np.float64 if needs_more else np.float32)
+    return widen(value, np.float64 if needs_more else np.float32, integer)
 
 
 def _edges(sample: Array, bins: Any, range: Any, weights: Any = None) -> Array:
@@ -67,8 +67,8 @@ def _histogram_of_wide(
     values = widen(a).ravel()
     places = edges.searchsorted(values, "right")
     places[values == edges[-1]] = len(edges) - 1
-    weights = weights.astype(np.int64) if is_our_integer(weights.dtype) else weights
-    dtype = np.promote_types(weights.dtype, np.float32) if is_ours(weights.dtype) else weights.dtype
+    weights = _as_float32(weights, integer=np.int64)
+    dtype = weights.dtype
     is_inexact = dtype.kind in "fc"
     sums = np.zeros(len(edges) + 1, np.promote_types(dtype, np.float64) if is_inexact else dtype)
     np.add.at(sums, places, weights.astype(sums.dtype).ravel())

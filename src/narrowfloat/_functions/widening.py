@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from .._numpy.redirect import Rule
+from .._types.families import our_type
 from .._types.formats import ScalarType
 from .dtypes import (
     byte_dtype,
@@ -44,16 +45,17 @@ def _stand_in(dtype: np.dtype[Any], wide: ScalarType) -> type:
 def widen(value: Any, wide: ScalarType = np.float64, integer: type | None = None) -> Any:
     """Our floats as `wide`, and our integers as `integer` or else as bytes, which is exact.
 
-    Our complex types become pairs of `wide`. Subclasses and all else are kept.
+    Our complex types become pairs of `wide`. Twins are widened too, or NumPy would compute in
+    their narrow dtype beside ours. Subclasses and all else are kept.
     """
-
-    if not isinstance(value, _TYPED):
-        if not isinstance(value, _NESTS):
-            return value
+    if isinstance(value, _NESTS):
         return _map_leaves(lambda leaf: widen(leaf, wide, integer), value)
-    dtype = value.dtype
-    if not is_ours(dtype):
+    dtype = getattr(value, "dtype", None)
+    if not isinstance(dtype, np.dtype) or isinstance(value, type) or not (ours := our_type(dtype)):
         return value
+    if not isinstance(value, _TYPED):
+        value = np.asarray(value)  # such as JAX's array
+    dtype = np.dtype(ours)
     if issubclass(dtype.type, np.integer):
         return value.astype(integer or byte_dtype(dtype))
     return value.astype(_stand_in(dtype, wide))
@@ -110,7 +112,7 @@ def common_dtype(*operands: Any) -> np.dtype[Any] | None:
     if len(operands) == 1 and type(only := operands[0]) is np.ndarray and is_ours(only.dtype):
         return same_dtype(only.dtype)
     dtypes = {each.type: each for operand in operands for each in dtypes_in(operand)}.values()
-    if dtypes and all(each.kind in "biufc" or is_ours(each) for each in dtypes):
+    if dtypes and all(each.kind in "biufc" or our_type(each) for each in dtypes):
         return np.result_type(*dtypes)
     return None
 
