@@ -208,3 +208,72 @@ def test_linspace_in_a_format_without_zero():
 def test_every_name_of_ml_dtypes_is_here():
     assert set(ml_dtypes.__all__) - {"__version__"} <= set(nf.__all__)
     assert [name for name in ml_dtypes.__all__ if not hasattr(nf, name)] == []
+
+
+class Tensor:
+    """Another library's array, such as JAX's."""
+
+    def __init__(self, array):
+        self.dtype, self.__array__ = array.dtype, array.__array__
+
+
+@pytest.mark.parametrize("name", FLOATS)
+def test_closeness_to_a_twin_is_judged_on_exact_values(name, rng, quietly):
+    ours, theirs = PAIRS[name]
+    a, b = rng.uniform(0.5, 4, (2, 2000)).astype(ours)
+    for rtol in (0.001, 0.11, 0.3, 0.51):
+        exact = np.isclose(a.astype(float), b.astype(float), rtol, 0)
+        for pair in ((a, b.view(theirs)), (a.view(theirs), b), (a, Tensor(b.view(theirs)))):
+            assert np.array_equal(np.isclose(*pair, rtol, 0), exact)
+
+
+def test_a_cross_check_fails_just_outside_its_tolerance():
+    ours, theirs = np.array([1], nf.float8_e4m3fn), np.array([1.125], ml_dtypes.float8_e4m3fn)
+    assert not np.allclose(ours, theirs, rtol=0.11, atol=0)
+    with pytest.raises(AssertionError):
+        np.testing.assert_allclose(ours, theirs, rtol=0.11, atol=0)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda x, y: np.average(x, weights=y),
+        lambda x, y: np.trapezoid(x, y),
+        lambda x, y: np.polyval(x[:3], y),
+        lambda x, y: np.cross(x[:3], y[:3]),
+        lambda x, y: np.cov(x, y),
+        lambda x, y: np.histogram(x, 4, weights=y)[0],
+        lambda x, y: np.linalg.solve(np.diag(x), y),
+    ],
+)
+@pytest.mark.parametrize("name", ["bfloat16", "float16", "float8_e4m3fn"])
+def test_a_twin_beside_our_array_counts_as_ours(call, name, rng):
+    ours, theirs = PAIRS[name]
+    x, y = rng.uniform(0.5, 3, (2, 300)).astype(ours)
+    result, expected = call(x, y.view(theirs)), call(x, y)
+    assert result.dtype.type is expected.dtype.type
+    assert np.array_equal(result, expected)
+
+
+@each_pair
+def test_dtype_converts_any_inputs_of_a_ufunc(ours, theirs):
+    x, checked = filled(3, ours), 0
+    for ufunc in {each for each in vars(np).values() if isinstance(each, np.ufunc)}:
+        operands = [x.reshape(1, 3) if ufunc is np.matvec else x, x][: ufunc.nin]
+        with np.errstate(all="ignore"):
+            try:
+                expected = np.asarray(ufunc(*operands, dtype=ours))
+            except (TypeError, ValueError):
+                continue
+            for source in (theirs, bool):
+                result = ufunc(*(each.astype(source) for each in operands), dtype=ours)
+                assert np.asarray(result).dtype.type is ours, ufunc
+                assert np.asarray(result).tobytes() == expected.tobytes(), ufunc
+        checked += 1
+    assert checked >= 5
+
+
+@pytest.mark.parametrize("dtype", [nf.int4, nf.complex32])
+def test_our_own_ufuncs_refuse_a_dtype_that_is_no_float(dtype):
+    with pytest.raises(TypeError):
+        nf.fma(1.0, 2.0, 3.0, dtype=dtype)

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "numpy/compat/internals.hpp"
+#include "numpy/compat/type_resolver.hpp"
 #include "numpy/method.hpp"
 #include "numpy/signals.hpp"
 #include "numpy/types/complex/type.hpp"
@@ -131,6 +132,7 @@ void prepare_matmul() {
   for (MatmulUfunc& product : ufuncs) {
     product.ufunc = numpy_ufunc(product.name);
     add_promoters(product.ufunc, promote);
+    accept_our_dtypes(product.ufunc, "xx", "x");
   }
 }
 

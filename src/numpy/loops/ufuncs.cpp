@@ -4,6 +4,7 @@
 #include <narrowfloat/formats.hpp>
 
 #include "numpy/compat/internals.hpp"
+#include "numpy/compat/type_resolver.hpp"
 #include "numpy/loops/complex_ufuncs.hpp"
 #include "numpy/loops/integer_ufuncs.hpp"
 #include "numpy/loops/reductions.hpp"
@@ -110,12 +111,7 @@ constexpr auto entries = []<std::size_t... index>(std::index_sequence<index...>)
 std::vector<DType*> signature_for(const Operation& operation, DType* floats) {
   std::vector<DType*> dtypes;
   for (const std::string_view letters : {operation.inputs, operation.outputs}) {
-    for (const char letter : letters) {
-      dtypes.push_back(letter == 'x'   ? floats
-                       : letter == '?' ? &PyArray_BoolDType
-                       : letter == 'i' ? &PyArray_IntDType
-                                       : &PyArray_Int64DType);
-    }
+    for (const char letter : letters) dtypes.push_back(dtype_for_letter(letter, floats));
   }
   return dtypes;
 }
@@ -211,6 +207,8 @@ int promote(PyObject* ufunc, DType* const* given, DType* const*, DType** promote
 int promote_builtin(PyObject* ufunc, DType* const* given, DType* const*, DType** promoted) {
   return guarded([&] {
     const int inputs = reinterpret_cast<PyUFuncObject*>(ufunc)->nin;
+    if (given[inputs] && narrow_type_of(given[inputs]) && !float_type_of(given[inputs]))
+      fail(PyExc_TypeError, "%R gives only floats; got dtype=%R", ufunc, given[inputs]->singleton);
     std::vector<DType*> dtypes(given, given + inputs);
     if (!std::ranges::all_of(dtypes, is_python_scalar)) dtypes.push_back(&PyArray_FloatDType);
     const Owned common =
@@ -260,6 +258,7 @@ void prepare_ufuncs(PyObject* own_ufuncs) {
       if (operations[index].inputs != "xx" ||
           !std::string_view(operations[index].name).starts_with("logical_"))
         add_promoters(ufuncs[index], promote);
+      accept_our_dtypes(ufuncs[index], operations[index].inputs, operations[index].outputs);
     }
   }
 }

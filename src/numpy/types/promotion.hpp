@@ -16,6 +16,14 @@ inline bool is_python_scalar(const DType* dtype) {
   return dtype == &PyArray_PyFloatDType || dtype == &PyArray_PyLongDType;
 }
 
+// An operation spells its operands in letters, where 'x' is the type that it works in.
+inline DType* dtype_for_letter(char letter, DType* working) {
+  return letter == 'x'   ? working
+         : letter == '?' ? &PyArray_BoolDType
+         : letter == 'i' ? &PyArray_IntDType
+                         : &PyArray_Int64DType;
+}
+
 // The common DType of a ufunc's inputs, or null if they are not all numbers.
 DType* common_numeric_dtype(std::span<DType* const> dtypes);
 
