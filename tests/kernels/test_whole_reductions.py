@@ -213,3 +213,15 @@ def test_every_code_counts_in_a_long_sum_of_bytes(dtype, half):
         rows[:, 1::2] = values[3]
         expected = (wide * (half + 1) + wide[3] * half).astype(np.float32)
         np.testing.assert_allclose(rows.sum(1), expected, rtol=1e-6)
+
+
+@pytest.mark.parametrize("function", [np.max, np.min, np.nanmax, np.nanmin])
+@pytest.mark.parametrize("size", [np.inf, 1e30, 1000])
+def test_an_initial_value_that_the_format_lacks(model, function, size):
+    initial = -size if function in (np.max, np.nanmax) else size
+    x, where = np.array([[1, 4, 2], [4, 2, 0.5]]), np.array([True, False, True])
+    for terms in (x.astype(model.type), x.astype(model.type).view(np.recarray)):
+        for options in ({}, {"where": where}, {"where": where, "axis": 1}):
+            result = function(terms, initial=initial, **options)
+            assert result.dtype.type is model.type
+            assert np.array_equal(result, function(x, initial=initial, **options))

@@ -22,6 +22,13 @@ def _result_dtype(ufunc: np.ufunc, terms: Array, dtype: Any, out: Any) -> np.dty
     return (statistic_dtype if grows else same_dtype)(terms.dtype)
 
 
+def _holds(dtype: np.dtype[Any], initial: Any) -> bool:
+    if initial is _NO_VALUE or initial is None or not is_our_float(dtype):
+        return True
+    with np.errstate(all="ignore"):
+        return float(dtype.type(initial)) == float(initial)
+
+
 def _fold(
     method: str, ufunc: np.ufunc, array: Any, axis: Any, dtype: Any, out: Any, **options: Any
 ) -> Any:
@@ -49,8 +56,9 @@ def _fold(
     keeps_format = terms.dtype.type is result_dtype.type
     total = whole(ufunc, terms, axis, result_dtype.type if keeps_format else np.float64, **options)
     if total is NotImplemented:
-        if not rounds:
-            return NotImplemented  # nothing stalls in an operation that only chooses
+        # Nothing stalls in an operation that only chooses, but NumPy casts `initial` first.
+        if not rounds and _holds(terms.dtype, options.get("initial", _NO_VALUE)):
+            return NotImplemented
         total = originals[f"ufunc.{method}"](ufunc, terms, axis, np.float64, **options)
     total = np.asarray(total).astype(result_dtype.type, copy=False)
     if target is None:
