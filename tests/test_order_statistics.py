@@ -223,3 +223,19 @@ def test_masked_arrays():
 def test_a_whole_array_is_not_copied(peak_heap):
     x = np.ones((4000, 4000), nf.bf16)[:, 1:]
     assert peak_heap(lambda: (np.median(x), np.median(x, 0), np.histogram(x), np.unique(x))) < 2e6
+
+
+@pytest.mark.parametrize("dtype", [nf.bf16, nf.float8_e4m3fn, nf.int4])
+@pytest.mark.parametrize("keepdims", [False, True])
+def test_an_array_without_axes_gives_what_a_float32_one_does(dtype, keepdims):
+    checked = []
+    for name, function in vars(np).items():
+        if type(function) is not type(np.sum) or "keepdims : " not in function.__doc__:
+            continue
+        others = [0.5] if name.endswith(("quantile", "percentile")) else []
+        expected = function(np.array(2, np.float32), *others, keepdims=keepdims)
+        result = function(np.array(2, dtype), *others, keepdims=keepdims)
+        assert isinstance(result, np.ndarray) == isinstance(expected, np.ndarray), name
+        assert (np.shape(result), result) == (np.shape(expected), expected), name
+        checked.append(name)
+    assert {"median", "nanquantile", "sum", "std"} <= set(checked)

@@ -39,12 +39,13 @@ def _select(
     out: Any,
     keepdims: Any,
 ) -> Any:
+    keepdims = keepdims is not _NOT_GIVEN and bool(keepdims)
     if axis is None and not keepdims:
         kept, shape = 0, q_shape
     else:
         if axis is not None and type(axis) is not int:
             axis = normalize_axis_tuple(axis, x.ndim)
-        order, kept, shape = _plan(x.shape, axis, keepdims is not _NOT_GIVEN and bool(keepdims))
+        order, kept, shape = _plan(x.shape, axis, keepdims)
         x, shape = x.transpose(order), q_shape + shape
     if out is not None and not (isinstance(out, np.ndarray) and out.shape == shape):
         return NotImplemented
@@ -55,7 +56,7 @@ def _select(
     if skip_nans and np.count_nonzero(np.isnan(result)):
         warnings.warn("All-NaN slice encountered", RuntimeWarning, stacklevel=3)
     if out is None:
-        return result if shape else result[()]
+        return result if shape or keepdims else result[()]
     np.copyto(out, result)
     return out
 
