@@ -220,3 +220,14 @@ def test_dot_without_redirection(python):
         print(np.dot(x, x.T).tolist())
     """
     assert python(code, NARROWFLOAT_REDIRECT="0") == str([[4096.0] * 2] * 2)
+
+
+@pytest.mark.parametrize("dtype", [nf.bf16, nf.float16, nf.float8_e5m2])
+@pytest.mark.parametrize("subscripts", ["i,j->j", "i,j->", "j,i->j", "i,j,j->j", "i,i,j->j"])
+@pytest.mark.parametrize("first", [[], [1, 0], [2, -1], [1, 2]], ids=str)
+@pytest.mark.parametrize("second", [np.inf, np.nan, 3])
+def test_einsum_of_empty_and_infinite_operands(dtype, subscripts, first, second, quietly):
+    values = {"i": first, "j": [second]}
+    operands = [np.array(values[term], float) for term in subscripts.split("->")[0].split(",")]
+    result = np.einsum(subscripts, *(x.astype(dtype) for x in operands))
+    np.testing.assert_array_equal(result.astype(float), np.einsum(subscripts, *operands))

@@ -16,7 +16,7 @@ from .._types.formats import Array
 from .products import DType, accumulator, dtype_of_product
 
 Shape: TypeAlias = tuple[int, ...]
-# Takes the dtype of the result, and the operands.
+# Takes the dtype of the result, and the operands. It may return None, to leave them to NumPy.
 Plan: TypeAlias = Callable[..., Any]
 Step: TypeAlias = Callable[[Any, DType], Any]
 
@@ -149,6 +149,8 @@ def _plan(subscripts: str, shapes: tuple[Shape, ...], how: Any) -> Plan | None:
     ):
         return None
     given, output = parsed
+    if 0 in lengths.values() and len(given) > 1:
+        return None  # the sum of an empty operand would still be multiplied by the others
     # An axis that is broadcast has no part in the product.
     terms = [
         "".join(c for c, length in zip(term, shape, strict=True) if length == lengths[c])
@@ -160,13 +162,21 @@ def _plan(subscripts: str, shapes: tuple[Shape, ...], how: Any) -> Plan | None:
     if len(terms) == 1:
         step = _prepare(terms[0], list(output), lengths)
         return (lambda dtype, x: step(x, dtype)) if set(terms[0]) != set(output) else None
+    sums_first = len(terms) > 2 or bool((set(terms[0]) ^ set(terms[1])) - set(output))
     if len(terms) == 2:
         plan = _plan_pair(terms[0], terms[1], output, lengths)
     else:
         plan = _plan_chain(terms, output, lengths, list(how) if _is_path(how) else how)
-    if plan is None or not is_broadcast:
+    if plan is None or not (is_broadcast or sums_first):
         return plan
-    return lambda dtype, *operands: plan(dtype, *map(np.reshape, operands, squeezed))
+
+    def run(dtype: DType, *operands: Any) -> Any:
+        # (1 + 0) * inf is inf, where the sum of the products is NaN.
+        if sums_first and any(np.count_nonzero(np.isinf(x)) for x in operands):
+            return None
+        return plan(dtype, *(map(np.reshape, operands, squeezed) if is_broadcast else operands))
+
+    return run
 
 
 def _is_path(optimize: Any) -> bool:
@@ -247,14 +257,16 @@ def einsum(
         return NotImplemented
 
     how = _strategy(optimize) if optimize and len(operands) > 2 else "greedy"
+    result = None
     if plan := _plan(subscripts, tuple([operand.shape for operand in operands]), how):
         is_rounded_later = final.itemsize == 1 or out is not None or dtype is not None
         result = plan(accumulator(final) if is_rounded_later else final, *operands)
     elif len(operands) == 1:
         result = originals["einsum"](subscripts, operands[0])  # a view
         final = result.dtype if dtype is None else final
-    else:
-        wide = np.promote_types(final, np.float64)
+    if result is None:
+        is_whole = issubclass(final.type, np.integer)
+        wide = accumulator(final) if is_whole else np.promote_types(final, np.float64)
         result = originals["einsum"](subscripts, *operands, dtype=wide, optimize=optimize)
 
     if out is not None:
