@@ -9,7 +9,7 @@ import numpy as np
 
 _Array: TypeAlias = NDArray[Any]
 
-rounding_variable: ContextVar[object]
+rounding_variable: ContextVar[tuple[list[object], ...]]
 version: str
 compiler: str
 ufuncs: dict[str, np.ufunc]

@@ -25,7 +25,7 @@ PyObject* register_complex(const std::string& name, PyTypeObject* part_type,
 // `target` is an array of the same shape, or the dtype of a new one. Returns a new reference.
 PyObject* cast_to(PyObject* source, PyObject* target, RoundingOptions options, std::uint64_t seed);
 
-// The context variable of `nf.rounding`, borrowed, and a new value for it.
+// The context variable of `nf.rounding`, borrowed, and a new mode to put in it.
 PyObject* rounding_variable();
 PyObject* make_rounding_mode(RoundingOptions options, std::uint64_t seed);
 

@@ -1,17 +1,116 @@
 """Arithmetic and casts under a rounding mode."""
 
-import contextlib
-from collections.abc import Iterator
-from typing import Any
+import functools
+import inspect
+from collections.abc import AsyncGenerator, Callable, Generator
+from contextvars import Token
+from typing import Any, TypeAlias, TypeVar, cast
 
 from .. import _narrowfloat
 from .cast import ROUNDINGS, Rounding, checked_seed, require_choice, rounding_options
 
+Function = TypeVar("Function", bound=Callable[..., Any])
 
-@contextlib.contextmanager
+# The blocks that are open, innermost last. Each is a list of its mode, or an empty one.
+Blocks: TypeAlias = tuple[list[object], ...]
+
+_open_blocks = _narrowfloat.rounding_variable
+
+
+class _OwnBlocks:
+    """A generator's own blocks, which replace its caller's each time that it runs."""
+
+    def __init__(self, mode: object) -> None:
+        self._others: Blocks = ([mode],)
+
+    def _swap(self, *_: object) -> None:
+        current = _open_blocks.get(())
+        _open_blocks.set(self._others)
+        self._others = current
+
+    __enter__ = __exit__ = _swap
+
+
+def _run_generator(steps: Generator[Any, Any, Any], blocks: _OwnBlocks) -> Generator[Any, Any, Any]:
+    resume: Callable[[Any], Any] = steps.send
+    given = None
+    while True:
+        try:
+            with blocks:
+                item = resume(given)
+        except StopIteration as stop:
+            return stop.value
+        try:
+            resume, given = steps.send, (yield item)
+        except BaseException as error:  # GeneratorExit too
+            resume, given = steps.throw, error
+
+
+class RoundingBlock:
+    """What `nf.rounding` returns: a context manager that also serves as a decorator."""
+
+    def __init__(self, make_mode: Callable[[], object]) -> None:
+        self._make_mode = make_mode
+        self._entered: tuple[list[object], Token[Blocks]] | None = None
+
+    def __enter__(self) -> None:
+        if self._entered:
+            raise RuntimeError("this block is open already; call nf.rounding again for another")
+        block = [self._make_mode()]
+        self._entered = block, _open_blocks.set((*filter(None, _open_blocks.get(())), block))
+
+    def __exit__(self, *_: object) -> None:
+        assert self._entered
+        (block, token), self._entered = self._entered, None
+        # Blocks in generators end in any order, so this one may not be the innermost.
+        others = tuple(each for each in _open_blocks.get(()) if each is not block)
+        try:
+            _open_blocks.reset(token)
+        except ValueError:
+            block.clear()  # it began in another thread or task, which still lists it
+        _open_blocks.set(others)
+
+    def __call__(self, function: Function) -> Function:
+        make_mode = self._make_mode
+
+        def plain(*arguments: Any, **options: Any) -> Any:
+            with RoundingBlock(make_mode):
+                return function(*arguments, **options)
+
+        async def coroutine(*arguments: Any, **options: Any) -> Any:
+            with RoundingBlock(make_mode):
+                return await function(*arguments, **options)
+
+        def generator(*arguments: Any, **options: Any) -> Generator[Any, Any, Any]:
+            steps = function(*arguments, **options)
+            return (yield from _run_generator(steps, _OwnBlocks(make_mode())))
+
+        async def async_generator(*arguments: Any, **options: Any) -> AsyncGenerator[Any, Any]:
+            steps, blocks = function(*arguments, **options), _OwnBlocks(make_mode())
+            resume, given = steps.asend, None
+            while True:
+                try:
+                    with blocks:
+                        item = await resume(given)
+                except StopAsyncIteration:
+                    return
+                try:
+                    resume, given = steps.asend, (yield item)
+                except BaseException as error:  # GeneratorExit too
+                    resume, given = steps.athrow, error
+
+        wrappers: dict[Callable[[Any], bool], Callable[..., Any]] = {
+            inspect.iscoroutinefunction: coroutine,
+            inspect.isgeneratorfunction: generator,
+            inspect.isasyncgenfunction: async_generator,
+        }
+        wrapper = next((each for fits, each in wrappers.items() if fits(function)), plain)
+        return cast(Function, functools.wraps(function)(wrapper))
+
+
 def rounding(
     mode: Rounding, *, saturate: bool = False, flush_subnormals: bool = False, rng: Any = None
-) -> Iterator[None]:
+) -> RoundingBlock:
     """Round arithmetic and casts in the mode that you choose, inside a `with` block.
 
     It governs `+`, `-`, `*`, `/`, `np.sqrt`, `np.square`, `np.reciprocal` and `nf.fma` where the
@@ -19,7 +118,8 @@ def rounding(
     exact value. Sums, matrix products and other functions are not governed.
 
     The mode belongs to the thread or task that sets it. Blocks nest, and the innermost one decides
-    every option.
+    every option. As a decorator, it sets the mode for each call of a function; for a generator,
+    only while the generator runs.
 
     Parameters
     ----------
@@ -52,9 +152,4 @@ def rounding(
     """
     require_choice("mode", mode, ROUNDINGS)
     options = rounding_options(mode, bool(saturate), bool(flush_subnormals))
-    variable = _narrowfloat.rounding_variable
-    token = variable.set(_narrowfloat.make_rounding_mode(options, checked_seed(mode, rng)))
-    try:
-        yield
-    finally:
-        variable.reset(token)
+    return RoundingBlock(lambda: _narrowfloat.make_rounding_mode(options, checked_seed(mode, rng)))

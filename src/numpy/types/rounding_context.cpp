@@ -10,7 +10,9 @@ namespace {
 
 constexpr char capsule_name[] = "narrowfloat.RoundingMode";
 
-PyObject *variable, *name_key;
+// Holds a tuple of the open blocks, innermost last. Each is a list of its mode, or an empty one.
+PyObject* variable;
+PyObject* name_key;
 
 struct ModeData : NpyAuxData {
   SharedMode mode;
@@ -80,9 +82,12 @@ PyObject* make_rounding_mode(RoundingOptions options, std::uint64_t seed) {
 SharedMode look_up_rounding_mode() {
   PyObject* value;
   checked(PyContextVar_Get(variable, nullptr, &value));
-  const Owned capsule(value);
-  if (!capsule || is_asked_by_internals()) return nullptr;
-  return *checked(mode_in_capsule(value));
+  const Owned blocks(value);
+  for (Py_ssize_t i = blocks ? PyTuple_GET_SIZE(value) : 0; i-- > 0;) {
+    if (const Owned capsule = first_item(PyTuple_GET_ITEM(value, i)))
+      return is_asked_by_internals() ? nullptr : *checked(mode_in_capsule(capsule.get()));
+  }
+  return nullptr;
 }
 
 NpyAuxData* as_auxdata(SharedMode mode) {
