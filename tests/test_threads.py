@@ -192,6 +192,12 @@ def test_bad_counts(python):
         "ones(2**38) @ ones(2**38)",
         "ones(2**16, 1, 3, 2000) @ ones(2**9, 2000, 3)",
         "ones(2**22, 2**16) @ nf.quantize(np.ones((2**16, 256), nf.bf16), 'mxfp4')",
+        "ones(100, 2**40, of=nf.int4) @ ones(2**40, 100, of=nf.uint4)",
+        "np.dot(ones(100, 2**40, of=nf.complex32), ones(2**40, 100))",
+        "np.einsum('ij,kj', ones(9, 2**40, of=nf.int2), ones(9, 2**40, of=np.int64))",
+        "np.vecdot(ones(2**42, of=nf.int4), ones(2**42, of=nf.int4))",
+        "np.matvec(ones(100, 2**40), ones(2**40, of=np.float64))",
+        "np.convolve(ones(2**22, of=nf.int4), ones(2**21, of=nf.int4))",
     ],
 )
 def test_ctrl_c_stops_a_product(python, product, threads):
@@ -199,8 +205,8 @@ def test_ctrl_c_stops_a_product(python, product, threads):
     printed = python(f"""
         import ctypes, signal, sys, numpy as np, narrowfloat as nf
         nf.set_num_threads({threads})
-        def ones(*shape):
-            return np.broadcast_to(nf.bf16(1), shape)
+        def ones(*shape, of=nf.bf16):
+            return np.broadcast_to(of(1), shape)
         if sys.platform == "win32":
             # As with a real Ctrl-C, a thread of the system's raises the signal, without the GIL.
             signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -13,25 +13,16 @@ namespace narrowfloat {
 
 void bind_plain_calls(py::module_& module) {
 #define ENTRY(name) numpy::method_for(#name, numpy::name)
-  static PyMethodDef functions[] = {ENTRY(accumulate_integers),
-                                    ENTRY(copy_integers),
-                                    ENTRY(plain_accumulate),
-                                    ENTRY(plain_argmax),
-                                    ENTRY(plain_argmin),
-                                    ENTRY(plain_astype),
-                                    ENTRY(plain_copy),
-                                    ENTRY(plain_correlate),
-                                    ENTRY(plain_dot),
-                                    ENTRY(plain_fill),
-                                    ENTRY(plain_flatten),
-                                    ENTRY(plain_nan_to_num),
-                                    ENTRY(plain_reduce),
-                                    ENTRY(plain_row_dots),
-                                    ENTRY(plain_searchsorted),
-                                    ENTRY(plain_sort),
-                                    ENTRY(plain_where),
-                                    ENTRY(reduce_integers),
-                                    {}};
+  static PyMethodDef functions[] = {ENTRY(accumulate_integers),  ENTRY(copy_integers),
+                                    ENTRY(leave_simple_product), ENTRY(plain_accumulate),
+                                    ENTRY(plain_argmax),         ENTRY(plain_argmin),
+                                    ENTRY(plain_astype),         ENTRY(plain_copy),
+                                    ENTRY(plain_correlate),      ENTRY(plain_dot),
+                                    ENTRY(plain_fill),           ENTRY(plain_flatten),
+                                    ENTRY(plain_nan_to_num),     ENTRY(plain_reduce),
+                                    ENTRY(plain_row_dots),       ENTRY(plain_searchsorted),
+                                    ENTRY(plain_sort),           ENTRY(plain_where),
+                                    ENTRY(reduce_integers),      {}};
 #undef ENTRY
   if (PyModule_AddFunctions(module.ptr(), functions) < 0) throw py::error_already_set();
   module.def("make_tile_filter", [](py::handle replacement, bool implies_order) {

@@ -253,7 +253,7 @@ def einsum(
     if (usual := dtype_of_product(operands)) is None:
         return NotImplemented
     final = usual if dtype is None else np.dtype(dtype)
-    if not issubclass(final.type, np.inexact):
+    if not issubclass(final.type, np.number):
         return NotImplemented
 
     how = _strategy(optimize) if optimize and len(operands) > 2 else "greedy"

@@ -1,4 +1,4 @@
-"""What the narrow integers need beyond the shared rule: int32 products, indices and searches."""
+"""What the narrow integers need beyond the shared rule: indices, searches and short cuts."""
 
 from collections.abc import Callable
 from typing import Any, TypeGuard
@@ -9,7 +9,7 @@ from .._numpy.redirect import Rule
 from .._types.formats import Array
 from .._types.integers import integers
 from .dtypes import is_our_integer, is_python_scalar
-from .widening import AS_FLOAT64, common_dtype, dtypes_in, only_if, widen
+from .widening import AS_FLOAT64, dtypes_in, only_if, widen
 
 _TYPES = frozenset(integers.values())
 _CODES = np.arange(16, dtype=np.uint8)
@@ -24,47 +24,6 @@ def is_plain_integer_array(value: object) -> TypeGuard[Array]:
 
 def has_our_integer(*arguments: Any, **options: Any) -> bool:
     return any(map(is_our_integer, dtypes_in([*arguments, *options.values()])))
-
-
-def _product(original: Callable[..., Any], /, *operands: Any, **options: Any) -> Any:
-    if not options and all(type(x) is np.ndarray and is_our_integer(x.dtype) for x in operands):
-        return original(*(x.astype(np.int32) for x in operands))
-    out, asked = options.pop("out", None), options.get("dtype")
-    if asked is not None and is_our_integer(np.dtype(asked)):
-        options["dtype"] = np.int32
-    elif not has_our_integer(*operands, out, **options):
-        return NotImplemented
-    common = common_dtype(*operands, *options.values())
-    integer = np.int32 if common is None or not issubclass(common.type, np.inexact) else None
-    if asked is not None and not np.can_cast(np.int32, options["dtype"]):
-        integer = None
-    operands = widen(operands, integer=integer)
-    options = {name: widen(value, integer=integer) for name, value in options.items()}
-    if out is None:
-        result = original(*operands, **options)
-        return result if asked is None else result.astype(asked, copy=False)
-    wide_out = widen(out, integer=np.int32)
-    original(*operands, out=wide_out, **options)
-    if wide_out is not out:
-        out[...] = wide_out
-    return out if out.ndim else out[()]
-
-
-def _dot(original: Callable[..., Any], /, *arguments: Any, **options: Any) -> Any:
-    if len(arguments) == 3 and "out" not in options:
-        return _product(original, *arguments[:2], out=arguments[2], **options)
-    return _product(original, *arguments, **options)
-
-
-def _einsum(original: Callable[..., Any], /, *arguments: Any, **options: Any) -> Any:
-    has_one_operand = len(arguments) == 2 or (len(arguments) == 3 and type(arguments[0]) is not str)
-    if has_one_operand and options.get("out") is None and options.get("dtype") is None:
-        # Subscripts that sum nothing give a view, which must be one of the array itself.
-        as_bytes = widen(arguments)
-        operand = as_bytes[type(arguments[0]) is str]
-        if np.may_share_memory(original(*as_bytes), operand):
-            return NotImplemented
-    return _product(original, *arguments, **options)
 
 
 def _with_places(
@@ -133,9 +92,6 @@ def _at(original: Callable[..., Any], ufunc: np.ufunc, /, *arguments: Any) -> An
     return original(ufunc, arguments[0], index, *arguments[2:])
 
 
-PRODUCT = Rule(_product)
-DOT = Rule(_dot)
-EINSUM = Rule(_einsum)
 AT = Rule(_at)
 SEARCHSORTED = Rule(_searchsorted)
 WITH_KTH = Rule(_with_kth)

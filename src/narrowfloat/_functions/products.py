@@ -9,21 +9,23 @@ import numpy as np
 
 from .. import _narrowfloat
 from .._types.formats import Array
-from .dtypes import is_our_complex, is_our_inexact, is_ours, product_dtype
+from .dtypes import is_our_complex, is_our_integer, is_ours, product_dtype
 
 DType: TypeAlias = np.dtype[Any]
 
-_FLOAT32 = np.dtype(np.float32)
+_FLOAT32, _INT32 = np.dtype(np.float32), np.dtype(np.int32)
 
 
 def dtype_of_product(arrays: Sequence[Array]) -> DType | None:
-    """None unless all hold numbers, and one has a float or a complex type of ours."""
-    if not any(is_our_inexact(array.dtype) for array in arrays):
+    """None unless all hold numbers, and one has a type of ours."""
+    if not any(is_ours(array.dtype) for array in arrays):
         return None
     try:
         common = np.result_type(*arrays)
     except TypeError:
         return None
+    if issubclass(common.type, np.integer):
+        return common if common == np.uint64 else np.promote_types(common, _INT32)
     if is_ours(common):
         return product_dtype(common)
     return common if issubclass(common.type, np.inexact) else None
@@ -33,7 +35,9 @@ def accumulator(dtype: DType) -> DType:
     """For sums that are not the last, so that only the result is rounded to `dtype`."""
     if is_our_complex(dtype):
         return product_dtype(dtype)
-    return _FLOAT32 if dtype.itemsize < 4 else dtype
+    if dtype.itemsize >= 4:
+        return dtype
+    return _INT32 if issubclass(dtype.type, np.integer) else _FLOAT32
 
 
 def _wrap(result: Any, *operands: Any) -> Any:
@@ -47,9 +51,10 @@ def _wrap(result: Any, *operands: Any) -> Any:
 def _check_out(out: object, shape: tuple[int, ...], dtype: DType) -> Array:
     if not isinstance(out, np.ndarray):
         raise TypeError(f"'out' must be an array; got {type(out).__name__}")
-    if out.shape != shape or not np.can_cast(dtype, out.dtype, "same_kind"):
+    wraps = dtype.kind == "i" and is_our_integer(out.dtype)
+    if out.shape != shape or not (wraps or np.can_cast(dtype, out.dtype, "same_kind")):
         raise ValueError(
-            f"'out' must have shape {shape} and hold {dtype} or another float; "
+            f"'out' must have shape {shape} and hold {dtype} or another type of its kind; "
             f"got shape {out.shape} and {out.dtype}"
         )
     return np.asarray(out)
@@ -70,16 +75,16 @@ def _multiply(a: Array, b: Array, dtype: DType, out: Any = None) -> Any:
     target = None if out is None else _check_out(out, shape, dtype)
     if target is not None and target.dtype.type is not dtype.type:
         dtype = accumulator(dtype)
-    if depth is None:
-        return np.multiply(a, b, target, dtype=dtype.type)
-    if a.ndim <= 2 and b.ndim <= 2:
-        return np.matmul(a, b, target, dtype=dtype.type)
+    if depth is None or (a.ndim <= 2 and b.ndim <= 2):
+        product: np.ufunc = np.multiply if depth is None else np.matmul
+        return product(a, b, target, dtype=dtype.type, casting="unsafe")
 
     rows = a.reshape(math.prod(a.shape[:-1]), depth)
     if b.ndim > 2:
         b = np.moveaxis(b, -2, 0).reshape(depth, math.prod(shape[a.ndim - 1 :]))
     if target is not None and target.flags.c_contiguous:
-        return np.matmul(rows, b, target.reshape(len(rows), *b.shape[1:]), dtype=dtype.type)
+        target = target.reshape(len(rows), *b.shape[1:])
+        return np.matmul(rows, b, target, dtype=dtype.type, casting="unsafe")
     result = np.matmul(rows, b, dtype=dtype.type).reshape(shape)
     if target is not None:
         target[...] = result

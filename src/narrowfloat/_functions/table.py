@@ -24,6 +24,7 @@ from . import (
     linalg_and_fft,
     masked,
     moments,
+    product_ufuncs,
     products,
     quantiles,
     reductions,
@@ -124,14 +125,25 @@ TABLE: Table = {
     "histogram_bin_edges": histograms.histogram_bin_edges,
     "unique": tally.unique,
     # Products
-    "dot": (_narrowfloat.plain_dot, products.dot, integers.DOT),
-    "ndarray.dot": (_narrowfloat.plain_dot, products.dot_method, integers.DOT),
-    "inner": (products.inner, integers.PRODUCT),
-    "vdot": (products.vdot, integers.PRODUCT),
-    "linalg.multi_dot": (products.multi_dot, integers.PRODUCT),
-    "einsum": (einsum.einsum_as_dot, einsum.einsum, integers.EINSUM),
-    "correlate": (correlation.correlate, integers.PRODUCT),
-    "convolve": (correlation.convolve, integers.PRODUCT),
+    **{
+        ufunc.__name__: (_narrowfloat.leave_simple_product, partial(product_ufuncs.multiply, ufunc))
+        for ufunc in (np.matmul, np.matvec, np.vecdot, np.vecmat)
+    },
+    "dot": (_narrowfloat.plain_dot, products.dot),
+    "ndarray.dot": (_narrowfloat.plain_dot, products.dot_method),
+    "inner": products.inner,
+    "vdot": products.vdot,
+    "linalg.multi_dot": products.multi_dot,
+    "einsum": (einsum.einsum_as_dot, einsum.einsum),
+    "correlate": correlation.correlate,
+    "convolve": correlation.convolve,
+    # Calls that repeat a value
+    "copyto": (filling.copyto, _narrowfloat.plain_fill, make_tile_filter(copies.copyto, False)),
+    "ndarray.fill": filling.fill,
+    "ndarray.put": filling.put,
+    "place": filling.place,
+    "putmask": filling.putmask,
+    "where": (_narrowfloat.plain_where, filling.where),
     # Copies that transpose. np.ravel and np.reshape call the methods.
     "ndarray.copy": (_narrowfloat.plain_copy, make_tile_filter(copies.copy_method, False)),
     "ndarray.flatten": (_narrowfloat.plain_flatten, make_tile_filter(copies.flatten, False)),

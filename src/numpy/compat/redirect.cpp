@@ -134,7 +134,7 @@ void derive(PyTypeObject& subclass, PyTypeObject& base) {
 
 // Functions written in Python all start in the interpreter, so one entry serves those redirected.
 std::atomic<vectorcallfunc> interpret;
-IdentityMap<PyObject*, 512> replacements_by_function;
+IdentityMap<PyObject*, 512> replacements_by_callable;
 
 PyObject* call_function(PyObject* self, PyObject* const* arguments, std::size_t count,
                         PyObject* names) {
@@ -142,7 +142,7 @@ PyObject* call_function(PyObject* self, PyObject* const* arguments, std::size_t 
   // While another thread redirects the function, this one may see its entry before its
   // replacements.
   PyObject* const replacements =
-      is_our_call(arguments, count, names) ? replacements_by_function.find(self) : nullptr;
+      is_our_call(arguments, count, names) ? replacements_by_callable.find(self) : nullptr;
   return replacements ? offer(replacements, original, self, arguments, count, names)
                       : original(self, arguments, count, names);
 }
@@ -179,11 +179,40 @@ PyObject* redirect_function(PyObject* target, PyObject* given) {
   interpret = PyVectorcall_Function(original.get());
   // Another library may have put an entry of its own there.
   if (function->vectorcall != interpret && function->vectorcall != call_function) return nullptr;
-  replacements_by_function.set(Py_NewRef(target), bind_rules(given, original.get()));
+  replacements_by_callable.set(Py_NewRef(target), bind_rules(given, original.get()));
   PyFunction_SetVectorcall(function, call_function);
   if (PyUnicode_CompareWithASCIIString(function->func_name, "__init__") == 0)
     forbid_inlining(function);
   return original.release();
+}
+
+// NumPy's ufuncs all start in one function too.
+std::atomic<vectorcallfunc> run_ufunc;
+
+PyObject* call_ufunc(PyObject* self, PyObject* const* arguments, std::size_t count,
+                     PyObject* names) {
+  const vectorcallfunc original = run_ufunc;
+  return is_our_call(arguments, count, names)
+             ? offer(replacements_by_callable.find(self), original, self, arguments, count, names)
+             : original(self, arguments, count, names);
+}
+
+PyObject* redirect_ufunc(PyObject* target, PyObject* given) {
+  static PyMethodDef unredirected{
+      "ufunc",
+      reinterpret_cast<PyCFunction>(
+          slot(+[](PyObject* self, PyObject* const* arguments, Py_ssize_t count, PyObject* names) {
+            return run_ufunc.load()(self, arguments, static_cast<std::size_t>(count), names);
+          })),
+      METH_FASTCALL | METH_KEYWORDS, nullptr};
+  vectorcallfunc& entry = reinterpret_cast<PyUFuncObject*>(target)->vectorcall;
+  if (!run_ufunc) run_ufunc = entry;
+  // Another library may have put an entry of its own there.
+  if (entry == nullptr || entry != run_ufunc) return nullptr;
+  PyObject* const original = checked(PyCFunction_New(&unredirected, target));
+  replacements_by_callable.set(Py_NewRef(target), bind_rules(given, original));
+  publish(entry, &call_ufunc);
+  return original;
 }
 
 // C gives a function nothing that says which it is, so each redirected one has entries of its own.
@@ -351,6 +380,7 @@ PyObject* redirect(PyObject* target, PyObject* replacements) {
   if (std::string_view(Py_TYPE(target)->tp_name) == "numpy._ArrayFunctionDispatcher")
     return redirect_dispatcher(target, replacements);
   if (PyObject_TypeCheck(target, &PyFunction_Type)) return redirect_function(target, replacements);
+  if (Py_IS_TYPE(target, &PyUFunc_Type)) return redirect_ufunc(target, replacements);
   const bool is_builtin = Py_IS_TYPE(target, &PyMethodDescr_Type) || PyCFunction_CheckExact(target);
   return is_builtin ? redirect_builtin(target, replacements) : nullptr;
 }

@@ -6,6 +6,7 @@
 #include "numpy/compat/internals.hpp"
 #include "numpy/loops/reductions.hpp"
 #include "numpy/method.hpp"
+#include "numpy/signals.hpp"
 #include "runtime/dispatch.hpp"
 
 namespace narrowfloat::numpy {
@@ -75,11 +76,11 @@ int get_integer_identity(PyArrayMethod_Context* context, npy_bool, void* out) {
   });
 }
 
-int vecdot_loop(PyArrayMethod_Context* context, char* const* data, const npy_intp* dimensions,
-                const npy_intp* strides, NpyAuxData*) {
-  const Element element = narrow_type_of(context->descriptors[0]).element;
+void dot_rows(Element element, char* const* data, const npy_intp* dimensions,
+              const npy_intp* strides) {
   const auto dot = runtime::kernels<IntegerKernels>().dot;
   const auto depth = static_cast<std::size_t>(dimensions[1]);
+  std::size_t unchecked = 0;  // a look at the clock would slow short rows
   for (npy_intp row = 0; row < dimensions[0]; ++row) {
     const Operand a{data[0] + row * strides[0], strides[3], element},
         b{data[1] + row * strides[1], strides[4], element};
@@ -87,6 +88,7 @@ int vecdot_loop(PyArrayMethod_Context* context, char* const* data, const npy_int
     const auto add_run = [&](char* const* at, std::size_t count, std::size_t) {
       total += dot(element, reinterpret_cast<std::uint8_t*>(at[0]),
                    reinterpret_cast<std::uint8_t*>(at[1]), count);
+      if ((unchecked += count) >> 20) unchecked = 0, check_signals();
       return Flags{0};
     };
     // Pieces this short stay on one thread, as the total needs.
@@ -97,7 +99,15 @@ int vecdot_loop(PyArrayMethod_Context* context, char* const* data, const npy_int
     }
     std::memcpy(data[2] + row * strides[2], &total, sizeof total);
   }
-  return 0;
+}
+
+int vecdot_loop(PyArrayMethod_Context* context, char* const* data, const npy_intp* dimensions,
+                const npy_intp* strides, NpyAuxData*) {
+  return guarded([&] {
+    check_signals();  // NumPy may make very many short calls for one product
+    dot_rows(narrow_type_of(context->descriptors[0]).element, data, dimensions, strides);
+    return 0;
+  });
 }
 
 DType* result_dtype(Result result, const IntegerType& type) {

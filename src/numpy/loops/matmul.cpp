@@ -62,7 +62,10 @@ const Codec* codec_of(const DType* dtype) {
 
 // A sum of products would overflow eight bits at once.
 DType* result_dtype(DType* common) {
-  if (integer_type_of(common)) return &PyArray_Int32DType;
+  if (const auto element = element_of(common->type_num); element && element->is_integer()) {
+    if (element->size() < 4) return &PyArray_Int32DType;
+    return element->kind == Element::uint32 ? &PyArray_Int64DType : common;
+  }
   if (complex_type_of(common)) return &PyArray_CFloatDType;
   const Codec* codec = codec_of(common);
   return codec && codec->bytes == 1 ? &PyArray_FloatDType : common;

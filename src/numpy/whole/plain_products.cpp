@@ -4,8 +4,10 @@
 
 #include "kernels/integer/interface.hpp"
 #include "numpy/arrays.hpp"
+#include "numpy/compat/redirect.hpp"
 #include "numpy/types/float/type.hpp"
 #include "numpy/types/integer/type.hpp"
+#include "numpy/whole/arguments.hpp"
 #include "runtime/dispatch.hpp"
 #include "runtime/lanewise.hpp"
 #include "runtime/matmul.hpp"
@@ -165,6 +167,33 @@ PyObject* plain_dot(PyObject*, PyObject* const* arguments, Py_ssize_t count, PyO
                                             reinterpret_cast<PyArrayObject*>(arguments[1]));
     return total ? total : with_factors(true, arguments, dot);
   });
+}
+
+PyObject* leave_simple_product(PyObject*, PyObject* const* arguments, Py_ssize_t count,
+                               PyObject* names) {
+  PyObject* values[] = {nullptr, nullptr, Py_None, Py_None, nullptr};
+  const auto& [left, right, out, dtype, casting] = values;
+  if (!read_arguments({"", "", "out", "dtype", "casting"}, arguments, count, names, values))
+    Py_RETURN_NOTIMPLEMENTED;
+  PyArrayObject *const a = as_plain_array(left), *const b = as_plain_array(right),
+                       *const target = as_plain_array(out);
+  if (!a || !b) Py_RETURN_NOTIMPLEMENTED;
+  const auto kernels_take = [](PyArrayObject* array) {
+    return PyArray_TYPE(array) == NPY_FLOAT || float_type_in(array);
+  };
+  const bool is_for_kernels = kernels_take(a) && kernels_take(b);
+  const bool is_short = std::max(PyArray_SIZE(a), PyArray_SIZE(b)) <= 1024;
+  bool is_simple = is_for_kernels || is_short;
+  if (dtype != Py_None) {
+    if (!PyType_CheckExact(dtype)) Py_RETURN_NOTIMPLEMENTED;
+    const NarrowType* ours = narrow_type_of_scalar_type(reinterpret_cast<PyTypeObject*>(dtype));
+    is_simple = ours ? as_float(ours) != nullptr
+                     : is_short || (is_for_kernels && dtype == object(&PyFloatArrType_Type));
+  } else if (out != Py_None) {
+    is_simple &= target && PyArray_TYPE(target) == PyArray_TYPE(a) &&
+                 PyArray_TYPE(target) == PyArray_TYPE(b);
+  }
+  return is_simple ? leave_to_numpy() : Py_NewRef(Py_NotImplemented);
 }
 
 PyObject* plain_correlate(PyObject*, PyObject* const* arguments, Py_ssize_t count,

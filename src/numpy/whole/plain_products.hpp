@@ -11,6 +11,11 @@ namespace narrowfloat::numpy {
 // np.dot of vectors or matrices. Of narrow integers, it takes only contiguous vectors.
 PyObject* plain_dot(PyObject*, PyObject* const* arguments, Py_ssize_t count, PyObject* names);
 
+// Sends a call of matmul or its kin straight to the ufunc, if it is short or our kernels take it,
+// and if its result needs no further rounding.
+PyObject* leave_simple_product(PyObject*, PyObject* const* arguments, Py_ssize_t count,
+                               PyObject* names);
+
 // np.correlate(a, v, mode) of vectors, of which `a` is not the shorter.
 PyObject* plain_correlate(PyObject*, PyObject* const* arguments, Py_ssize_t count, PyObject* names);
 
