@@ -1,6 +1,7 @@
 """Where `nf.rounding` reaches, and where it does not."""
 
 import asyncio
+import itertools
 import operator
 from concurrent.futures import ThreadPoolExecutor
 
@@ -131,6 +132,7 @@ UNGOVERNED = {
     "cast": lambda: nf.cast(X, nf.bf16),
     "emulate": lambda: nf.emulate(X.astype(np.float32), nf.float4_e2m1fn, "onednn"),
     "quantize": lambda: nf.quantize(X, "nvfp4").dequantize(nf.bf16),
+    "BlockArray.astype": lambda: nf.quantize(X, "nvfp4").astype(nf.bf16),
     "printing": lambda: repr(NARROW),
     "text": lambda: NARROW.astype(str).astype(nf.bf16),
     "mlir": lambda: nf.mlir.loads("dense<[0.1, 0.7]> : tensor<2xbf16>"),
@@ -156,3 +158,107 @@ def test_limits_first_asked_for_inside_a_block(python):
                 print(info.resolution, info.epsneg, info.eps, info.smallest_subnormal)
     """
     assert python(code, "inside") == python(code)
+
+
+def steps(mode):
+    with nf.rounding(mode):
+        yield nudged()
+        yield nudged()
+
+
+@pytest.mark.parametrize("order", list(itertools.permutations(range(3))))
+def test_blocks_may_end_in_any_order(order):
+    modes = ["up", "down", "up"]
+    running = dict(enumerate(map(steps, modes)))
+    for each in running.values():
+        next(each)
+    for index in order:
+        running.pop(index).close()
+        assert nudged() == (ABOVE_ONE if running and modes[max(running)] == "up" else 1)
+
+
+def test_no_mode_is_left_by_generators_that_took_turns():
+    assert len(list(zip(steps("up"), steps("down"), strict=False))) == 2
+    assert nudged() == 1
+
+
+def test_a_block_may_end_in_another_thread():
+    running = steps("up")
+    next(running)
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(running.close).result()
+    assert nudged() == 1
+
+
+def test_a_decorated_generator_has_the_mode_only_while_it_runs():
+    @nf.rounding("up")
+    def generator():
+        sent = yield nudged()
+        with nf.rounding("down"), pytest.raises(KeyError):
+            yield sent, nudged()
+            yield nudged()
+        yield nudged()
+        return "done"
+
+    running = generator()
+    assert (next(running), nudged()) == (ABOVE_ONE, 1)
+    assert running.send("sent") == ("sent", 1)
+    with nf.rounding("up"):
+        assert (next(running), nudged()) == (1, ABOVE_ONE)
+    assert (running.throw(KeyError()), nudged()) == (ABOVE_ONE, 1)
+    with pytest.raises(StopIteration, match="done"):
+        next(running)
+
+
+def test_decorated_functions_coroutines_and_asynchronous_generators():
+    @nf.rounding("up")
+    def function(depth):
+        return function(depth - 1) if depth else nudged()
+
+    @nf.rounding("up")
+    async def coroutine():
+        await asyncio.sleep(0)
+        return nudged()
+
+    @nf.rounding("up")
+    async def generator():
+        for _ in range(2):
+            await asyncio.sleep(0)
+            yield nudged()
+
+    async def main():
+        return [(await coroutine(), nudged())] + [(each, nudged()) async for each in generator()]
+
+    assert [(function(2), nudged()), *asyncio.run(main())] == [(ABOVE_ONE, 1)] * 4
+
+
+EVERYWHERE = np.ones((60, 70), bool)
+FILLS = {
+    "slice": lambda z, v: z.__setitem__(slice(None), v),
+    "rows": lambda z, v: z.__setitem__(np.arange(60), v),
+    "a list for each row": lambda z, v: z.__setitem__(..., [v] * 70),
+    "mask": lambda z, v: z.__setitem__(EVERYWHERE, v),
+    "flat": lambda z, v: z.flat.__setitem__(slice(None), v),
+    "fill": lambda z, v: z.fill(v),
+    "copyto": lambda z, v: np.copyto(z, v, where=EVERYWHERE),
+    "put": lambda z, v: np.put(z, np.arange(z.size), v),
+    "putmask": lambda z, v: np.putmask(z, EVERYWHERE, v),
+    "place": lambda z, v: np.place(z, EVERYWHERE, v),
+    "full": lambda z, v: np.copyto(z, np.full(z.shape, v, z.dtype)),
+    "full_like": lambda z, v: np.copyto(z, np.full_like(z, v)),
+    "where": lambda z, v: np.copyto(z, np.where(EVERYWHERE, float(v), z)),
+}
+
+
+@pytest.mark.parametrize("fill", FILLS)
+@pytest.mark.parametrize("kind", [float, np.float32, np.array, nf.float16])
+def test_a_repeated_value_is_rounded_for_each_element(fill, kind):
+    value, z = kind(1 + 2.0**-9), np.zeros(EVERYWHERE.shape, nf.bf16)
+    with nf.rounding("up"):
+        FILLS[fill](z, value)
+    assert np.all(z == ABOVE_ONE)
+    with nf.rounding("stochastic", rng=0):
+        FILLS[fill](z, value)
+    assert np.unique(z).tolist() == [1, ABOVE_ONE]
+    assert np.mean(z == ABOVE_ONE) == pytest.approx(0.25, abs=0.03)
+    assert len(np.unique(z, axis=0)) == len(z)

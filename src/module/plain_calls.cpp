@@ -29,6 +29,9 @@ void bind_plain_calls(py::module_& module) {
     return py::reinterpret_steal<py::object>(
         numpy::make_tile_filter(replacement.ptr(), implies_order));
   });
+  module.def("make_rounding_filter", [](py::handle replacement) {
+    return py::reinterpret_steal<py::object>(numpy::make_rounding_filter(replacement.ptr()));
+  });
   module.def("copy_by_tiles", [](py::handle source, py::handle target) {
     return numpy::copy_by_tiles(source.ptr(), target.ptr());
   });

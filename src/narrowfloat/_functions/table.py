@@ -18,6 +18,7 @@ from . import (
     einsum,
     elementwise,
     extremes,
+    filling,
     histograms,
     integer_statistics,
     integers,
@@ -49,7 +50,7 @@ _BEFORE_NUMPY_2_6: Table = {
     "isdtype": Rule(type_questions.isdtype),
     "ndarray.choose": Rule(type_questions.choose),
     "result_type": Rule(type_questions.result_type),
-    "where": (_narrowfloat.plain_where, Rule(type_questions.where)),
+    "where": (_narrowfloat.plain_where, filling.where, Rule(type_questions.where)),
 }
 
 # Never turned off: importing numpy.ma asks for the limits of every integer type.
@@ -151,7 +152,6 @@ TABLE: Table = {
     "ndarray.reshape": make_tile_filter(copies.reshape_method, False),
     "ndarray.astype": (_narrowfloat.plain_astype, make_tile_filter(copies.astype_method, False)),
     "copy": make_tile_filter(copies.copy_function, False),
-    "copyto": (_narrowfloat.plain_fill, make_tile_filter(copies.copyto, False)),
     "ascontiguousarray": (_narrowfloat.plain_copy, copies.as_array_in("C")),
     "asfortranarray": copies.as_array_in("F"),
     # Factorisations and transforms
@@ -248,6 +248,5 @@ TABLE: Table = {
     "testing.assert_array_almost_equal_nulp": asserts.almost_equal_nulp,
     "trapezoid": STATISTIC,
     "unwrap": widened(same_dtype, operands={"p"}),
-    "where": _narrowfloat.plain_where,
     **(_BEFORE_NUMPY_2_6 if np.lib.NumpyVersion(np.__version__) < "2.6.0" else {}),
 }

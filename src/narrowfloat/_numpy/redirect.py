@@ -89,10 +89,13 @@ def install(table: Table, essential: Table) -> None:
         after_import(module, functools.partial(_install_in, module, entries))
 
 
-def accept_indices(convert: Callable[[Any], Any]) -> None:
-    """An index that NumPy refuses is tried again as `convert(index)`, unless NotImplemented."""
+def install_indexing(convert_index: Replacement, spread_value: Replacement) -> None:
+    """An index that NumPy refuses is tried again as `convert_index(index)`, unless NotImplemented.
+
+    Under stochastic rounding, `x[index] = value` assigns `spread_value(x, index, value)`.
+    """
     if is_wanted():
-        _narrowfloat.retry_refused_indices(convert)
+        _narrowfloat.redirect_indexing(convert_index, spread_value)
 
 
 def describe() -> str:

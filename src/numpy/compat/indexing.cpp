@@ -2,11 +2,13 @@
 
 #include "numpy/api.hpp"
 #include "numpy/compat/publish.hpp"
+#include "numpy/types/float/type.hpp"
+#include "numpy/types/rounding_context.hpp"
 
 namespace narrowfloat::numpy {
 namespace {
 
-PyObject* convert_index;
+PyObject *convert_index, *spread_value;
 
 // After NumPy has refused `index`: one to try instead, or null with an error still set.
 [[gnu::noinline]] Owned second_try(PyObject* index) {
@@ -45,9 +47,20 @@ void replace(PyTypeObject* type, const char* name, Function PyMappingMethods::* 
 
 enum class Indexed { array, flat };
 
+[[gnu::noinline]] PyObject* value_to_assign(PyArrayObject* array, PyObject* self, PyObject* index,
+                                            PyObject* value) {
+  return guarded([&] {
+    const bool is_one_element = PyLong_CheckExact(index) && PyArray_NDIM(array) == 1;
+    const bool may_draw = !is_one_element && float_type_of(NPY_DTYPE(PyArray_DESCR(array)));
+    const SharedMode mode = may_draw ? current_rounding_mode() : nullptr;
+    if (!mode || mode->options.rounding != Rounding::stochastic) return Py_NewRef(value);
+    return PyObject_CallFunctionObjArgs(spread_value, self, index, value, nullptr);
+  });
+}
+
 // Each type needs functions of its own, which know its original ones.
-template <Indexed>
-void retry_in(PyTypeObject* type) {
+template <Indexed indexed>
+void redirect_in(PyTypeObject* type) {
   static PyMappingMethods original;
   original = *type->tp_as_mapping;
   const binaryfunc get = [](PyObject* self, PyObject* index) -> PyObject* {
@@ -58,6 +71,14 @@ void retry_in(PyTypeObject* type) {
   };
   const objobjargproc set = [](PyObject* self, PyObject* index, PyObject* value) {
     see_published();
+    Owned spread;
+    if (live_rounding_modes.load(std::memory_order_relaxed) != 0 && value) [[unlikely]] {
+      PyArrayObject* const array = indexed == Indexed::array
+                                       ? reinterpret_cast<PyArrayObject*>(self)
+                                       : reinterpret_cast<PyArrayIterObject*>(self)->ao;
+      spread.reset(value = value_to_assign(array, self, index, value));
+      if (!spread) return -1;
+    }
     if (original.mp_ass_subscript(self, index, value) == 0) return 0;
     const Owned converted = second_try(index);
     return converted ? original.mp_ass_subscript(self, converted.get(), value) : -1;
@@ -68,11 +89,11 @@ void retry_in(PyTypeObject* type) {
 
 }  // namespace
 
-void retry_refused_indices(PyObject* convert) {
+void redirect_indexing(PyObject* convert, PyObject* spread) {
   if (convert_index) return;
-  convert_index = Py_NewRef(convert);
-  retry_in<Indexed::array>(&PyArray_Type);
-  retry_in<Indexed::flat>(&PyArrayIter_Type);
+  convert_index = Py_NewRef(convert), spread_value = Py_NewRef(spread);
+  redirect_in<Indexed::array>(&PyArray_Type);
+  redirect_in<Indexed::flat>(&PyArrayIter_Type);
 }
 
 }  // namespace narrowfloat::numpy

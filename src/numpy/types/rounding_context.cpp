@@ -24,6 +24,7 @@ enum class Asker { user, go_between, internals };
 // The first row that fits is taken. Any other module is a user's.
 constexpr std::pair<std::string_view, Asker> askers[] = {
     {"narrowfloat._functions.copies", Asker::go_between},  // astype that changes the layout
+    {"narrowfloat._functions.filling", Asker::go_between},
     {"narrowfloat._functions.twins", Asker::go_between},
     {"narrowfloat", Asker::internals},
     {"numpy._core.arrayprint", Asker::internals},

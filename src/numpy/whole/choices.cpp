@@ -37,7 +37,20 @@ void run_over(PyArrayObject* const (&arrays)[count], const Kernel& kernel) {
       [&](char* const* data, std::size_t n, std::size_t) { return kernel(data, n), Flags{0}; });
 }
 
+PyObject* filter_for_rounding(PyObject* replacement, PyObject* const* arguments, Py_ssize_t given,
+                              PyObject* keywords) {
+  return guarded([&] {
+    if (!current_rounding_mode()) return Py_NewRef(Py_NotImplemented);
+    return PyObject_Vectorcall(replacement, arguments, static_cast<std::size_t>(given), keywords);
+  });
+}
+
 }  // namespace
+
+PyObject* make_rounding_filter(PyObject* replacement) {
+  static PyMethodDef method = method_for("rounding_filter", filter_for_rounding);
+  return checked(PyCFunction_New(&method, replacement));
+}
 
 PyObject* plain_nan_to_num(PyObject*, PyObject* const* arguments, Py_ssize_t given,
                            PyObject* keywords) {

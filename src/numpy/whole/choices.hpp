@@ -14,4 +14,7 @@ PlainFunction plain_where;
 // np.copyto from one of Python's numbers, which np.full and np.full_like call.
 PlainFunction plain_fill;
 
+// A function that passes its calls to `replacement` inside `nf.rounding`, and declines all others.
+PyObject* make_rounding_filter(PyObject* replacement);
+
 }  // namespace narrowfloat::numpy
