@@ -37,8 +37,11 @@ void bind_redirects(py::module_& module) {
     PyObject* original = numpy::redirect(target.ptr(), replacements.ptr());
     return original ? py::reinterpret_steal<py::object>(original) : py::none();
   });
-  module.def("retry_refused_indices",
-             [](py::handle convert) { numpy::retry_refused_indices(convert.ptr()); });
+  module.def("first_offer",
+             [](py::handle call) { return py::handle(numpy::first_offer(call.ptr())); });
+  module.def("redirect_indexing", [](py::handle convert_index, py::handle spread_value) {
+    numpy::redirect_indexing(convert_index.ptr(), spread_value.ptr());
+  });
 }
 
 }  // namespace

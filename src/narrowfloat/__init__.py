@@ -9,7 +9,9 @@ from ._exchange import dlpack as _dlpack
 from ._exchange.arrays import asarray, to_ml_dtypes, to_torch
 from ._exchange.complex_parts import imag, real
 from ._functions import table as _table
+from ._functions.filling import value_to_assign as _value_to_assign
 from ._functions.integers import as_index as _as_index
+from ._numpy import proofs as _proofs
 from ._numpy import redirect as _redirect
 from ._rounding.cast import cast
 from ._rounding.context import rounding
@@ -39,7 +41,8 @@ _from_tables = {
 globals().update(_from_tables)
 _dlpack.enable_export()
 _redirect.install(_table.TABLE, _table.ESSENTIAL)
-_redirect.accept_indices(_as_index)
+_redirect.install_indexing(_as_index, _value_to_assign)
+_proofs.prove_redirection(_table.TABLE)
 _docstrings.install()
 _libraries.install()
 

@@ -36,9 +36,16 @@ PyObject* bind_rules(PyObject* given, PyObject* original) {
   return replacements.release();
 }
 
+// While `first_offer` runs, its thread and its answer.
+std::atomic<unsigned long> watching_thread{0};
+PyObject* first_offered;
+
 // The first result of `call(replacement)` that is not NotImplemented, or else that of `original()`.
 template <class Call, class Original>
 PyObject* try_in_turn(PyObject* replacements, Call call, Original original) {
+  const unsigned long watcher = watching_thread.load(std::memory_order_relaxed);
+  if (watcher != 0 && watcher == PyThread_get_thread_ident() && !first_offered) [[unlikely]]
+    first_offered = replacements;
   for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(replacements); ++i) {
     PyObject* result = call(PyTuple_GET_ITEM(replacements, i));
     if (result != Py_NotImplemented && result != skips_the_rest) return result;
@@ -351,6 +358,15 @@ PyObject* redirect_builtin(PyObject* target, PyObject* given) {
 }  // namespace
 
 PyObject* leave_to_numpy() { return Py_NewRef(skips_the_rest); }
+
+PyObject* first_offer(PyObject* call) {
+  first_offered = nullptr;
+  watching_thread = PyThread_get_thread_ident();
+  const Owned result(PyObject_CallNoArgs(call));
+  watching_thread = 0;
+  checked(result.get());
+  return first_offered ? first_offered : Py_None;
+}
 
 void prepare_redirects(AnyInvolves test) {
   any_involves = test;

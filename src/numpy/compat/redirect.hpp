@@ -19,9 +19,13 @@ PyObject* leave_to_numpy();
 
 void prepare_redirects(AnyInvolves test);
 
-// For a function that takes part in __array_function__, whose overrides keep their turn, and for a
-// function or method written in C or in Python. Returns a new reference to a callable that does
-// what `target` did, or null if it is not built as we expect.
+// For a function that takes part in __array_function__, whose overrides keep their turn, for a
+// function or method written in C or in Python, and for a ufunc. Returns a new reference to a
+// callable that does what `target` did, or null if it is not built as we expect.
 PyObject* redirect(PyObject* target, PyObject* replacements);
+
+// Runs `call()`, and returns the replacements that were first offered a call meanwhile, or None.
+// The answer is borrowed. For one thread at a time.
+PyObject* first_offer(PyObject* call);
 
 }  // namespace narrowfloat::numpy
