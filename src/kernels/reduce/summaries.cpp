@@ -316,7 +316,9 @@ void sum_byte_rows(const Rows& rows, const double* centers, double* totals) {
       n = lane_min(rows.width - i, longest_byte_run);
       if (n >= vector_bytes) {
         n -= n % vector_bytes;
-        if (sum_as_halves(*rows.element.codec, row + i, n, totals[r])) continue;
+        if constexpr (has_half_conversion) {
+          if (sum_as_halves(*rows.element.codec, row + i, n, totals[r])) continue;
+        }
       }
       alignas(vector_bytes) float values[longest_byte_run + step];
       convert({rows.element, Element::float32}, row + i, values, n);
