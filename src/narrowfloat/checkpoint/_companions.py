@@ -11,7 +11,6 @@ _COPIED = (
     *("chat_template*", "additional_chat_templates/*", "generation_config.json"),
     *("*processor_config.json", "LICENSE*", "LICENCE*", "NOTICE*", "USE_POLICY*"),
 )
-DTYPE_KEYS = ("dtype", "torch_dtype")
 
 
 def copy_companions(source: Path, target: Path, config: dict[str, Any]) -> None:
@@ -22,15 +21,3 @@ def copy_companions(source: Path, target: Path, config: dict[str, Any]) -> None:
             copy = target / path.relative_to(source)
             copy.parent.mkdir(exist_ok=True)
             shutil.copyfile(path, copy)
-
-
-def plain_config(config: dict[str, Any], dtype: str | None) -> dict[str, Any]:
-    """Without its quantisation, and with `dtype` if given; likewise the parts' configurations."""
-    plain = {}
-    for key, value in config.items():
-        if key in ("quantization_config", "compression_config"):
-            continue
-        if key.endswith("_config") and isinstance(value, dict):
-            value = plain_config(value, dtype)
-        plain[key] = dtype if dtype and key in DTYPE_KEYS else value
-    return plain

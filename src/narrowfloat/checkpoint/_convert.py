@@ -17,7 +17,8 @@ from .._scaled.block_array import BlockArray
 from .._scaled.schemes import SCHEMES, Scheme, as_scheme
 from .._types.formats import as_dtype
 from . import _layers
-from ._companions import DTYPE_KEYS, copy_companions, plain_config
+from ._companions import copy_companions
+from ._config import DTYPE_KEYS, plain_config
 from ._load import Model, open_model
 from ._pieces import PIECE, Loss
 from ._to_compressed_tensors import WRITABLE_PRESETS, CompressedTensors

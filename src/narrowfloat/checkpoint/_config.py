@@ -1,0 +1,17 @@
+"""The config.json of a converted model."""
+
+from typing import Any
+
+DTYPE_KEYS = ("dtype", "torch_dtype")
+
+
+def plain_config(config: dict[str, Any], dtype: str | None) -> dict[str, Any]:
+    """Without its quantisation, and with `dtype` if given; likewise the parts' configurations."""
+    plain = {}
+    for key, value in config.items():
+        if key in ("quantization_config", "compression_config"):
+            continue
+        if key.endswith("_config") and isinstance(value, dict):
+            value = plain_config(value, dtype)
+        plain[key] = dtype if dtype and key in DTYPE_KEYS else value
+    return plain
