@@ -80,7 +80,8 @@ class Loss:
                 float(np.vecdot(x.ravel(), x.ravel(), dtype=np.float32)) for x in (values, errors)
             )
             all_finite = True
-            if not math.isfinite(squares + squared_error):
+            # The squares may have overflowed float32, or vanished in it.
+            if not math.isfinite(squares + squared_error) or squares < 1e-25:
                 finite = np.isfinite(values)
                 all_finite = bool(finite.all())
                 squares, squared_error = (

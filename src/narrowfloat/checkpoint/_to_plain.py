@@ -10,8 +10,23 @@ from .._files.safetensors_writer import Entry, Group, Piece
 from .._scaled.block_array import BlockArray
 from ._pieces import Loss, flat_pieces
 
+# Rounding to 4 bits costs about 12%, if the values suit the format's range.
+_LARGEST_ERROR = 0.25
 
-def _rounded(entry: Entry, tensor: Tensor | BlockArray, loss: Loss) -> Iterator[Piece]:
+
+def _refuse_ruin(entry: Entry, error: float) -> None:
+    if error > _LARGEST_ERROR:
+        if entry.bits > 8:
+            advice = "bfloat16, which has a wider range"
+        else:
+            advice = f"the scheme {'nvfp4' if entry.bits == 4 else 'fp8_channel'}, which has scales"
+        raise ValueError(
+            f"{entry.dtype} would ruin {entry.name!r}, with an error of {error:.0%}: its values "
+            f"are too small for that format; keep that tensor, or choose {advice}"
+        )
+
+
+def _rounded(entry: Entry, tensor: Tensor | BlockArray, loss: Loss | None) -> Iterator[Piece]:
     name, dtype, _ = entry
     for start, values in flat_pieces(tensor):
         try:
@@ -24,10 +39,16 @@ def _rounded(entry: Entry, tensor: Tensor | BlockArray, loss: Loss) -> Iterator[
                 f"largest is {float(np.finfo(dtype).max):.6g}); keep that tensor, or choose a "
                 "wider format or a scheme"
             ) from None
-        loss.add(values, rounded.astype(np.float32))
+        if loss:
+            loss.add(values, rounded.astype(np.float32))
         yield name, start * entry.bits // 8, rounded
+    if loss:
+        _refuse_ruin(entry, loss.relative)
 
 
-def plain_group(name: str, tensor: Tensor | BlockArray, dtype: np.dtype[Any], loss: Loss) -> Group:
+def plain_group(
+    name: str, tensor: Tensor | BlockArray, dtype: np.dtype[Any], loss: Loss | None = None
+) -> Group:
+    """With a `loss`, the error is added up in it, and a ruinous error is refused."""
     entry = Entry(name, dtype, tensor.shape)
     return Group([entry], _rounded(entry, tensor, loss))
