@@ -1,12 +1,14 @@
 """Checkpoints built by hand, as their makers' source lays them out."""
 
 import json
+import re
 
 import pytest
 
 import narrowfloat as nf
 import numpy as np
 from narrowfloat._cli import main
+from narrowfloat._files.safetensors_reader import DTYPES
 
 E2M1 = np.array([0, 0.5, 1, 1.5, 2, 3, 4, 6, -0.0, -0.5, -1, -1.5, -2, -3, -4, -6])
 DEEPSEEK = {"quant_method": "fp8", "fmt": "e4m3", "weight_block_size": [128, 128]}
@@ -21,13 +23,13 @@ PRESETS = [
 def save(tmp_path):
     """Writes a model with each tensor in a shard of its own."""
 
-    def write(tensors, settings=None, encoding="utf-8"):
+    def write(tensors, settings=None, encoding="utf-8", header=None):
         shard_of = {
             name: f"model-{number:05}-of-{len(tensors):05}.safetensors"
             for number, name in enumerate(tensors, 1)
         }
         for name, shard in shard_of.items():
-            nf.safetensors.save_file({name: tensors[name]}, tmp_path / shard)
+            nf.safetensors.save_file({name: tensors[name]}, tmp_path / shard, metadata=header)
         texts = {"model.safetensors.index.json": {"weight_map": shard_of}}
         if settings is not None:
             texts["config.json"] = {"quantization_config": settings}
@@ -58,10 +60,21 @@ def deepseek(rng, rows=200, columns=300):
     return {"a.weight": codes, "a.weight_scale_inv": scales}, values
 
 
-def modelopt(rng):
-    packed = rng.integers(0, 256, (4, 16), np.uint8)
-    scales = rng.uniform(1, 400, (4, 2)).astype(nf.float8_e4m3fn)
-    tensors = {"a.weight": packed, "a.weight_scale": scales, "a.weight_scale_2": np.float32(2**-7)}
+def swizzle(scales):
+    """By cuBLAS's formula for each scale's offset."""
+    height, width = -(-scales.shape[0] // 128) * 128, -(-scales.shape[1] // 4) * 4
+    row, column = np.indices(scales.shape)
+    tile = row // 128 * (width // 4) + column // 4
+    stored = np.zeros(height * width, scales.dtype)
+    stored[tile * 512 + row % 32 * 16 + row % 128 // 32 * 4 + column % 4] = scales
+    return stored.reshape(height, width)
+
+
+def modelopt(rng, rows=4, blocks=2, layer="a", arrange=np.asarray):
+    packed = rng.integers(0, 256, (rows, 8 * blocks), np.uint8)
+    scales = rng.uniform(1, 400, (rows, blocks)).astype(nf.float8_e4m3fn)
+    parts = {"": packed, "_scale": arrange(scales), "_scale_2": np.float32(2**-7)}
+    tensors = {f"{layer}.weight{suffix}": part for suffix, part in parts.items()}
     return tensors, nibbles(packed) * scales.astype(float).repeat(16, 1) / 128
 
 
@@ -111,6 +124,32 @@ def test_modelopt(save, rng, key):
         (folder / "hf_quant_config.json").write_text(json.dumps({"quantization": MODELOPT}))
     (weight,) = nf.checkpoint.load(folder).values()
     assert weight.scheme == "nvfp4"
+    np.testing.assert_array_equal(weight.dequantize(), values)
+
+
+NVFP4 = MODELOPT | {"quant_method": "modelopt"}
+REARRANGED = {"quantization_config": json.dumps(NVFP4)}
+
+
+@pytest.mark.parametrize("arrange", [np.asarray, swizzle])
+def test_one_layer_shows_whether_modelopt_swizzled_them_all(save, rng, arrange):
+    whole, whole_values = modelopt(rng, 256, 8, "whole", arrange)
+    ragged, ragged_values = modelopt(rng, 144, 6, "ragged", arrange)
+    loaded = nf.checkpoint.load(save(whole | ragged, NVFP4, header=REARRANGED))
+    np.testing.assert_array_equal(loaded["whole.weight"].dequantize(), whole_values)
+    np.testing.assert_array_equal(loaded["ragged.weight"].dequantize(), ragged_values)
+
+
+@pytest.mark.parametrize("blocks", [8, 14])
+def test_modelopt_scales_that_may_be_swizzled_are_refused(save, rng, blocks):
+    tensors, _ = modelopt(rng, 256, blocks, arrange=swizzle)
+    with pytest.raises(ValueError, match="enable_swizzle_layout"):
+        nf.checkpoint.load(save(tensors, NVFP4, header=REARRANGED))
+
+
+def test_modelopt_scales_are_in_rows_if_the_header_is_plain(save, rng):
+    tensors, values = modelopt(rng, 256, 8)
+    weight = nf.checkpoint.load(save(tensors, NVFP4, header={"format": "pt"}))["a.weight"]
     np.testing.assert_array_equal(weight.dequantize(), values)
 
 
@@ -225,6 +264,66 @@ def test_refusals_name_the_cause(save, capsys, tensors, settings, message):
         nf.checkpoint.load(folder)
     assert main(["inspect", str(folder)]) == 2
     assert str(error.value) in capsys.readouterr().err
+
+
+def ones(described):
+    """Tensors from words such as "a.weight F8_E4M3 8x64, a.bias F32 8"."""
+    entries = (entry.split() for entry in described.split(","))
+    return {
+        name: np.ones([int(n) for size in shape for n in size.split("x")], DTYPES[dtype])
+        for name, dtype, *shape in entries
+    }
+
+
+@pytest.mark.parametrize("settings", [None, FP8 | {"format": "dense"}], ids=["bare", "configured"])
+@pytest.mark.parametrize(
+    "described",
+    [
+        "experts.gate_up_proj_packed U8 2x8x32, experts.gate_up_proj_scale U8 2x8x2",
+        "experts.gate_up_proj_packed I32 2x8x8, experts.gate_up_proj_scale BF16 2x8x2",
+        "experts.gate_up_proj_packed I64 2x8x4, experts.gate_up_proj_scale BF16 2x8x2",
+        "experts.gate_up_proj_packed U8 2x8x32",
+        "experts.w1 I8 2x8x64, experts.w1_weight_scale F32 2",
+        "experts.w1 I8 2x8x64, experts.s1 F32 2x8x1",
+        "a.weight._data._data U8 4x64, a.weight._scale F16 8x1, a.weight._shift F16 8x1",
+        "a.kernel._data._data U8 4x64, a.kernel._scale F16 8x1",
+        "a._weight_qdata F8_E4M3 8x64, a._weight_scale F32 8x1",
+        "a.weight F8_E4M3 8x64, a.weight_quantizer._amax F32",
+        "a.weight F8_E4M3 8x64, a.alpha F32",
+        "a.weight F8_E4M3 8x64, a.s BF16 8",
+        "a.weight F8_E4M3 200x300, a.factors F32 2x3",
+        "a.weight F4 8x64, a.exponents F8_E8M0 8x2",
+        "a.codes I16 8x8x1, a.codebooks F16 1x256x1x8, a.scales F16 8x1x1x1",
+        "w_q I8 512, w_absmax F32 8",
+        "q I8 8x64, d F16 8x2",
+    ],
+)
+def test_codes_beside_a_possible_scale_are_refused(save, described, settings):
+    tensors = ones(described)
+    with pytest.raises(ValueError, match=re.escape(described.split()[0]) + "|weight_scale"):
+        nf.checkpoint.load(save(tensors, settings))
+
+
+@pytest.mark.parametrize(
+    "described",
+    [
+        "a.weight F8_E4M3 64x64, a.bias F32 64, a.norm.weight F32 64, a.norm.scale F32 64",
+        "a.weight F8_E4M3 64x64, a.input_scale F32",
+        "a.in_proj_weight F8_E4M3 192x64, a.in_proj_bias F16 192, a.bias_k F16 1x1x64",
+        "e.up_proj F8_E4M3 2x64x128, e.down_proj BF16 2x64x64, e.up_proj_bias BF16 2x128",
+        "mixer.A_log F8_E4M3 64x16, mixer.D F8_E4M3 64",
+        "text_projection F8_E4M3 64x64, logit_scale F32",
+        "bn.num_batches_tracked I64, bn.weight F32 8, bn.running_var F32 8, bn.scale F32 8",
+        "e.position_ids I32 1x64, e.position_index I64 8x8, e.scale F32, e.token F32 1x8",
+        "attn.bias U8 1x1x64x64, attn.masked_bias F32, attn.scale F32",
+        "attn.mask U8 64x64, attn.mask_value F32, attn.causal BOOL 64x64",
+        "gate.expert_of_token I32 64x8, gate.weight F32 8x8",
+        "images U8 16x8x8, labels F32 16, mean F32",
+    ],
+)
+def test_plain_models_with_integers_and_narrow_floats_load(save, described):
+    tensors = ones(described)
+    assert nf.checkpoint.load(save(tensors)).keys() == tensors.keys()
 
 
 @pytest.mark.parametrize("layout", ["fp8_block", "mxfp4", "fp8_tensor"])

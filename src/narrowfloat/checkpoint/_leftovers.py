@@ -1,9 +1,13 @@
 """Checks the tensors that no layout has read, so that codes are never taken for weights."""
 
+import math
 import re
+from collections.abc import Mapping
 from typing import Any
 
 from .._files.safetensors_reader import DTYPES, Tensor
+from .._scaled.block_array import BlockArray
+from ._loose_scales import codes_and_scale
 from ._parts import holds_codes
 
 # The ends of names that give a layout away.
@@ -12,13 +16,14 @@ _FOREIGN = {
     r"qweight|qzeros": "GPTQ or AWQ",
     r"weight\.(absmax|quant_state\.\w+)|SCB": "bitsandbytes",
     r"pre_quant_scale": "ModelOpt's AWQ or SmoothQuant",
-    r"weight\._data": "quanto",
+    r"weight(\._data)+": "quanto",
     r"W_q": "HQQ",
     r"trellis": "EXL3",
 }
 _WEIGHT_PART = re.compile(r"(.*\bweight)_(scale(_inv|_2)?|global_scale|zero_point|packed)")
 _ACTIVATION_SCALE = re.compile(
-    r"(.*[._])?(input|output|activation|q|k|v|kv)_(global_)?(scale|zero_point)"
+    r"(?P<owner>.*[._])?"
+    r"(input|output|activation|(?P<attention>q|k|v|kv))_(global_)?(scale|zero_point)"
 )
 
 
@@ -30,15 +35,10 @@ def refuse_foreign(tensors: dict[str, Tensor]) -> None:
 
 
 def is_plain(tensors: dict[str, Tensor]) -> bool:
-    return not any(map(holds_codes, tensors.values())) and not calibration_scales(tensors)
-
-
-def _scale_beside(name: str, tensors: dict[str, Tensor]) -> str | None:
-    names = [name + suffix for suffix in ("_scale", "_scale_inv", "_scales", ".scale", ".scales")]
-    if name.endswith("weight"):
-        module = name.removesuffix("weight")
-        names += [module + leaf for leaf in ("scale", "scales", "scale_weight", "qscale_weight")]
-    return next((scale for scale in names if scale in tensors), None)
+    return not any(
+        holds_codes(tensor) or _ACTIVATION_SCALE.fullmatch(name) or _WEIGHT_PART.fullmatch(name)
+        for name, tensor in tensors.items()
+    )
 
 
 def refuse_codes(left: dict[str, Tensor], settings: dict[str, Any]) -> None:
@@ -50,9 +50,13 @@ def refuse_codes(left: dict[str, Tensor], settings: dict[str, Any]) -> None:
         if settings
         else "no config.json beside it has a quantization_config"
     )
+    for_activations = activation_scales(left, {})
+    if pair := codes_and_scale({n: t for n, t in left.items() if n not in for_activations}):
+        raise ValueError(
+            f"{pair[0]!r} seems to be quantised, with the scale {pair[1]!r}, but {reason}; "
+            "nf.safetensors.load_file gives the tensors as they are stored"
+        )
     for name, tensor in left.items():
-        if holds_codes(tensor) and (scale := _scale_beside(name, left)):
-            raise ValueError(f"{name!r} is quantised, with the scale {scale!r}, but {reason}")
         if (part := _WEIGHT_PART.fullmatch(name)) and part[1] not in left:
             raise ValueError(f"{name!r} is a part of a quantised weight, but {reason}")
         if part and is_compressed:
@@ -62,14 +66,44 @@ def refuse_codes(left: dict[str, Tensor], settings: dict[str, Any]) -> None:
             )
         # Without settings, narrow floats that have no scale are simply a model in that format.
         is_integer = DTYPES[tensor.file_dtype].kind in "iu"
-        is_weight = name.endswith(".weight") and is_integer
+        is_weight = name.endswith((".weight", "_packed")) and is_integer
         is_matrix = len(tensor.shape) >= 2
         if holds_codes(tensor) and is_matrix and (is_weight or (settings and not is_integer)):
             raise ValueError(f"{name!r} holds {tensor.file_dtype} codes, but it has no scale")
 
 
-def calibration_scales(left: dict[str, Tensor]) -> frozenset[str]:
-    """Those of activations, of the KV cache, and of weights that were saved unquantised."""
-    return frozenset(
-        name for name in left if _ACTIVATION_SCALE.fullmatch(name) or _WEIGHT_PART.fullmatch(name)
+def _quantizes_attention(settings: dict[str, Any]) -> bool:
+    settings = settings.get("quantization") or settings.get("quantization_config") or settings
+    groups = (settings.get("config_groups") or {}).values()
+    return any(value for key, value in settings.items() if key.startswith("kv_cache")) or any(
+        not group.get("weights") for group in groups
     )
+
+
+def activation_scales(
+    tensors: Mapping[str, Tensor | BlockArray], settings: dict[str, Any]
+) -> frozenset[str]:
+    """The tensors that surely scale activations or the KV cache for quantisation.
+
+    A name is not enough: Gemma 3n's `correct_output_scale` is trained.
+    """
+    found, in_attention = set(), _quantizes_attention(settings)
+    for name, scale in tensors.items():
+        if not (match := _ACTIVATION_SCALE.fullmatch(name)):
+            continue
+        owner, count = match["owner"] or "", math.prod(scale.shape)
+        is_stacked = owner.endswith("_")  # as in `experts.up_proj_input_scale`
+        weight = tensors.get(owner[:-1] if is_stacked else f"{owner}weight")
+        if weight is not None and len(weight.shape) >= 2:
+            if count in (1, math.prod(weight.shape[:-2])):
+                found.add(name)
+        elif in_attention and match["attention"] and not is_stacked:
+            is_one_for_each_head = scale.shape[1:] == (1, 1)
+            if count == 1 or is_one_for_each_head:
+                found.add(name)
+    return frozenset(found)
+
+
+def unused_weight_scales(left: dict[str, Tensor]) -> frozenset[str]:
+    """The scales of weights that were calibrated, but saved unquantised."""
+    return frozenset(filter(_WEIGHT_PART.fullmatch, left))

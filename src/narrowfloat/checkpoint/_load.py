@@ -52,23 +52,23 @@ def _settings(model: Model) -> dict[str, Any]:
     return settings and settings | {"quant_method": settings.get("quant_library")}
 
 
-def _assemble_weights(model: Model, stored: dict[str, Tensor], settings: dict[str, Any]) -> None:
+def _assemble_weights(model: Model, parts: Parts, settings: dict[str, Any]) -> None:
     # gpt-oss's is the one layout that can be told from the tensors alone.
     method = settings["quant_method"] if settings else "mxfp4"
     if method not in _LAYOUTS:
         raise ValueError(
             f"its quant_method is {method!r}; narrowfloat reads {', '.join(map(repr, _LAYOUTS))}"
         )
-    _leftovers.refuse_foreign(stored)
-    parts = Parts(stored)
+    _leftovers.refuse_foreign(parts.tensors)
     weights = _LAYOUTS[method](parts, settings)
-    left = {name: tensor for name, tensor in stored.items() if name not in parts.used}
+    left = {name: tensor for name, tensor in parts.tensors.items() if name not in parts.used}
     if clashes := weights.keys() & left.keys():
         raise ValueError(f"{min(clashes)!r} is stored both quantised and not")
     _leftovers.refuse_codes(left, settings)
     model.tensors |= left | weights
     if settings:
-        model.activation_scales = _leftovers.calibration_scales(left)
+        scales = _leftovers.activation_scales(model.tensors, settings)
+        model.activation_scales = scales | _leftovers.unused_weight_scales(left)
 
 
 def open_model(path: StrPath) -> Model:
@@ -86,8 +86,9 @@ def open_model(path: StrPath) -> Model:
     # A file of plain floats, such as an adapter, may have nothing to do with the config beside it.
     is_one_file = [shard.path for shard in shards] == [path]
     is_plain = is_one_file and _leftovers.is_plain(stored)
+    parts = Parts(stored, {key for shard in shards for key in shard.metadata})
     try:
-        _assemble_weights(model, stored, {} if is_plain else _settings(model))
+        _assemble_weights(model, parts, {} if is_plain else _settings(model))
     except ValueError as error:
         is_shard = is_one_file and re.search(r"-\d+-of-\d+\.", path.name)
         advice = "; this is one shard, so name its folder" if is_shard else ""

@@ -23,8 +23,9 @@ def holds_codes(tensor: Tensor) -> bool:
 class Parts:
     """Notes the names that a layout reads, so that what it leaves can be checked."""
 
-    def __init__(self, tensors: dict[str, Tensor]) -> None:
+    def __init__(self, tensors: dict[str, Tensor], header_keys: Collection[str] = ()) -> None:
         self.tensors = tensors
+        self.header_keys = header_keys  # of the files' metadata
         self.used: set[str] = set()
 
     def take(self, name: str, file_dtypes: Collection[str]) -> Array:
