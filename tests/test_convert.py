@@ -2,6 +2,7 @@
 
 import errno
 import json
+import math
 import os
 import re
 import shutil
@@ -17,9 +18,9 @@ from narrowfloat.checkpoint import _pieces, convert, load
 
 LAYER = "model.layers.0."
 LINEAR = {
-    f"{LAYER}self_attn.q_proj.weight": (300, 256),
+    f"{LAYER}self_attn.q_proj.weight": (384, 256),
     f"{LAYER}self_attn.k_proj.weight": (64, 256),
-    f"{LAYER}mlp.experts.0.down_proj.weight": (130, 128),
+    f"{LAYER}mlp.experts.0.down_proj.weight": (256, 128),
 }
 LEFT = {
     "model.embed_tokens.weight": "embedding",
@@ -185,19 +186,21 @@ def test_infinities_pass_into_a_format_that_has_them(tmp_path, target):
 
 def test_what_the_layout_cannot_hold_is_left_and_ignored(tmp_path, target, tensors):
     unfit = {
-        "vision.fc1.weight": np.ones((128, 96), nf.bf16),
+        "vision.up_proj.weight": np.ones((128, 96), nf.bf16),
         "h.0.attn.c_attn.weight": np.ones((128, 128), nf.bf16),
         "moe.experts.up_proj": np.ones((2, 128, 128), nf.bf16),
     }
     del tensors["lm_head.weight"]
-    source = save(tmp_path / "source", tensors | unfit, {"model_type": "gpt2"})
+    source = save(tmp_path / "source", tensors | unfit)
     done = convert(source, target, "int4_group", keep=["self_attn.k_*", "lm_head"])
     assert done.errors.keys() == {QUERY, EXPERT}
-    for name, word in zip([*unfit, KEY], ["96", "Conv1D", "experts", "request"], strict=True):
+    for name, word in zip(
+        [*unfit, KEY], ["96", "not a linear layer", "experts", "request"], strict=True
+    ):
         assert word in done.left[name]
         assert isinstance(load(target)[name], np.ndarray)
         assert is_ignored(name.removesuffix(".weight"), target)
-    for layer in ("lm_head", "language_model.lm_head", "model.vision.fc1", f"{LAYER}mlp.gate"):
+    for layer in ("lm_head", "language_model.lm_head", "model.vision.up_proj", f"{LAYER}mlp.gate"):
         assert is_ignored(layer, target)
     assert not any(is_ignored(name.removesuffix(".weight"), target) for name in done.errors)
 
@@ -337,7 +340,7 @@ def test_command(source, target, capsys):
 @pytest.mark.parametrize("to", ["float32", "fp8_tensor", "fp8_block", "nvfp4"])
 def test_the_heap_holds_a_piece_and_not_a_tensor(tmp_path, target, to, peak_heap):
     weight = np.ones((16384, 2048), nf.bf16)
-    source = save(tmp_path / "source", {"fc.weight": weight})
+    source = save(tmp_path / "source", {QUERY: weight})
 
     def there_and_back():
         convert(source, target, to)
@@ -358,7 +361,7 @@ SCHEMES = [
 @pytest.mark.parametrize("to", ["float32", "e2m1fn", *SCHEMES])
 def test_the_heap_holds_a_piece_of_any_shape(tmp_path, target, to, shape, peak_heap, monkeypatch):
     monkeypatch.setattr(_pieces, "PIECE", 2**16)
-    source = save(tmp_path / "source", {"fc.weight": np.ones(shape, nf.bf16)})
+    source = save(tmp_path / "source", {QUERY: np.ones(shape, nf.bf16)})
 
     def there_and_back():
         convert(source, target, to)
@@ -380,12 +383,16 @@ def test_pieces_of_rows_and_of_blocks_give_what_the_whole_tensor_does(
     tmp_path, target, rng, monkeypatch, element, block, dtype, piece
 ):
     monkeypatch.setattr(_pieces, "PIECE", piece)
-    weight = rng.normal(size=(11, 1200)).astype(dtype)
+    shape = [
+        n + -n % math.lcm(side or 1, unit)
+        for n, side, unit in zip((11, 1200), block, (1, 8), strict=True)
+    ]
+    weight = rng.normal(size=shape).astype(dtype)
     scheme = nf.Scheme(element, block, nf.bf16)
-    convert(save(tmp_path / "source", {"fc.weight": weight}), target, scheme)
+    convert(save(tmp_path / "source", {QUERY: weight}), target, scheme)
     expected = nf.quantize(weight, scheme)
-    np.testing.assert_array_equal(load(target)["fc.weight"].scales, expected.scales)
-    np.testing.assert_array_equal(load(target)["fc.weight"].dequantize(), expected.dequantize())
+    np.testing.assert_array_equal(load(target)[QUERY].scales, expected.scales)
+    np.testing.assert_array_equal(load(target)[QUERY].dequantize(), expected.dequantize())
 
 
 @pytest.mark.parametrize("axis", [0, 1, 2])

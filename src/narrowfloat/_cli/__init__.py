@@ -71,6 +71,13 @@ def _parser() -> argparse.ArgumentParser:
         help="more tensors to leave as they are, such as down_proj or 'layers.0.*_proj'",
     )
     convert.add_argument(
+        "--only",
+        nargs="+",
+        action="extend",
+        metavar="PATTERN",
+        help="the only tensors to convert; a scheme needs them for an unknown architecture",
+    )
+    convert.add_argument(
         "--shard-size", type=float, default=5, metavar="GB", help="the most in one file (default 5)"
     )
     return parser

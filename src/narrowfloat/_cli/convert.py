@@ -35,12 +35,20 @@ def _size(count: int) -> str:
     return f"{count} bytes"
 
 
-def run(source: str, target: str, to: str, keep: list[str], shard_size: float) -> int:
+def run(
+    source: str, target: str, to: str, keep: list[str], only: list[str] | None, shard_size: float
+) -> int:
     if not 0 < shard_size < 1e9:
         raise ValueError(f"--shard-size must be a positive number of GB; got {shard_size:g}")
     with _exit_on_signals():
         done = checkpoint.convert(
-            source, target, to.lower(), keep=keep, shard_size=round(shard_size * 1e9), progress=True
+            source,
+            target,
+            to.lower(),
+            keep=keep,
+            only=only,
+            shard_size=round(shard_size * 1e9),
+            progress=True,
         )
 
     names_by_reason = defaultdict(list)

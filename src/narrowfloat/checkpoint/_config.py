@@ -15,3 +15,13 @@ def plain_config(config: dict[str, Any], dtype: str | None) -> dict[str, Any]:
             value = plain_config(value, dtype)
         plain[key] = dtype if dtype and key in DTYPE_KEYS else value
     return plain
+
+
+def quantized_config(
+    config: dict[str, Any], dtype: str, settings: dict[str, Any]
+) -> dict[str, Any]:
+    """The dtype is always stated, since a loader cannot tell it from quantised weights."""
+    config = plain_config(config, dtype)
+    if "model_type" in config and not config.keys() & DTYPE_KEYS:
+        config["dtype"] = dtype
+    return config | {"quantization_config": settings}

@@ -1,7 +1,7 @@
 """Converts a model: decides what becomes of each tensor, and writes the new folder."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,9 +16,9 @@ from .._files.safetensors_writer import Entry, Group, Piece, write_json, write_s
 from .._scaled.block_array import BlockArray
 from .._scaled.schemes import SCHEMES, Scheme, as_scheme
 from .._types.formats import as_dtype
-from . import _layers
+from . import _choice, _layers
 from ._companions import copy_companions
-from ._config import DTYPE_KEYS, plain_config
+from ._config import DTYPE_KEYS, plain_config, quantized_config
 from ._load import Model, open_model
 from ._pieces import PIECE, Loss
 from ._to_compressed_tensors import WRITABLE_PRESETS, CompressedTensors
@@ -27,7 +27,7 @@ from ._to_plain import plain_group
 # Not E8M0, which has neither a sign nor a zero.
 _FLOATS = {d.name: d for name, d in DTYPES.items() if "F" in name and name != "F8_E8M0"}
 _MODEL_DTYPES = ("bfloat16", "float16", "float32")
-_KEPT = "kept on request"
+_DROPPED = "dropped, as it served the source's quantisation"
 
 
 class Conversion(NamedTuple):
@@ -42,7 +42,8 @@ class Conversion(NamedTuple):
     errors : dict of str to float
         For each converted tensor, worst first, the norm of its error over its own norm.
     left : dict of str to str
-        Why each other matrix, and each tensor that `keep` names, was not converted.
+        Why each other matrix was not converted, and likewise any other tensor that was spared or
+        dropped, and any file that was not copied.
 
     Raises
     ------
@@ -92,43 +93,8 @@ def _model_dtype(model: Model) -> np.dtype[Any]:
     return as_dtype(next((name for name in names if name in _MODEL_DTYPES), "bfloat16"))
 
 
-def _choose_linear_layers(
-    floats: dict[str, tuple[int, ...]],
-    kept: set[str],
-    obstacle: Callable[[str, tuple[int, ...]], str | None],
-) -> tuple[list[str], dict[str, str]]:
-    """The weights to convert, and why the other matrices are left."""
-    chosen, left = [], {}
-    for name, shape in floats.items():
-        if name in kept:
-            left[name] = _KEPT
-        elif len(shape) < 2 or 0 in shape:
-            continue
-        elif not (_layers.is_matrix(name, shape) or _layers.is_stack_of_experts(name, shape)):
-            left[name] = "not a linear layer's weight"
-        elif reason := _layers.sensitive_role(name) or obstacle(name, shape):
-            left[name] = reason
-        else:
-            chosen.append(name)
-    if not chosen:
-        reasons = "; ".join(f"{reason} ({n})" for reason, n in Counter(left.values()).items())
-        raise ValueError(
-            "there is no linear layer to convert, that is, no matrix named *.weight that is not "
-            f"left as it is: {reasons or 'the source has no matrix of floats'}"
-        )
-    return chosen, left
-
-
-def _choose_all(names: Iterable[str], kept: set[str]) -> tuple[list[str], dict[str, str]]:
-    chosen, left = [], {}
-    for name in names:
-        if name in kept:
-            left[name] = _KEPT
-        elif name.endswith("e_score_correction_bias"):  # experts differ in it by less than 1%
-            left[name] = "router"
-        else:
-            chosen.append(name)
-    return chosen, left
+def _matching(patterns: str | Iterable[str], names: Collection[str]) -> set[str]:
+    return _layers.matching([patterns] if isinstance(patterns, str) else list(patterns), names)
 
 
 def _packing_obstacle(name: str, shape: tuple[int, ...], dtype: np.dtype[Any]) -> str | None:
@@ -145,7 +111,7 @@ def _unchanged(
     if isinstance(tensor, BlockArray) or (
         has_scales and _holds_floats(tensor) and DTYPES[tensor.file_dtype].itemsize == 1
     ):
-        return plain_group(name, tensor, model_dtype, Loss())
+        return plain_group(name, tensor, model_dtype)
     step = 16 * PIECE
     return Group(
         [Entry(name, DTYPES[tensor.file_dtype], tensor.shape)],
@@ -167,6 +133,7 @@ def convert(
     to: str | DTypeLike,
     *,
     keep: str | Iterable[str] = (),
+    only: str | Iterable[str] | None = None,
     shard_size: int = 5_000_000_000,
     progress: bool = False,
 ) -> Conversion:
@@ -181,13 +148,16 @@ def convert(
     source : str or path-like
         Anything that `load` takes. It may be quantised itself, and is never changed.
     target : str or path-like
-        A new or empty folder. It gets the weights, config.json and the tokenizer's files, or
+        A new or empty folder. It gets the weights and a copy of the source's other files, or
         nothing if the conversion fails or is interrupted.
     to : str, dtype or Scheme
         A float format that safetensors has, or a scheme.
     keep : str or iterable of str, optional
         Shell patterns for more tensors to leave. One may match any whole parts of a name, as
         ``down_proj``, ``layers.0`` and ``*_proj`` do.
+    only : str or iterable of str, optional
+        Such patterns for the only tensors that may be converted. A scheme needs them if narrowfloat
+        does not know the model's architecture.
     shard_size : int, default 5_000_000_000
         The most bytes of tensors in one file. A larger tensor gets a file of its own.
     progress : bool, default False
@@ -204,7 +174,8 @@ def convert(
         If the source cannot be read, or the target is not empty or cannot be written.
     ValueError
         If `load` refuses the source, `to` cannot be stored or cannot hold a value, a pattern
-        matches nothing, there is nothing to convert, or the target is inside the source.
+        matches nothing, there is nothing to convert, transformers would misread the result, or the
+        target is inside the source.
 
     Examples
     --------
@@ -222,26 +193,33 @@ def convert(
     model = open_model(source)
     model_dtype, config = _model_dtype(model), plain_config(model.config, None)
     tensors = {n: t for n, t in model.tensors.items() if n not in model.activation_scales}
-    floats = {name: tensor.shape for name, tensor in tensors.items() if _holds_floats(tensor)}
-    kept = _layers.matching([keep] if isinstance(keep, str) else list(keep), tensors)
+    floats = {name: tensor for name, tensor in tensors.items() if _holds_floats(tensor)}
+    asked_for = None if only is None else _matching(only, tensors)
+    request = _choice.Request(config.get("model_type"), _matching(keep, tensors), asked_for)
     losses = {name: Loss() for name in floats}
 
     if isinstance(form, Scheme):
-        layout = CompressedTensors(form, model_dtype, config)
-        chosen, left = _choose_linear_layers(floats, kept, layout.obstacle)
-        converted = layout.groups({name: tensors[name] for name in chosen}, losses)
+        layout = CompressedTensors(form, model_dtype, request.architecture)
+        _choice.refuse_misread_scheme(request, form, layout.family)
+        linear = _choice.choose_linear_layers(floats, request, lambda *_: None).chosen
+        layout.fit_to({name: floats[name].shape for name in linear})
+        choice = _choice.choose_linear_layers(floats, request, layout.obstacle)
+        _choice.refuse_misread_experts(floats, choice, request, layout.family)
+        converted = layout.groups({name: tensors[name] for name in choice.chosen}, losses)
         shapes = {name: tensor.shape for name, tensor in tensors.items()}
-        config = plain_config(config, layout.required_dtype)
-        config["quantization_config"] = layout.quantization_config(shapes, converted)
+        config = quantized_config(
+            config, layout.dtype, layout.quantization_config(shapes, converted)
+        )
     else:
         if form.itemsize > 1:
-            chosen, left = _choose_all(floats, kept)
+            choice = _choice.choose_all(floats, request, form, model_dtype)
             config = plain_config(config, form.name)
         else:
-            chosen, left = _choose_linear_layers(
-                floats, kept, lambda name, shape: _packing_obstacle(name, shape, form)
+            choice = _choice.choose_linear_layers(
+                floats, request, lambda name, shape: _packing_obstacle(name, shape, form)
             )
-        converted = {name: plain_group(name, tensors[name], form, losses[name]) for name in chosen}
+        converted = {n: plain_group(n, tensors[n], form, losses[n]) for n in choice.chosen}
+    left = choice.left | dict.fromkeys(sorted(model.activation_scales), _DROPPED)
 
     groups = [
         converted.get(name) or _unchanged(name, tensor, model_dtype, isinstance(form, Scheme))
@@ -256,8 +234,9 @@ def convert(
         new_folder(folder, size) as draft,
         tqdm(total=size, unit="B", unit_scale=True, disable=hidden, leave=False) as bar,
     ):
-        if model.config:
-            copy_companions(model.folder, draft, config)
+        if model.config or Path(source).is_dir():
+            not_copied = copy_companions(Path(source), draft)
+            left |= {path: f"not copied: {reason}" for path, reason in not_copied.items()}
         if config:
             write_json(draft / "config.json", config)
         write_shards(
@@ -265,6 +244,6 @@ def convert(
         )
 
     stored = (t for shard in open_checkpoint(source).shards for t in shard.tensors.values())
-    errors = {name: losses[name].relative for name in chosen}
+    errors = {name: losses[name].relative for name in choice.chosen}
     worst_first = dict(sorted(errors.items(), key=lambda item: -item[1]))
     return Conversion(sum(tensor.data.size for tensor in stored), size, worst_first, left)

@@ -1,9 +1,8 @@
-"""Tells a model's layers apart by their names, since a checkpoint does not give their classes."""
+"""What a layer's name says about it, in any architecture."""
 
 import re
 from collections.abc import Collection
 from fnmatch import fnmatchcase
-from typing import Any
 
 # Each of these matches the whole name of a layer: that of its weight, without ".weight".
 HEAD = (
@@ -16,19 +15,10 @@ _SENSITIVE = {
     "norm": r".*norm[^.]*",
     "router": r"(.*\.)?(router(\..*)?|gate|gate\.wg|shared_expert_gate)",
 }
-
-# These models keep their projections in transformers' Conv1D, which is no linear layer to a loader.
-_CONV1D_MODELS = ("gpt2", "openai-gpt", "imagegpt", "decision_transformer", "clvp")
-_CONV1D = r"(.*\.)?(c_attn|q_attn|c_proj|c_fc)"
-
-# Servers such as vLLM join each of these sets of siblings into one matrix.
-_FUSED = (
-    ("q_proj", "k_proj", "v_proj"),
-    ("gate_proj", "up_proj"),
-    ("wq", "wk", "wv"),
-    ("w1", "w3"),
-    ("q_a_proj", "kv_a_proj_with_mqa"),
-)
+# A model chooses its experts by differences in these of less than 1%.
+_ROUTER_BIAS = r"(.*\.)?(e_score_correction_bias|expert_bias|gate\.bias|router\.bias)"
+# These read what their siblings have computed, and not the siblings' input.
+_OUTPUT_PROJECTION = r"(\w*_)?(o|out|down|c)_proj|wo(_[ab])?|w2|o|fc2|proj|dense|\w*_b_proj|w\w+_b"
 
 
 def layer_of(name: str) -> str:
@@ -44,10 +34,8 @@ def is_stack_of_experts(name: str, shape: tuple[int, ...]) -> bool:
     return len(shape) == 3 and "experts" in name.split(".")
 
 
-def is_conv1d(name: str, config: dict[str, Any]) -> bool:
-    return config.get("model_type") in _CONV1D_MODELS and bool(
-        re.fullmatch(_CONV1D, layer_of(name))
-    )
+def is_router_bias(name: str) -> bool:
+    return bool(re.fullmatch(_ROUTER_BIAS, name))
 
 
 def sensitive_role(name: str) -> str | None:
@@ -56,10 +44,13 @@ def sensitive_role(name: str) -> str | None:
     return next((role for role, names in _SENSITIVE.items() if re.fullmatch(names, layer)), None)
 
 
-def fused_name(name: str) -> str:
-    """One name for all the weights that a server joins with this one."""
+def input_of(name: str, shape: tuple[int, ...]) -> tuple[str, int]:
+    """Equal for all the weights that a server such as vLLM might join into one matrix.
+
+    Only layers that read the same input can be joined, so they are siblings of the same width.
+    """
     parent, _, last = layer_of(name).rpartition(".")
-    return next((f"{parent}.{'+'.join(names)}" for names in _FUSED if last in names), name)
+    return name if not parent or re.fullmatch(_OUTPUT_PROJECTION, last) else parent, shape[-1]
 
 
 def matching(patterns: Collection[str], names: Collection[str]) -> set[str]:

@@ -3,7 +3,7 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -16,6 +16,7 @@ from .._scaled.quantize import quantize
 from .._scaled.schemes import SCHEMES, Scheme
 from .._types.formats import Array, as_dtype
 from . import _layers
+from ._architectures import Architecture, endings_of, pattern_of
 from ._pieces import Loss, Tile, flat_pieces
 
 
@@ -81,25 +82,32 @@ def _unscalable(name: str) -> ValueError:
     )
 
 
-def _ignore_list(left: Collection[str], quantized: Collection[str]) -> list[str]:
-    """Names the layers that are left, and also matches them if a loader renames their parents."""
-
-    def endings(layer: str) -> list[str]:
-        parts = layer.split(".")
-        return [".".join(parts[start:]) for start in reversed(range(len(parts)))]
-
-    taken = {ending for layer in quantized for ending in endings(layer)}
-    shortest = {next((e for e in endings(layer) if e not in taken), None) for layer in left}
-    patterns = [rf"(.*\.)?{re.escape(ending)}" for ending in sorted(filter(None, shortest))]
-    # A head that is tied to the embedding is a linear layer with no tensor of its own.
+def _ignore_list(
+    left: Collection[str], quantized: Collection[str], known: Architecture
+) -> list[str]:
+    """Names the layers that are left, and also matches them under the names that a loader gives."""
     names = sorted({*left, "lm_head"})
-    return [*names, *(f"re:({pattern})$" for pattern in (_layers.HEAD, *patterns))]
+    left, quantized = ({*each, *map(known.loader_name, each)} for each in (left, quantized))
+    taken = {ending for layer in quantized for ending in endings_of(layer)}
+    shortest = {next((e for e in endings_of(layer) if e not in taken), None) for layer in left}
+    endings = {*map(re.escape, filter(None, shortest)), *map(pattern_of, known.others)}
+    patterns = [_layers.HEAD, *(rf"(.*\.)?{ending}" for ending in sorted(endings))]
+    return [*names, *(f"re:({pattern})$" for pattern in patterns)]
+
+
+def _ragged_side(shape: tuple[int, ...], block: Sequence[int]) -> tuple[int, int] | None:
+    """compressed-tensors 0.18 and earlier work out a block's size from the number of scales."""
+    return next(
+        ((n, side) for n, side in zip(shape, block, strict=True) if n > side and n % side), None
+    )
 
 
 class CompressedTensors:
     """The layout of one model in one scheme."""
 
-    def __init__(self, scheme: Scheme, model_dtype: np.dtype[Any], config: dict[str, Any]) -> None:
+    def __init__(
+        self, scheme: Scheme, model_dtype: np.dtype[Any], known: Architecture | None
+    ) -> None:
         format, strategy = _format_of(scheme), _strategy(scheme)
         if format is None or strategy is None:
             raise ValueError(
@@ -107,42 +115,63 @@ class CompressedTensors:
                 f"{', '.join(WRITABLE_PRESETS)}, or a Scheme of float8_e4m3fn, int8 or int4 with "
                 "float scales and no zero point"
             )
+        self._may_shrink_blocks = scheme == "fp8_block"
+        # The scheme that stands for it in the table of architectures.
+        self.family = str(scheme)
+        if format is _INTEGERS:
+            self.family = "int4_group"
+        elif format.scale_dtype is None:
+            by_rows = strategy["strategy"] in ("tensor", "channel")
+            self.family = "fp8_channel" if by_rows else "fp8_block"
         # Loaders round float scales to the model's dtype, so the elements are fitted to those.
         if format.scale_dtype is None:
             scheme = Scheme(scheme.element, scheme.block, model_dtype)
         self._scheme, self._format, self._strategy = scheme, format, strategy
-        self._config = config
+        self._known = known or Architecture()
+        self._ragged: dict[tuple[str, int], str] = {}
         # compressed-tensors decodes weights with 8-bit scales to bfloat16, whatever the model is.
-        self.required_dtype = "bfloat16" if format.scale_dtype else None
+        self.dtype = "bfloat16" if format.scale_dtype else model_dtype.name
         self._elements_an_item = 8 * as_dtype(format.dtype).itemsize // scheme.bits
+
+    def fit_to(self, shapes: Mapping[str, tuple[int, ...]]) -> None:
+        """Notes the linear layers that blocks do not divide; for fp8_block, after halving the
+        blocks if they would leave most of the model."""
+        if not (block := self._strategy.get("block_structure")):
+            return
+        matrices = {name: shape for name, shape in shapes.items() if len(shape) == 2}
+        size = sum(map(math.prod, matrices.values()))
+        for side in (128, 64, 32) if self._may_shrink_blocks else ():
+            unfit = [each for each in matrices.values() if _ragged_side(each, (side, side))]
+            if 2 * sum(map(math.prod, unfit)) <= size:
+                block = self._strategy["block_structure"] = [side, side]
+                self._scheme = Scheme(self._scheme.element, (side, side), self._scheme.scale)
+                break
+        # A server cannot join a quantised matrix with one that is not, so siblings are left too.
+        for name, shape in matrices.items():
+            if ragged := _ragged_side(shape, block):
+                reason = "it or a sibling has a side of {}, which blocks of {} do not divide"
+                self._ragged[_layers.input_of(name, shape)] = reason.format(*ragged)
 
     def obstacle(self, name: str, shape: tuple[int, ...]) -> str | None:
         """Why the layout cannot hold a linear layer's weight."""
         if _layers.is_stack_of_experts(name, shape):
-            if str(self._config.get("model_type")).startswith("llama4"):
-                raise ValueError(
-                    f"transformers cannot load Llama 4's stacked experts, such as {name!r}, "
-                    "from a model in this layout; choose a plain format"
-                )
             return "the layout has no place for a stack of experts"
-        if _layers.is_conv1d(name, self._config):
-            return "the layout has no place for a Conv1D layer"
         for length in (self._strategy.get("group_size", 1), self._elements_an_item):
             if shape[1] % length:
                 return f"rows of {shape[1]} do not divide into groups of {length}"
-        return None
+        return self._ragged.get(_layers.input_of(name, shape))
 
     def groups(
         self, weights: Mapping[str, Tensor | BlockArray], losses: Mapping[str, Loss]
     ) -> dict[str, Group]:
         # A matrix that a server joins from several has only one tensor scale.
-        siblings: dict[str, dict[str, Tensor | BlockArray]] = defaultdict(dict)
+        siblings: dict[tuple[str, int], dict[str, Tensor | BlockArray]] = defaultdict(dict)
         for name, weight in weights.items():
-            siblings[_layers.fused_name(name)][name] = weight
+            siblings[_layers.input_of(name, weight.shape)][name] = weight
         return {
             name: Group(
                 self._entries(name, weight.shape),
-                self._pieces(name, siblings[_layers.fused_name(name)], losses[name]),
+                self._pieces(name, siblings[_layers.input_of(name, weight.shape)], losses[name]),
             )
             for name, weight in weights.items()
         }
@@ -258,5 +287,8 @@ class CompressedTensors:
             "quantization_status": "compressed",
             "format": self._format.name,
             "config_groups": {"group_0": group},
-            "ignore": _ignore_list(left, [_layers.layer_of(name) for name in quantized]),
+            "ignore": _ignore_list(
+                left, [_layers.layer_of(name) for name in quantized], self._known
+            ),
+            **({"dequantize": True} if self._known.dequantize else {}),
         }
