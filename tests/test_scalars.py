@@ -183,7 +183,10 @@ def test_an_array_names_its_dtype(model):
 
 def test_only_ieee_half_claims_to_be_two_byte_float(model):
     is_half = model.name in ("float16", "float16_ftz")
-    assert np.dtype(model.type).kind == ("f" if model.bits <= 8 or is_half else "V")
+    assert np.dtype(model.type).kind == "f"
+    # What describes raw memory must not say np.float16 of any other bits.
+    typestr = np.zeros(1, model.type).__array_interface__["typestr"]
+    assert typestr[1] == ("f" if model.bits <= 8 or is_half else "V")
 
 
 def test_finfo(any_model):

@@ -27,6 +27,13 @@ PyObject* get_stored_name(PyObject* self, void*) {
                               swapped ? big_endian_suffix : "");
 }
 
+// Python sees every float as one. The descriptor itself keeps 'V' for bfloat16 and its like, so
+// that code which reads raw memory does not take them for np.float16.
+PyObject* get_kind(PyObject* self, void*) {
+  const bool is_float = narrow_type_of(as_descr(self)).element.family == Family::floating;
+  return PyUnicode_FromOrdinal(is_float ? 'f' : as_descr(self)->kind);
+}
+
 PyObject* dtype_str(PyObject* self) {
   if (!PyDataType_ISNOTSWAPPED(as_descr(self))) return get_stored_name(self, nullptr);
   return PyUnicode_FromString(narrow_type_of(as_descr(self)).name.c_str());
@@ -86,7 +93,9 @@ PyMethodDef make_native_scalar{"__new__",
 }  // namespace
 
 void create_dtype(NarrowType& type, std::vector<Method> casts, const PyArray_ArrFuncs& functions) {
-  static PyGetSetDef attributes[] = {{"str", get_stored_name, nullptr, nullptr, nullptr}, {}};
+  static PyGetSetDef attributes[] = {{"str", get_stored_name, nullptr, nullptr, nullptr},
+                                     {"kind", get_kind, nullptr, nullptr, nullptr},
+                                     {}};
   static PyMethodDef methods[] = {{"__reduce__", dtype_reduce, METH_NOARGS, nullptr}, {}};
 
   const auto* name = new std::string("narrowfloat.dtype[" + type.name + "]");
