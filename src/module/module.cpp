@@ -4,6 +4,7 @@
 #include "numpy/compat/finfo_cache.hpp"
 #include "numpy/compat/indexing.hpp"
 #include "numpy/compat/redirect.hpp"
+#include "numpy/types/involvement.hpp"
 #include "runtime/dispatch.hpp"
 #include "runtime/pool.hpp"
 
@@ -36,6 +37,9 @@ void bind_redirects(py::module_& module) {
   module.def("redirect", [](py::handle target, const py::tuple& replacements) {
     PyObject* original = numpy::redirect(target.ptr(), replacements.ptr());
     return original ? py::reinterpret_steal<py::object>(original) : py::none();
+  });
+  module.def("add_container", [](const py::type& type, py::handle holds_ours) {
+    numpy::add_container(reinterpret_cast<PyTypeObject*>(type.ptr()), holds_ours.ptr());
   });
   module.def("first_offer",
              [](py::handle call) { return py::handle(numpy::first_offer(call.ptr())); });

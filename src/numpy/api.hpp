@@ -83,16 +83,16 @@ inline Owned item_in_dict(PyObject* dict, PyObject* key) {
 }
 
 // Likewise, of a list or a tuple.
-inline Owned first_item(PyObject* sequence) {
-  if (PySequence_Fast_GET_SIZE(sequence) == 0) return nullptr;
+inline Owned item_at(PyObject* sequence, Py_ssize_t index) {
+  if (index >= PySequence_Fast_GET_SIZE(sequence)) return nullptr;
 #ifdef Py_GIL_DISABLED
   if (PyList_Check(sequence)) {
-    Owned item(PyList_GetItemRef(sequence, 0));
+    Owned item(PyList_GetItemRef(sequence, index));
     if (!item) PyErr_Clear();
     return item;
   }
 #endif
-  return Owned(Py_NewRef(PySequence_Fast_GET_ITEM(sequence, 0)));
+  return Owned(Py_NewRef(PySequence_Fast_GET_ITEM(sequence, index)));
 }
 
 template <class... Arguments>

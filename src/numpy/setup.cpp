@@ -71,6 +71,7 @@ void initialize(PyObject* own_ufuncs) {
   find_numpy_internals();
   note_main_thread();
   prepare_rounding_context();
+  prepare_involvement();
   prepare_redirects(any_involves_ours);
   create_private_dtypes();
   remember_ml_dtypes();

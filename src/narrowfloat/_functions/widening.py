@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from .._numpy.redirect import Rule
+from .._types.arguments import is_instance
 from .._types.families import our_type
 from .._types.formats import ScalarType
 from .dtypes import (
@@ -42,30 +43,66 @@ def _stand_in(dtype: np.dtype[Any], wide: ScalarType) -> type:
     return np.promote_types(wide, np.complex64).type if is_our_complex(dtype) else wide
 
 
-def widen(value: Any, wide: ScalarType = np.float64, integer: type | None = None) -> Any:
+def _is_wrapper(value: Any) -> bool:
+    """Whether it is another library's array, such as a Series."""
+    return hasattr(type(value), "__array__") and not isinstance(value, _TYPED)
+
+
+def _column_dtypes(value: Any) -> list[Any] | None:
+    return list(value.dtypes) if is_instance(value, "pandas", "DataFrame") else None
+
+
+def widen(
+    value: Any, wide: ScalarType = np.float64, integer: type | None = None, *, twins: bool = True
+) -> Any:
     """Our floats as `wide`, and our integers as `integer` or else as bytes, which is exact.
 
     Our complex types become pairs of `wide`. Twins are widened too, or NumPy would compute in
-    their narrow dtype beside ours. Subclasses and all else are kept.
+    their narrow dtype beside ours. Subclasses, labelled arrays and all else are kept.
     """
+
+    def stand_in(dtype: Any) -> Any:
+        if not isinstance(dtype, np.dtype) or not (ours := our_type(dtype)):
+            return None
+        if not twins and ours is not dtype.type:
+            return None
+        if issubclass(ours, np.integer):
+            return integer or byte_dtype(np.dtype(ours))
+        return _stand_in(np.dtype(ours), wide)
+
+    if isinstance(value, _TYPED):
+        return value if (to := stand_in(value.dtype)) is None else value.astype(to)
     if isinstance(value, _NESTS):
-        return _map_leaves(lambda leaf: widen(leaf, wide, integer), value)
-    dtype = getattr(value, "dtype", None)
-    if not isinstance(dtype, np.dtype) or isinstance(value, type) or not (ours := our_type(dtype)):
+        return _map_leaves(lambda leaf: widen(leaf, wide, integer, twins=twins), value)
+    if not _is_wrapper(value):
         return value
-    if not isinstance(value, _TYPED):
-        value = np.asarray(value)  # such as JAX's array
-    dtype = np.dtype(ours)
-    if issubclass(dtype.type, np.integer):
-        return value.astype(integer or byte_dtype(dtype))
-    return value.astype(_stand_in(dtype, wide))
+    if (columns := _column_dtypes(value)) is not None:
+        # Labels may repeat, so the columns are cast under their numbers.
+        casts = {k: to for k, each in enumerate(columns) if (to := stand_in(each)) is not None}
+        numbered = value.set_axis(range(len(columns)), axis=1)
+        return numbered.astype(casts).set_axis(value.columns, axis=1) if casts else value
+    if (to := stand_in(getattr(value, "dtype", None))) is None:
+        return value
+    return (value if _casts_as_numpy_does(value) else np.asarray(value)).astype(to)
+
+
+def _casts_as_numpy_does(wrapper: Any) -> bool:
+    """pandas, xarray and dask do. JAX would give float32 for float64, and h5py only a view."""
+    return getattr(type(wrapper), "__array_ufunc__", None) is not None and hasattr(
+        wrapper, "astype"
+    )
 
 
 def round_to(dtype: np.dtype[Any], result: Any) -> Any:
     """Rounds the floats in a result. Counts, indices and truth values stay as they are."""
     if not isinstance(result, _TYPED):
-        is_nest = isinstance(result, _NESTS)
-        return _map_leaves(functools.partial(round_to, dtype), result) if is_nest else result
+        if isinstance(result, _NESTS):
+            return _map_leaves(functools.partial(round_to, dtype), result)
+        if not (_is_wrapper(result) and _casts_as_numpy_does(result)):
+            return result
+        held = _column_dtypes(result) or [getattr(result, "dtype", None)]
+        is_float = all(each is not None and each == np.float64 for each in held)
+        return result.astype(dtype) if is_float and not is_our_complex(dtype) else result
     is_subclass = type(result) is not np.ndarray and isinstance(result, np.ndarray)
     if is_subclass and result is np.ma.masked:
         return result
@@ -99,7 +136,9 @@ def dtypes_in(value: Any, nested: bool = False) -> Iterator[np.dtype[Any]]:
     elif isinstance(value, int | float) and not isinstance(value, np.generic):
         if nested:  # a Python scalar on its own takes the dtype of the arrays
             yield np.dtype(type(value))
-    elif isinstance(value, np.ndarray | np.generic | complex) or hasattr(type(value), "__array__"):
+    elif isinstance(dtype := getattr(value, "dtype", None), np.dtype) and _is_wrapper(value):
+        yield dtype
+    elif isinstance(value, np.ndarray | np.generic | complex) or _is_wrapper(value):
         yield np.asarray(value).dtype
 
 

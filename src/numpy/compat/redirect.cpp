@@ -141,7 +141,7 @@ void derive(PyTypeObject& subclass, PyTypeObject& base) {
 
 // Functions written in Python all start in the interpreter, so one entry serves those redirected.
 std::atomic<vectorcallfunc> interpret;
-IdentityMap<PyObject*, 512> replacements_by_callable;
+IdentityMap<PyObject*, 4096> replacements_by_callable;
 
 PyObject* call_function(PyObject* self, PyObject* const* arguments, std::size_t count,
                         PyObject* names) {

@@ -2,6 +2,7 @@
 
 #include <string_view>
 
+#include "numpy/identity_map.hpp"
 #include "numpy/types/scalar.hpp"
 
 namespace narrowfloat::numpy {
@@ -25,29 +26,65 @@ bool is_stored_name(PyObject* text) {
 
 bool is_dtype_class(PyObject* value) { return Py_IS_TYPE(value, &PyArrayDTypeMeta_Type); }
 
-// None, numbers and most other objects. An ndarray must have been ruled out before.
-bool is_plainly_foreign(const PyTypeObject* type) {
-  constexpr auto may_hold_or_name = Py_TPFLAGS_LIST_SUBCLASS | Py_TPFLAGS_TUPLE_SUBCLASS |
-                                    Py_TPFLAGS_UNICODE_SUBCLASS | Py_TPFLAGS_TYPE_SUBCLASS;
-  return type == &PyBool_Type ||
-         (type->tp_base == &PyBaseObject_Type && !(type->tp_flags & may_hold_or_name));
+IdentityMap<PyObject*, 16> containers;
+PyObject *array_name, *dtype_name;
+
+// The commonest arguments that are not arrays.
+bool is_plainly_foreign(PyObject* value) {
+  const PyTypeObject* const type = Py_TYPE(value);
+  return value == Py_None || type == &PyLong_Type || type == &PyBool_Type || type == &PyFloat_Type;
 }
 
-[[gnu::noinline]] bool involves_ours(PyObject* value, int depth = 0) {
+// Another library's array, such as a Series. Asking must not change how the call fails or ends.
+bool wraps_ours(PyObject* value) {
+  PyTypeObject* const type = Py_TYPE(value);
+  if (!_PyType_Lookup(type, array_name)) return false;
+  PyObject* holds_ours = nullptr;
+  for (PyTypeObject* base = type; base && !holds_ours; base = base->tp_base)
+    holds_ours = containers.find(base);
+  const Owned answer(holds_ours ? PyObject_CallOneArg(holds_ours, value)
+                                : PyObject_GetAttr(value, dtype_name));
+  if (!answer) return PyErr_Clear(), false;
+  return answer.get() == Py_True || (is_dtype_class(object(Py_TYPE(answer.get()))) &&
+                                     is_our_descr(reinterpret_cast<PyArray_Descr*>(answer.get())));
+}
+
+enum class Found { nothing, ours, endless_list };
+
+Found search(PyObject* value, int depth);
+
+Found search_items(PyObject* sequence, int depth) {
+  // A list may hold itself; no array is nested deeper than this.
+  if (depth == NPY_MAXDIMS) return Found::endless_list;
+  constexpr Py_ssize_t few = 8;
+  bool has_python_number = false;
+  for (Py_ssize_t i = 0; const Owned item = item_at(sequence, i); ++i) {
+    if (is_plainly_foreign(item.get())) {
+      // Beside a Python number, ours become float64 or int64, so a long list need not be read.
+      has_python_number |= !PyBool_Check(item.get());
+      if (has_python_number && i >= few) break;
+    } else if (const Found found = search(item.get(), depth + 1); found != Found::nothing) {
+      return found;
+    }
+  }
+  return Found::nothing;
+}
+
+bool is_or_wraps_ours(PyObject* value) {
   PyTypeObject* const type = Py_TYPE(value);
   if (type == &PyArray_Type) return is_our_array(value);
   if (is_dtype_class(object(type))) return is_our_descr(reinterpret_cast<PyArray_Descr*>(value));
-  if (type == &PyList_Type || type == &PyTuple_Type) {
-    const Owned first = first_item(value);
-    // A list may hold itself; no array is nested deeper than this.
-    return first && depth + 1 < NPY_MAXDIMS && involves_ours(first.get(), depth + 1);
-  }
   if (type == &PyUnicode_Type) return is_stored_name(value);
   if (type == &PyType_Type) return is_our_scalar_type(reinterpret_cast<PyTypeObject*>(value));
-  if (is_plainly_foreign(type)) return false;
-  if (is_our_scalar_type(type)) return true;
+  if (type->tp_base == &PyBaseObject_Type) return wraps_ours(value);
+  if (PyArray_IsScalar(value, Generic)) return is_our_scalar_type(type);
   if (is_dtype_class(value)) return narrow_type_of(reinterpret_cast<DType*>(value));
-  return PyArray_Check(value) && is_our_array(value);
+  return PyArray_Check(value) ? is_our_array(value) : wraps_ours(value);
+}
+
+[[gnu::noinline]] Found search(PyObject* value, int depth) {
+  if (PyList_CheckExact(value) || PyTuple_CheckExact(value)) return search_items(value, depth);
+  return is_or_wraps_ours(value) ? Found::ours : Found::nothing;
 }
 
 }  // namespace
@@ -55,14 +92,22 @@ bool is_plainly_foreign(const PyTypeObject* type) {
 bool any_involves_ours(PyObject* const* values, Py_ssize_t count) {
   for (Py_ssize_t i = 0; i < count; ++i) {
     // Most arguments are settled here, without a call.
-    const PyTypeObject* const type = Py_TYPE(values[i]);
-    if (type == &PyArray_Type) {
+    if (Py_IS_TYPE(values[i], &PyArray_Type)) {
       if (is_our_array(values[i])) return true;
-    } else if (!is_plainly_foreign(type) && involves_ours(values[i])) {
+    } else if (!is_plainly_foreign(values[i]) && search(values[i], 0) == Found::ours) {
       return true;
     }
   }
   return false;
+}
+
+void add_container(PyTypeObject* type, PyObject* holds_ours) {
+  containers.set(new_reference(type), Py_NewRef(holds_ours));
+}
+
+void prepare_involvement() {
+  array_name = checked(PyUnicode_InternFromString("__array__"));
+  dtype_name = checked(PyUnicode_InternFromString("dtype"));
 }
 
 }  // namespace narrowfloat::numpy

@@ -85,7 +85,7 @@ SharedMode look_up_rounding_mode() {
   checked(PyContextVar_Get(variable, nullptr, &value));
   const Owned blocks(value);
   for (Py_ssize_t i = blocks ? PyTuple_GET_SIZE(value) : 0; i-- > 0;) {
-    if (const Owned capsule = first_item(PyTuple_GET_ITEM(value, i)))
+    if (const Owned capsule = item_at(PyTuple_GET_ITEM(value, i), 0))
       return is_asked_by_internals() ? nullptr : *checked(mode_in_capsule(capsule.get()));
   }
   return nullptr;
