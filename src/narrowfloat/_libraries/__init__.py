@@ -1,20 +1,24 @@
-"""What JAX, pandas, xarray and zarr need to be right on our arrays. None is imported here.
+"""What other libraries need to be right on our arrays. None of them is imported here.
 
-Most of the functions that are redirected are private to their library. One that has gone is passed
-over, so that a new release of the library can still be imported.
+Each module has the gates of one library, and is itself imported only when that library is.
 """
+
+import importlib
+from functools import partial
 
 from .._numpy.import_hook import after_import
 from .._numpy.redirect import is_wanted
-from . import jax, pandas, xarray, zarr
+
+# These only teach a library our types, so they stay when redirection is turned off.
+_ALWAYS = ("jax", "zarr")
+_REDIRECTING = ("numcodecs", "pandas", "xarray")
+
+
+def _await_gates(library: str) -> None:
+    for gate in importlib.import_module(f".{library}", __name__).GATES:
+        after_import(gate.module, gate.open)
 
 
 def install() -> None:
-    after_import("jax", jax.accept_scalars)
-    after_import("zarr.core.dtype", zarr.register_data_types)
-    if is_wanted():
-        after_import("numcodecs.compat", zarr.compress_as_codes)
-        after_import("pandas.core.nanops", pandas.widen_reductions)
-        after_import("pandas.core.groupby.ops", pandas.widen_groups)
-        after_import("pandas.core.generic", pandas.accept_kind_v)
-        after_import("xarray.coding.variables", xarray.add_no_fill_value)
+    for library in _ALWAYS + _REDIRECTING * is_wanted():
+        after_import(library, partial(_await_gates, library))

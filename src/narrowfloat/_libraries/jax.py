@@ -6,10 +6,10 @@ Without this, `jax.nn.gelu` would then fail even on JAX's own arrays.
 
 import operator
 import sys
-import warnings
 from typing import Any
 
 from .._types.families import ALL_TYPES, peer_of
+from .gate import Gate
 
 # Under jax._src. JAX has no public way to add a scalar type.
 _TABLES_BY_SCALAR_TYPE = (
@@ -19,7 +19,8 @@ _TABLES_BY_SCALAR_TYPE = (
 )
 
 
-def _add_scalar_types(private: Any) -> None:
+def _add_scalar_types() -> None:
+    private = sys.modules["jax._src"]
     twins = {ours: peer for ours in ALL_TYPES.copy().values() if (peer := peer_of(ours))}
 
     def as_its_twin(scalar: Any) -> Any:
@@ -31,13 +32,12 @@ def _add_scalar_types(private: Any) -> None:
         private.dtypes.canonicalize_value_handlers[ours] = as_its_twin
 
 
-def accept_scalars() -> None:
-    try:
-        _add_scalar_types(sys.modules["jax._src"])
-    except (AttributeError, KeyError) as error:  # which must not stop the import
-        warnings.warn(
-            f"narrowfloat does not know this version of JAX ({error}), so pass arrays to it "
-            "through nf.to_ml_dtypes",
-            RuntimeWarning,
-            stacklevel=1,
-        )
+def _takes_a_scalar() -> bool:
+    """Without starting a device, which is for the program to do."""
+    scalar = ALL_TYPES["bfloat16"](1)
+    return bool(sys.modules["jax"].typeof(scalar).dtype == scalar.dtype)
+
+
+GATES = [
+    Gate("jax", _add_scalar_types, _takes_a_scalar, "pass arrays to it through nf.to_ml_dtypes")
+]

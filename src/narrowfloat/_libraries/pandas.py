@@ -8,7 +8,8 @@ import numpy as np
 
 from .. import _narrowfloat
 from .._functions.dtypes import is_our_float, is_ours, same_dtype, statistic_dtype
-from .._types.formats import Array
+from .._types.formats import Array, formats
+from .gate import Gate
 
 _STATISTICS = [
     f"nan{name}" for name in ("sum", "prod", "mean", "median", "var", "std", "sem", "skew", "kurt")
@@ -61,11 +62,20 @@ def widen_groups() -> None:
         _narrowfloat.redirect(operate, (widened,))
 
 
-def _accept(cls: type, dtype: object) -> Any:
-    return dtype if isinstance(dtype, np.dtype) and is_ours(dtype) else NotImplemented
+def _install() -> None:
+    _narrowfloat.add_container(sys.modules["pandas"].DataFrame, _holds_ours)
+    widen_reductions()
+    widen_groups()
 
 
-def accept_kind_v() -> None:
-    """pandas takes any dtype of kind V, such as bfloat16, for a record, and refuses to compute."""
-    if check := getattr(sys.modules["pandas.core.generic"].NDFrame, "_validate_dtype", None):
-        _narrowfloat.redirect(check.__func__, (_accept,))
+def _holds_ours(frame: Any) -> bool:
+    """`dtypes` would build a Series, which takes longer than many calls do."""
+    return any(_is_our_array(block.values) for block in frame._mgr.blocks)
+
+
+def _has_a_mean() -> bool:
+    frame = sys.modules["pandas"].DataFrame(np.full((2, 1), 448, formats["float8_e4m3fn"]))
+    return bool(_holds_ours(frame) and frame.mean()[0] == 448)
+
+
+GATES = [Gate("pandas", _install, _has_a_mean)]

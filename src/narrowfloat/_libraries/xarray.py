@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from .._functions.dtypes import is_ours
+from .gate import Gate
 
 
 def add_no_fill_value() -> None:
@@ -26,3 +27,6 @@ def add_no_fill_value() -> None:
         return original(self, variable, *arguments, **options)
 
     coder.encode = encode
+
+
+GATES = [Gate("xarray.coding.variables", add_no_fill_value, lambda: True)]

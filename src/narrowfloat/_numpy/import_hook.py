@@ -7,7 +7,7 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
-_actions: dict[str, Callable[[], None]] = {}
+_actions: dict[str, list[Callable[[], None]]] = {}
 
 
 class _Finder:
@@ -45,17 +45,16 @@ class _Loader:
         spec: Any = module.__spec__
         module.__loader__ = spec.loader = self._loader
         self._loader.exec_module(module)
-        if action := _actions.pop(self._name, None):
+        for action in _actions.pop(self._name, ()):
             action()
 
 
 def after_import(name: str, action: Callable[[], None]) -> None:
-    """Each module can have one action."""
     if name in sys.modules:
         importlib.import_module(name)  # waits, if another thread is still importing it
         action()
     else:
-        _actions[name] = action
+        _actions.setdefault(name, []).append(action)
 
 
 sys.meta_path.insert(0, _Finder())
