@@ -15,7 +15,7 @@ from .. import _narrowfloat
 from .._exchange.arrays import kernel_input
 from .._exchange.packing import as_shape, packed_bytes
 from .._types.formats import Array, as_dtype, twin
-from . import parts, products, selection
+from . import joining, parts, products, selection
 from .parts import Shape, move_axis, moved_back, moved_last
 from .schemes import SCHEMES, Scheme, as_scheme, full_block, with_block
 
@@ -472,4 +472,5 @@ _FUNCTIONS: dict[Any, Callable[..., Any]] = {
     np.linalg.matrix_transpose: lambda x: x.mT,
     np.linalg.matmul: _matmul,
     np.dot: _dot,
+    np.concatenate: joining.concatenate,
 }
