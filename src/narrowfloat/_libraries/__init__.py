@@ -11,7 +11,7 @@ from .._numpy.redirect import is_wanted
 
 # These only teach a library our types, so they stay when redirection is turned off.
 _ALWAYS = ("jax", "zarr")
-_REDIRECTING = ("numcodecs", "pandas", "xarray")
+_REDIRECTING = ("mrcfile", "numcodecs", "pandas", "tifffile", "xarray")
 
 
 def _await_gates(library: str) -> None:

@@ -1,7 +1,7 @@
 """How a library's callables are tried, and how each result is judged.
 
 A survey lists the callables from the library itself. For each, it takes the recipes for arguments
-that work on float32, and makes the same calls on our types. Narrow integers are compared with int64.
+that work on float32, and makes the same calls on our types. Our integers are compared with int64.
 """
 
 import contextlib
