@@ -115,10 +115,29 @@ def test_what_makes_a_call_ours(watched):
     for value in [*(each for ours in OURS for each in spellings(ours)), "narrowfloat.bfloat16"]:
         assert watched(value) == watched(1, None, key=value) == "ours", value
     endless = []
-    endless.append(endless)
+    endless += [endless, endless]
     others = [each for other in OTHER_TYPES for each in spellings(other)]
     for value in [*others, "bfloat16", "é", [], endless, np.dtype("T"), np.array(["a"], "T"), 1.5]:
         assert watched(value) == watched(key=value) == "original"
+
+
+def test_later_items_and_wrappers_count(watched):
+    class Wrapper:
+        def __init__(self, array):
+            self.array = array
+
+        dtype = property(lambda self: self.array.dtype)
+
+        def __array__(self, dtype=None, copy=None):
+            pytest.fail("asking must not convert it")
+
+    ours, other = square(nf.bf16), square(np.int8)
+    for value in ([other] * 50 + [ours], (1, ours), [[True] * 50 + [ours[0, 0]]], [Wrapper(ours)]):
+        assert watched(value) == "ours"
+    for value in ([other] * 50, Wrapper(other), Wrapper(None)):
+        assert watched(value) == "original"
+    sevens = np.full((1, 100), 7, nf.int4)
+    assert np.linalg.multi_dot([sevens.astype(np.int8), sevens.T]) == 4900
 
 
 def test_replacements_are_tried_in_turn():

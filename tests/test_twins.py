@@ -214,7 +214,10 @@ class Tensor:
     """Another library's array, such as JAX's."""
 
     def __init__(self, array):
-        self.dtype, self.__array__ = array.dtype, array.__array__
+        self.dtype, self._array = array.dtype, array
+
+    def __array__(self, dtype=None, copy=None):
+        return np.array(self._array, dtype, copy=copy)
 
 
 @pytest.mark.parametrize("name", FLOATS)
