@@ -157,7 +157,7 @@ def common_dtype(*operands: Any) -> np.dtype[Any] | None:
 
 
 @functools.cache
-def _names_in_turn(function: Callable[..., Any], count: int) -> tuple[str, ...]:
+def names_in_turn(function: Callable[..., Any], count: int) -> tuple[str, ...]:
     """Of `count` positional arguments. Those that go to `*args` are numbered."""
     parameters = inspect.signature(function).parameters.values()
     names = [each.name for each in parameters if each.kind <= each.POSITIONAL_OR_KEYWORD]
@@ -197,7 +197,7 @@ def widened(
 
     def apply(original: Callable[..., Any], /, *arguments: Any, **options: Any) -> Any:
         count = len(arguments)
-        names, given = _names_in_turn(original, count), arguments
+        names, given = names_in_turn(original, count), arguments
         if options:
             names, given = (*names, *options), (*given, *options.values())
         prepared, promoting = [], []
