@@ -68,3 +68,11 @@ def test_integers_as_int64(name, method, rng):
     keys = np.arange(len(x)) % 3
     for a, b in ((ours, wide), (ours.groupby(keys), wide.groupby(keys))):
         np.testing.assert_array_equal(getattr(a, method)(), getattr(b, method)(), strict=True)
+
+
+@pytest.mark.parametrize("method", ["sum", "mean"])
+def test_rows_of_separate_columns_are_rounded_once(method):
+    frame = pd.concat([pd.Series(np.array([v], nf.bf16)) for v in (256, 1, 1, 1, 1)], axis=1)
+    result = getattr(frame, method)(axis=1)
+    assert result.dtype.type is nf.bf16
+    assert result.tolist() == [{"sum": 260, "mean": 52}[method]]
