@@ -56,7 +56,7 @@ def _calls(size: int, folder: Path) -> dict[str, tuple[Call, Call | None]]:
         "safetensors.save_file": (partial(nf.safetensors.save_file, tensors, path), None),
     }
     for arguments, names in [
-        ((a,), "erf gelu rsqrt sigmoid silu to_bits to_ml_dtypes to_torch mlir.dumps"),
+        ((a,), "erf gelu rsqrt sigmoid silu to_arrow to_bits to_ml_dtypes to_torch mlir.dumps"),
         ((path,), "checkpoint.load safetensors.load_file safetensors.load_metadata"),
         ((a[None],), "sparse.array"),
         ((np.add, thin, thin), "sparse.union sparse.intersection"),

@@ -60,6 +60,8 @@ def test_example(name, tmp_path, monkeypatch):
     text = CALLABLES[name].__doc__
     if "to_torch" in text:
         pytest.importorskip("torch")
+    if "to_arrow" in text:
+        pytest.importorskip("pyarrow")
     monkeypatch.chdir(tmp_path)
     example = doctest.DocTestParser().get_doctest(text, {"np": np, "nf": nf}, name, name, 0)
     failed, attempted = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(example)

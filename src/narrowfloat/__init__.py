@@ -6,7 +6,7 @@ from typing import Any as _Any
 
 from . import _libraries, _narrowfloat
 from ._exchange import dlpack as _dlpack
-from ._exchange.arrays import asarray, to_ml_dtypes, to_torch
+from ._exchange.arrays import asarray, to_arrow, to_ml_dtypes, to_torch
 from ._exchange.complex_parts import imag, real
 from ._functions import table as _table
 from ._functions.filling import value_to_assign as _value_to_assign
@@ -79,6 +79,7 @@ __all__ = [
     "rounding",
     "set_num_threads",
     "show_config",
+    "to_arrow",
     "to_bits",
     "to_ml_dtypes",
     "to_torch",

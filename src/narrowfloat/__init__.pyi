@@ -23,7 +23,7 @@ from . import mlir as mlir
 from . import safetensors as safetensors
 from . import sparse as sparse
 from . import testing as testing
-from ._exchange.arrays import asarray, to_ml_dtypes, to_torch
+from ._exchange.arrays import asarray, to_arrow, to_ml_dtypes, to_torch
 from ._exchange.complex_parts import imag, real
 from ._exchange.packing import pack, unpack
 from ._gpus.matmul import emulate_matmul
@@ -95,6 +95,7 @@ __all__ = [
     "show_config",
     "sigmoid",
     "silu",
+    "to_arrow",
     "to_bits",
     "to_ml_dtypes",
     "to_torch",

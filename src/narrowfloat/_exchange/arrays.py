@@ -1,4 +1,4 @@
-"""Sharing memory with torch, JAX, ml_dtypes and any DLPack producer."""
+"""Sharing memory with torch, JAX, ml_dtypes, Arrow and any DLPack producer."""
 
 import sys
 from typing import Any
@@ -10,6 +10,7 @@ from .._types.bits import to_bits
 from .._types.complex_types import COMPLEX_TYPES
 from .._types.families import ALL_TYPES, our_type, peer_of
 from .._types.formats import Array, formats, peers
+from .arrow import as_arrow, from_arrow, is_arrow
 from .dlpack import from_dlpack
 
 
@@ -44,21 +45,23 @@ def asarray(obj: Any) -> Array:
     Parameters
     ----------
     obj : array_like
-        A torch CPU tensor; a JAX, ml_dtypes or `np.float16` array; a DLPack producer; or anything
-        else that `np.asarray` takes, except a BlockArray.
+        A torch CPU tensor; a JAX, ml_dtypes or `np.float16` array; an Arrow array; a DLPack
+        producer; or anything else that `np.asarray` takes, except a BlockArray.
 
     Returns
     -------
     ndarray
         An array that shares the memory of `obj`, if that is an array. If `obj` has a narrow format,
-        the result has narrowfloat's dtype for it.
+        the result has narrowfloat's dtype for it. An Arrow array is copied if it has several
+        chunks, or nulls, which become NaN. Its fixed-size lists become rows.
 
     Raises
     ------
     TypeError
         If `obj` is a BlockArray, or a tensor that is sparse or holds two values in each byte.
     ValueError
-        If `obj` is not on the CPU, or is a tensor that requires grad.
+        If `obj` is not on the CPU, is a tensor that requires grad, or has nulls in a type that
+        lacks NaN.
 
     Examples
     --------
@@ -72,8 +75,11 @@ def asarray(obj: Any) -> Array:
     if is_instance(obj, "jax", "Array"):
         if elsewhere := [device for device in obj.devices() if device.platform != "cpu"]:
             raise ValueError(f"the array is on {elsewhere[0]}; fetch it with jax.device_get first")
-    elif not isinstance(obj, np.ndarray | np.generic) and hasattr(obj, "__dlpack__"):
-        return from_dlpack(obj)
+    elif not isinstance(obj, np.ndarray | np.generic):
+        if is_arrow(obj):
+            return from_arrow(obj)
+        if hasattr(obj, "__dlpack__"):
+            return from_dlpack(obj)
     array = np.asarray(obj)
     ours = our_type(array.dtype)
     return array if ours in (None, array.dtype.type) else _retyped(array, ours)
@@ -132,6 +138,37 @@ def to_torch(x: Any) -> Any:
     if (name not in peers and name not in COMPLEX_TYPES) or not hasattr(torch, name):
         raise _lacks("torch", name)
     return torch.from_numpy(array.view(f"i{array.itemsize}")).view(getattr(torch, name))
+
+
+def to_arrow(x: Any) -> Any:
+    """View an array as an Arrow array, which Parquet, Feather and Lance can store.
+
+    Parameters
+    ----------
+    x : array_like
+        Anything that `nf.asarray` takes.
+
+    Returns
+    -------
+    pyarrow.Array
+        An array of an extension type, or of Arrow's own float16. Each axis after the first becomes
+        a fixed-size list. It shares the memory of `x`, if that is C-contiguous and in native byte
+        order. `nf.asarray` takes it back.
+
+    Raises
+    ------
+    TypeError
+        If `x` is a BlockArray.
+    ValueError
+        If `x` has no axes.
+
+    Examples
+    --------
+    >>> rows = nf.to_arrow(np.ones((2, 3), nf.float8_e4m3fn))
+    >>> len(rows), nf.asarray(rows).dtype.name
+    (2, 'float8_e4m3fn')
+    """
+    return as_arrow(asarray(x))
 
 
 def to_ml_dtypes(x: Any) -> Array:
