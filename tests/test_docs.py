@@ -13,8 +13,9 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 )
 def test_examples(page, tmp_path, monkeypatch):
     text = page.read_text("utf-8")
-    if "import torch" in text:
-        pytest.importorskip("torch")
+    for library in "torch", "pyarrow", "h5py", "numba":
+        if f"import {library}" in text:
+            pytest.importorskip(library)
     monkeypatch.chdir(tmp_path)
     examples = doctest.DocTestParser().get_doctest(
         text.replace("```", ""), {}, page.name, str(page), 0

@@ -10,8 +10,18 @@ from .._numpy.import_hook import after_import
 from .._numpy.redirect import is_wanted
 
 # These only teach a library our types, so they stay when redirection is turned off.
-_ALWAYS = ("jax", "zarr")
-_REDIRECTING = ("mrcfile", "numcodecs", "pandas", "tifffile", "xarray")
+_ALWAYS = ("h5py", "jax", "numba", "pyarrow", "zarr")
+_REDIRECTING = (
+    "dask",
+    "matplotlib",
+    "mrcfile",
+    "numcodecs",
+    "pandas",
+    "scipy",
+    "sklearn",
+    "tifffile",
+    "xarray",
+)
 
 
 def _await_gates(library: str) -> None:
