@@ -29,6 +29,7 @@ _SETTINGS = frozenset({"axes", "axis", "dtype", "out", "where"})
 
 # Made once, since making a union costs several times the test against it.
 _NESTS, _TYPED = (list, tuple), (np.ndarray, np.generic)
+_STAND_INS = (np.float32, np.float64, np.complex64, np.complex128)
 
 
 def _map_leaves(function: Callable[[Any], Any], value: Any) -> Any:
@@ -101,8 +102,13 @@ def round_to(dtype: np.dtype[Any], result: Any) -> Any:
         if not (_is_wrapper(result) and _casts_as_numpy_does(result)):
             return result
         held = _column_dtypes(result) or [getattr(result, "dtype", None)]
-        is_float = all(each is not None and each == np.float64 for each in held)
-        return result.astype(dtype) if is_float and not is_our_complex(dtype) else result
+        if any(each != held[0] for each in held) or held[0] not in _STAND_INS:
+            return result
+        dtype = round_to(dtype, np.empty(0, held[0])).dtype
+        if is_instance(result, "dask.array", "Array"):
+            # A cast that dask's own code made later would follow the caller's rounding mode.
+            return result.map_blocks(functools.partial(round_to, dtype), dtype=dtype)
+        return result.astype(dtype)
     is_subclass = type(result) is not np.ndarray and isinstance(result, np.ndarray)
     if is_subclass and result is np.ma.masked:
         return result
