@@ -34,9 +34,9 @@ def test_dask_workers_are_new_processes(dtype, rng):
         assert lazy.max().compute() == x.max()
         for method, axis in [("sum", None), ("sum", 0), ("mean", None), ("mean", 1), ("std", None)]:
             ours = getattr(lazy, method)(axis).compute()
-            np.testing.assert_allclose(
-                ours.astype(float), getattr(x.astype(float), method)(axis), rtol=0.012
-            )
+            exact = getattr(x.astype(float), method)(axis)
+            assert ours.dtype == getattr(x, method)(axis).dtype
+            np.testing.assert_array_equal(ours, exact.astype(ours.dtype))
 
 
 @pytest.mark.parametrize("dtype", [nf.bf16, nf.f16, nf.float8_e4m3fn])
