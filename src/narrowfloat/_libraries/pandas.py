@@ -89,7 +89,7 @@ GATES = [
     ),
     Gate(
         "pandas",
-        lambda: [rules.widen_groups(name) for name in ("quantile", "pct_change")],
+        rules.widen_groups,
         lambda: Series(_LARGE).groupby(np.zeros(2)).quantile().iloc[0] == 448,
     ),
     # Compiled loops, which exist only for NumPy's dtypes.

@@ -146,13 +146,16 @@ def stack_rows(original: Function, tables: Any, is_series: bool, axis: int, *res
 
 def accept_integers() -> None:
     """pandas takes a narrow integer, whose kind is "V", for a record."""
-    redirect(pd.Series._validate_dtype.__func__, lambda _, cls, dtype: np.dtype(dtype))
     block = pd.core.internals.blocks.NumpyBlock
     original = vars(block)["is_numeric"]
+
+    def validate(_: Function, cls: type, dtype: Any) -> Any:
+        return np.dtype(dtype) if is_ours(np.dtype(dtype)) else NotImplemented
 
     def is_numeric(self: Any) -> bool:
         return bool(original.fget(self)) or is_ours(self.dtype)
 
+    redirect(pd.Series._validate_dtype.__func__, validate)
     block.is_numeric = type(original)(is_numeric)
 
 
@@ -171,7 +174,7 @@ def infer_from_scalars() -> None:
             if not types.isdisjoint(ALL_TYPES.values()):
                 wide = original(np.frompyfunc(as_standard, 1, 1)(objects), **options)
                 if isinstance(wide, np.ndarray) and len(types) == 1:
-                    wide = _narrowed(np.dtype(*types), wide, wide)
+                    wide = _narrowed(np.dtype(types.pop()), wide, wide)
                 if wide.dtype != object:
                     return wide
         return original(objects, **options)
@@ -179,7 +182,7 @@ def infer_from_scalars() -> None:
     pd._libs.lib.maybe_convert_objects = convert
 
 
-def widen_groups(name: str) -> None:
+def _widen_groups(name: str) -> None:
     """`redirect` does not see the table inside a GroupBy."""
     original = getattr(pd.core.groupby.GroupBy, name)
 
@@ -192,3 +195,9 @@ def widen_groups(name: str) -> None:
         return original(self, *arguments, **options)
 
     setattr(pd.core.groupby.GroupBy, name, method)
+
+
+def widen_groups() -> None:
+    """GroupBy's other methods pass through a place that `redirect` does see."""
+    _widen_groups("quantile")
+    _widen_groups("pct_change")
