@@ -1,7 +1,4 @@
-"""SciPy computes in the dtype that it is given, or refuses it. So it is given float32 or int64.
-
-Its compiled classes and `cluster.hierarchy` need no gate, since they convert all to float64.
-"""
+"""SciPy computes in the dtype that it is given, or refuses it. So it is given float32 or int64."""
 
 import functools
 import sys
@@ -27,7 +24,9 @@ def _gate(name: str, trial: Callable[[Any, Any], Any], *more: str) -> Gate:
     def install() -> None:
         names = [module, *(f"{module}.{each}" for each in more)]
         # A distribution's `vecentropy` is its `_entropy` under a public name.
-        redirect_public(*names, special=("__new__", "__init__", "__call__", "_entropy"))
+        special = ("__new__", "__init__", "__call__", "_entropy")
+        # These operators keep a dtype, and hand vectors to the caller's own function.
+        redirect_public(*names, special=special, but=("LinearOperator", "LaplacianNd"))
 
     def is_as_for_float32() -> bool:
         x = np.array([[-448, 0.75], [20, 416]], np.float32)
@@ -91,6 +90,7 @@ GATES = [
     _gate("optimize", lambda m, x: m.rosen(x)),
     _gate("optimize.elementwise", lambda m, x: m.find_root(np.negative, x, maxiter=0).f_bracket),
     _gate("signal", lambda m, x: m.convolve2d(x, x), "windows"),
+    _gate("sparse.linalg", lambda m, x: m.aslinearoperator(x).A),
     _gate("spatial", lambda m, x: m.distance.sqeuclidean(*x), "distance", "transform"),
     _gate("special", lambda m, x: m.softmax(x)),
     # The classes of frozen distributions are only in `_multivariate`.

@@ -436,6 +436,8 @@ OTHER_MODULES = {
     "grid": lambda d: scipy.interpolate.interpn([d.of([-7, 7])], d.array(2), d.of([[3]])),
     "minimize": lambda d: scipy.optimize.minimize(lambda x: x @ x, d.of([3, -7])).x,
     "nnls": lambda d: scipy.optimize.nnls(d.array(5, 2), d.array(5)),
+    "lsqr": lambda d: scipy.sparse.linalg.lsqr(square(d), d.array(3))[0],
+    "eigsh": lambda d: scipy.sparse.linalg.eigsh(square(d), 1, v0=d.positive(3))[0],
     "tree": lambda d: scipy.spatial.KDTree(d.array(9, 2)).query(d.array(3, 2)),
     "hull": lambda d: scipy.spatial.ConvexHull(d.array(9, 2)).volume,
     "distance_matrix": lambda d: scipy.spatial.distance_matrix(d.array(4, 2), d.array(3, 2)),
