@@ -1,6 +1,7 @@
 """SciPy computes in the dtype that it is given, or refuses it. So it is given float32 or int64."""
 
 import functools
+import io
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -10,7 +11,7 @@ import numpy as np
 from .._functions.dtypes import is_our_integer
 from .._functions.widening import dtypes_in
 from .._types.families import ALL_TYPES
-from .gate import Gate, as_standard, redirect
+from .gate import Gate, as_standard, redirect, with_standard_arguments
 from .namespaces import redirect_public
 
 # The public transforms are not Python functions. They dispatch to those in these modules.
@@ -76,7 +77,19 @@ def _has_sobol_indices() -> bool:
     return bool(sys.modules["scipy.stats"].sobol_indices(func=data, n=2).total_order[0] == 2)
 
 
+def _widen_text_files() -> None:
+    """`mmwrite` takes a dtype that it does not know for an integer."""
+    redirect(sys.modules["scipy.io"].mmwrite, with_standard_arguments)
+
+
+def _writes_fractions() -> bool:
+    file = io.BytesIO()
+    sys.modules["scipy.io"].mmwrite(file, np.full((1, 1), 1.5, ALL_TYPES["bfloat16"]))
+    return b"1.5" in file.getvalue()
+
+
 GATES = [
+    Gate("scipy.io", _widen_text_files, _writes_fractions),
     Gate("scipy.special", _redirect_ufuncs, _has_wide_loops),
     Gate("scipy.stats", _wrap_sobol_indices, _has_sobol_indices),
     _gate("cluster.vq", lambda m, x: m.vq(x, x / 2)[1]),
