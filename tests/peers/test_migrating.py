@@ -6,6 +6,7 @@ import ml_dtypes
 import pytest
 import safetensors.numpy
 import scipy.fft
+import scipy.io
 import scipy.ndimage
 import scipy.special
 import scipy.stats
@@ -70,20 +71,19 @@ def test_flax(x, name):
     assert_is_twin(flax.msgpack_restore(flax.to_bytes({"x": x}))["x"], name)
 
 
-def test_pandas(x, name):
+def test_pandas(x):
     pd = pytest.importorskip("pandas")
     column = pd.Series(x[::-1])
     assert_holds((column * 1).sort_values().to_numpy(), x.dtype.type)
     frame = column.to_frame()
-    assert frame.mean(numeric_only=True).tolist() == ([] if name == "bfloat16" else [0.625])
+    assert frame.mean(numeric_only=True).tolist() == [0.625]
     assert frame.select_dtypes("number").mean().tolist() == [0.625]
 
 
-def test_pandas_takes_a_list_of_bfloat16_scalars_for_float16():
+def test_pandas_keeps_a_list_of_bfloat16_scalars():
     pd = pytest.importorskip("pandas")
     scalars = [nf.bf16(2.0**20)]
-    with np.errstate(over="ignore"):
-        assert pd.Series(scalars).tolist() == [np.inf]
+    assert pd.Series(scalars).tolist() == [2.0**20]
     assert pd.Series(np.array(scalars)).tolist() == [2.0**20]
 
 
@@ -92,8 +92,7 @@ def test_xarray_and_dask(x):
     many = np.tile(x[[0, 2]], 35_000)
     for held in (xr.DataArray(many), da.from_array(many, 10_000)):
         assert (float(held.mean()), float(held.max())) == (0.5, 0.75)
-        # dask rounds each chunk's part of a statistic to the result's dtype.
-        assert float(held.std()) == pytest.approx(0.25, rel=2**-8)
+        assert float(held.std()) == 0.25
         assert float(held.std(dtype=np.float32)) == 0.25
         assert np.asarray(held + held).dtype.type is x.dtype.type
 
@@ -105,11 +104,9 @@ def test_zarr(x, name):
     )
 
 
-def test_zarr_leaves_out_a_bfloat16_chunk_of_negative_zeros():
+def test_zarr_keeps_a_chunk_of_negative_zeros(name):
     zarr = pytest.importorskip("zarr")
-    zeros = np.array([-0.0], nf.bf16)
-    assert not np.signbit(zarr.create_array({}, data=zeros)[0])
-    assert np.signbit(zarr.create_array({}, data=zeros, config={"write_empty_chunks": True})[0])
+    assert np.signbit(zarr.create_array({}, data=np.array([-0.0], nf.formats[name]))[0])
 
 
 def test_tensorstore(x, name):
@@ -122,43 +119,40 @@ def test_tensorstore(x, name):
 def test_h5py(x, name):
     h5py = pytest.importorskip("h5py")
     with h5py.File(io.BytesIO(), "w") as file:
-        if name == "bfloat16":
-            file["x"] = x
-            assert file["x"][:].dtype == "V2"
-        else:
-            with pytest.raises(TypeError, match="Unsupported float"):
+        if name == "float8_e4m3fn":
+            with pytest.raises(TypeError, match="HDF5 has no type"):
                 file["x"] = x
+        else:
+            file["x"] = x
+            assert file["x"][:].tolist() == VALUES
+            assert_holds(file["x"].astype(x.dtype)[:], x.dtype.type)
         file["bits"] = nf.to_bits(x)
         assert_holds(nf.from_bits(file["bits"][:], x.dtype), x.dtype.type)
 
 
-def test_matplotlib(x, name):
+def test_matplotlib(x):
     gray = colormaps["gray"]
     assert Figure().subplots().plot(x)[0].get_xydata()[:, 1].tolist() == VALUES
-    assert np.array_equal(gray(x), gray(VALUES)) == (name != "bfloat16")
-    assert np.array_equal(gray(x.astype(np.float32)), gray(VALUES))
+    assert np.array_equal(gray(x), gray(VALUES))
 
 
-def test_scipy(x, name):
+def test_scipy(x):
     np.testing.assert_allclose(scipy.special.expit(x), scipy.special.expit(VALUES))
-    scores = scipy.stats.zscore(x).astype(float)
-    np.testing.assert_allclose(scores, scipy.stats.zscore(VALUES), rtol=2**-7)
-    with pytest.raises(RuntimeError, match="not supported"):
-        scipy.ndimage.uniform_filter(x)
-    if name == "float8_e4m3fn":
-        with pytest.raises(RuntimeError, match="unsupported"):
-            scipy.fft.fft(x)
-    else:
-        np.testing.assert_allclose(scipy.fft.fft(x), scipy.fft.fft(VALUES))
+    np.testing.assert_allclose(scipy.stats.zscore(x), scipy.stats.zscore(VALUES), rtol=1e-6)
+    filtered = scipy.ndimage.uniform_filter(x)
+    np.testing.assert_allclose(filtered, scipy.ndimage.uniform_filter(VALUES), rtol=1e-6)
+    np.testing.assert_allclose(scipy.fft.fft(x), scipy.fft.fft(VALUES))
 
 
-def test_scikit_learn(x, name):
+def test_scipy_writes_the_values_to_a_matrix_market_file(x):
+    file = io.BytesIO()
+    scipy.io.mmwrite(file, x[None])
+    assert scipy.io.mmread(io.BytesIO(file.getvalue())).tolist() == [VALUES]
+
+
+def test_scikit_learn(x):
     scaler = pytest.importorskip("sklearn.preprocessing").StandardScaler()
     model = pytest.importorskip("sklearn.linear_model").LinearRegression()
-    scores = scaler.fit_transform(x[:, None])[:, 0].astype(float)
-    np.testing.assert_allclose(scores, scipy.stats.zscore(VALUES), rtol=2**-9)
-    if name == "bfloat16":
-        with pytest.raises(ValueError, match="bytes/strings"):
-            model.fit(x[:, None], VALUES)
-        x = x.astype(np.float32)
+    scores = scaler.fit_transform(x[:, None])[:, 0]
+    np.testing.assert_allclose(scores, scipy.stats.zscore(VALUES), rtol=1e-6)
     assert float(model.fit(x[:, None], VALUES).coef_[0]) == pytest.approx(1)
