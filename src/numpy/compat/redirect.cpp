@@ -233,18 +233,25 @@ Builtin builtins[max_builtins];
 std::atomic<std::size_t> builtin_count;
 
 using FastFunction = PyObject* (*)(PyObject*, PyObject* const*, Py_ssize_t, PyObject*);
+using PositionalFunction = PyObject* (*)(PyObject*, PyObject* const*, Py_ssize_t);
 
 template <class Function>
 Function original_of(const Builtin& builtin) {
   return reinterpret_cast<Function>(reinterpret_cast<void*>(builtin.original.ml_meth));
 }
 
+PyObject* call_original(const Builtin& builtin, PyObject* self, PyObject* const* arguments,
+                        Py_ssize_t count, PyObject* names) {
+  if (builtin.original.ml_flags == METH_O) return builtin.original.ml_meth(self, arguments[0]);
+  return builtin.original.ml_flags & METH_KEYWORDS
+             ? original_of<FastFunction>(builtin)(self, arguments, count, names)
+             : original_of<PositionalFunction>(builtin)(self, arguments, count);
+}
+
 [[gnu::noinline]] PyObject* offer_vector(PyObject* self, PyObject* const* arguments,
                                          Py_ssize_t count, PyObject* names,
                                          const Builtin& builtin) {
-  const auto original = [&] {
-    return original_of<FastFunction>(builtin)(self, arguments, count, names);
-  };
+  const auto original = [&] { return call_original(builtin, self, arguments, count, names); };
   const Py_ssize_t all = count + size_of(names);
   constexpr Py_ssize_t most = 16;  // NumPy refuses as many
   if (all >= most) return original();
@@ -265,7 +272,7 @@ Function original_of(const Builtin& builtin) {
   if (any_involves(arguments, count + size_of(names)) ||
       (builtin.self_may_be_ours && involves(self)))
     return offer_vector(self, arguments, count, names, builtin);
-  return original_of<FastFunction>(builtin)(self, arguments, count, names);
+  return call_original(builtin, self, arguments, count, names);
 }
 
 [[gnu::noinline]] PyObject* call_with_tuple(const Builtin& builtin, PyObject* self,
@@ -298,8 +305,9 @@ Function original_of(const Builtin& builtin) {
 
 struct Entries {
   FastFunction vector;
+  PositionalFunction positional;
   PyCFunctionWithKeywords tuple_and_keywords;
-  PyCFunction tuple, bare_method;
+  PyCFunction tuple, one_argument, bare_method;
 };
 
 template <std::size_t i>
@@ -307,11 +315,17 @@ constexpr Entries entries_of{
     [](PyObject* self, PyObject* const* arguments, Py_ssize_t count, PyObject* names) {
       return call_with_vector(self, arguments, count, names, builtins[i]);
     },
+    [](PyObject* self, PyObject* const* arguments, Py_ssize_t count) {
+      return call_with_vector(self, arguments, count, nullptr, builtins[i]);
+    },
     [](PyObject* self, PyObject* arguments, PyObject* keywords) {
       return call_with_tuple(builtins[i], self, arguments, keywords);
     },
     [](PyObject* self, PyObject* arguments) {
       return call_with_tuple(builtins[i], self, arguments, nullptr);
+    },
+    [](PyObject* self, PyObject* argument) {
+      return call_with_vector(self, &argument, 1, nullptr, builtins[i]);
     },
     [](PyObject* self, PyObject*) { return call_bare_method(builtins[i], self); }};
 
@@ -339,8 +353,10 @@ PyObject* redirect_builtin(PyObject* target, PyObject* given) {
   const Entries& own_entries = entries[index];
   void* const entry =
       definition.ml_flags == (METH_FASTCALL | METH_KEYWORDS)  ? slot(own_entries.vector)
+      : definition.ml_flags == METH_FASTCALL                  ? slot(own_entries.positional)
       : definition.ml_flags == (METH_VARARGS | METH_KEYWORDS) ? slot(own_entries.tuple_and_keywords)
       : definition.ml_flags == METH_VARARGS                   ? slot(own_entries.tuple)
+      : definition.ml_flags == METH_O                         ? slot(own_entries.one_argument)
       : definition.ml_flags == METH_NOARGS && is_method       ? slot(own_entries.bare_method)
                                                               : nullptr;
   if (entry == nullptr) return nullptr;
