@@ -90,4 +90,6 @@ def redirect_public(*names: str, special: Collection[str] = (), but: Collection[
                     is_wrapped = isinstance(method, classmethod | staticmethod)
                     members.append(method.__func__ if is_wrapped else method)
     for function in {member for member in members if type(member) is FunctionType}:
-        redirect(function, _call)
+        # scipy.fftpack lists some of NumPy's functions, which have replacements already.
+        if not function.__module__.startswith("numpy"):
+            redirect(function, _call)

@@ -570,3 +570,8 @@ def test_functions_keep_their_signatures():
         "output",
     ]
     assert "dists" in inspect.signature(scipy.stats.sobol_indices).parameters
+
+
+def test_numpys_functions_that_scipy_lists_keep_their_own_replacements():
+    pytest.importorskip("scipy.fftpack")
+    assert np.fft.fftfreq(4, nf.bf16(2.0**127))[1] == 2.0**-129

@@ -149,7 +149,7 @@ EXCUSED = {
     "reads or writes a store": "to_netcdf to_zarr xr.load_dataarray xr.load_dataset "
     "xr.load_datatree xr.open_dataarray xr.open_dataset xr.open_datatree xr.open_groups "
     "xr.open_mfdataset xr.open_zarr xr.save_mfdataset",
-    "takes no array": "xr.get_options xr.show_versions xr.set_options "
+    "takes no array": "xr.get_options xr.show_backends xr.show_versions xr.set_options "
     "xr.register_dataarray_accessor xr.register_dataset_accessor xr.register_datatree_accessor",
     "is matplotlib's": "plot",
     "takes dates": "dt interp_calendar xr.cftime_range xr.date_range xr.date_range_like "
