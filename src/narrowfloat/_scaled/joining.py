@@ -57,9 +57,8 @@ def concatenate(arrays: Iterable[Any], /, axis: int | None = 0) -> "BlockArray":
         return parts[0].copy()
 
     length = sum(each.shape[along] for each in pieces)
-    options = first._options() | {
-        "shape": (*first.shape[:along], length, *first.shape[along + 1 :])
-    }
+    options = first._options()
+    options["shape"] = (*first.shape[:along], length, *first.shape[along + 1 :])
     if first.scheme.zero_point:
         options["zero_points"] = joined("zero_points")
     return BlockArray(joined("data"), joined("scales"), first.scheme, **options)
