@@ -33,7 +33,7 @@ function(add_instruction_set name)
   set(is_supported true)
   foreach(feature IN LISTS arg_FEATURES)
     if(feature STREQUAL f16c OR targets_aarch64)
-      string(APPEND is_supported " && has_${feature}()")  # see runtime/dispatch.cpp
+      string(APPEND is_supported " && has_${feature}()")  # see runtime/processor/dispatch.cpp
     else()
       string(APPEND is_supported " && __builtin_cpu_supports(\"${feature}\")")
     endif()

@@ -1,8 +1,8 @@
 #include "module/bindings.hpp"
 #include "numpy/arrays.hpp"
-#include "runtime/dispatch.hpp"
-#include "runtime/matmul.hpp"
-#include "runtime/quantize.hpp"
+#include "runtime/blocks/quantize.hpp"
+#include "runtime/matmul/matmul.hpp"
+#include "runtime/processor/dispatch.hpp"
 
 namespace narrowfloat {
 namespace {

@@ -1,4 +1,4 @@
-#include "runtime/emulated_matmul.hpp"
+#include "runtime/matmul/emulated_matmul.hpp"
 
 #include <algorithm>
 

@@ -5,8 +5,8 @@
 #include "numpy/compat/indexing.hpp"
 #include "numpy/compat/redirect.hpp"
 #include "numpy/types/involvement.hpp"
-#include "runtime/dispatch.hpp"
-#include "runtime/pool.hpp"
+#include "runtime/processor/dispatch.hpp"
+#include "runtime/threads/pool.hpp"
 
 using namespace narrowfloat;
 

@@ -1,7 +1,7 @@
 #include "module/bindings.hpp"
 #include "numpy/arrays.hpp"
 #include "runtime/select/quantiles.hpp"
-#include "runtime/sort.hpp"
+#include "runtime/select/sort.hpp"
 
 namespace narrowfloat {
 namespace {

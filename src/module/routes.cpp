@@ -4,7 +4,7 @@
 
 #include "module/bindings.hpp"
 #include "numpy/arrays.hpp"
-#include "runtime/elementwise.hpp"
+#include "runtime/elementwise/elementwise.hpp"
 
 namespace narrowfloat {
 namespace {

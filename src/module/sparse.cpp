@@ -1,4 +1,4 @@
-#include "runtime/sparse.hpp"
+#include "runtime/matmul/sparse.hpp"
 
 #include "module/bindings.hpp"
 #include "numpy/arrays.hpp"

@@ -1,9 +1,9 @@
 #include "kernels/ulps/interface.hpp"
 #include "module/bindings.hpp"
 #include "numpy/arrays.hpp"
-#include "runtime/dispatch.hpp"
-#include "runtime/pool.hpp"
-#include "runtime/strided.hpp"
+#include "runtime/memory/strided.hpp"
+#include "runtime/processor/dispatch.hpp"
+#include "runtime/threads/pool.hpp"
 
 namespace narrowfloat {
 namespace {

@@ -19,7 +19,7 @@
 #include <type_traits>
 
 #include "numpy/guarded.hpp"
-#include "runtime/fp_state.hpp"
+#include "runtime/processor/fp_state.hpp"
 
 namespace narrowfloat::numpy {
 

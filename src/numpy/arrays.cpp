@@ -2,7 +2,7 @@
 
 #include "numpy/signals.hpp"
 #include "numpy/types/float/type.hpp"
-#include "runtime/pool.hpp"
+#include "runtime/threads/pool.hpp"
 
 namespace narrowfloat::numpy {
 

@@ -6,8 +6,8 @@
 #include <span>
 
 #include "kernels/kernels.hpp"
-#include "runtime/function_ref.hpp"
-#include "runtime/narrow_format.hpp"
+#include "runtime/elementwise/narrow_format.hpp"
+#include "runtime/threads/function_ref.hpp"
 
 namespace narrowfloat::numpy {
 

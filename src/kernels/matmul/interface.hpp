@@ -1,7 +1,7 @@
 // Matrix products, accumulated in float32.
 #pragma once
 
-#include "kernels/scaled/interface.hpp"
+#include "kernels/blocks/interface.hpp"
 
 namespace narrowfloat {
 

@@ -1,7 +1,7 @@
 // The entry to the matmul kernels, and what they share.
+#include "kernels/blocks/runs.hpp"
 #include "kernels/cast/convert_and_copy.hpp"
 #include "kernels/matmul/sources.hpp"
-#include "kernels/scaled/runs.hpp"
 
 namespace narrowfloat::NARROWFLOAT_TARGET {
 namespace {

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "numpy/api.hpp"
-#include "runtime/function_ref.hpp"
+#include "runtime/threads/function_ref.hpp"
 
 namespace narrowfloat::numpy {
 

@@ -8,8 +8,8 @@
 #include "numpy/types/float/type.hpp"
 #include "numpy/types/promotion.hpp"
 #include "numpy/types/rounding_context.hpp"
-#include "runtime/definition.hpp"
-#include "runtime/dispatch.hpp"
+#include "runtime/elementwise/definition.hpp"
+#include "runtime/processor/dispatch.hpp"
 
 namespace narrowfloat::numpy {
 namespace {

@@ -10,8 +10,8 @@
 #include "numpy/loops/complex_estimates.hpp"
 #include "numpy/loops/reductions.hpp"
 #include "numpy/method.hpp"
-#include "runtime/dispatch.hpp"
-#include "runtime/elementwise.hpp"
+#include "runtime/elementwise/elementwise.hpp"
+#include "runtime/processor/dispatch.hpp"
 
 namespace narrowfloat::numpy {
 namespace {

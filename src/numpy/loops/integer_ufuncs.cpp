@@ -7,7 +7,7 @@
 #include "numpy/loops/reductions.hpp"
 #include "numpy/method.hpp"
 #include "numpy/signals.hpp"
-#include "runtime/dispatch.hpp"
+#include "runtime/processor/dispatch.hpp"
 
 namespace narrowfloat::numpy {
 namespace {

@@ -9,8 +9,8 @@
 #include "numpy/types/complex/type.hpp"
 #include "numpy/types/integer/type.hpp"
 #include "numpy/types/promotion.hpp"
-#include "runtime/matmul.hpp"
-#include "runtime/pool.hpp"
+#include "runtime/matmul/matmul.hpp"
+#include "runtime/threads/pool.hpp"
 
 namespace narrowfloat::numpy {
 namespace {

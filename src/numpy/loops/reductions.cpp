@@ -1,6 +1,6 @@
 #include "numpy/loops/reductions.hpp"
 
-#include "runtime/reduce.hpp"
+#include "runtime/reduce/reduce.hpp"
 
 namespace narrowfloat::numpy {
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "numpy/types/float/type.hpp"
-#include "runtime/definition.hpp"
+#include "runtime/elementwise/definition.hpp"
 
 namespace narrowfloat::numpy {
 

@@ -3,7 +3,7 @@
 #include "numpy/compat/internals.hpp"
 #include "numpy/method.hpp"
 #include "numpy/types/array_functions.hpp"
-#include "runtime/sort.hpp"
+#include "runtime/select/sort.hpp"
 
 namespace narrowfloat::numpy {
 namespace {

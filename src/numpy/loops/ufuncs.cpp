@@ -12,7 +12,7 @@
 #include "numpy/types/private_dtype.hpp"
 #include "numpy/types/promotion.hpp"
 #include "numpy/types/rounding_context.hpp"
-#include "runtime/elementwise.hpp"
+#include "runtime/elementwise/elementwise.hpp"
 
 namespace narrowfloat::numpy {
 namespace {

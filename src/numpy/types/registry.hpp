@@ -7,7 +7,7 @@
 #include <span>
 
 #include "numpy/types/narrow_type.hpp"
-#include "runtime/convert.hpp"
+#include "runtime/cast/convert.hpp"
 
 namespace narrowfloat::numpy {
 

@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "numpy/api.hpp"
-#include "runtime/rounded.hpp"
+#include "runtime/elementwise/rounded.hpp"
 
 namespace narrowfloat::numpy {
 

@@ -5,7 +5,7 @@
 #include "kernels/select/choices.hpp"
 #include "numpy/types/python_value.hpp"
 #include "numpy/types/rounding_context.hpp"
-#include "runtime/dispatch.hpp"
+#include "runtime/processor/dispatch.hpp"
 
 namespace narrowfloat::numpy {
 namespace {

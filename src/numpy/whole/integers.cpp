@@ -8,7 +8,7 @@
 #include "numpy/compat/internals.hpp"
 #include "numpy/types/integer/type.hpp"
 #include "numpy/whole/arguments.hpp"
-#include "runtime/dispatch.hpp"
+#include "runtime/processor/dispatch.hpp"
 
 namespace narrowfloat::numpy {
 namespace {

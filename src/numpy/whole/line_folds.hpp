@@ -3,7 +3,7 @@
 #pragma once
 
 #include "numpy/types/complex/type.hpp"
-#include "runtime/reduce.hpp"
+#include "runtime/reduce/reduce.hpp"
 
 namespace narrowfloat::numpy {
 

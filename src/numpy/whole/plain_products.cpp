@@ -8,9 +8,9 @@
 #include "numpy/types/float/type.hpp"
 #include "numpy/types/integer/type.hpp"
 #include "numpy/whole/arguments.hpp"
-#include "runtime/dispatch.hpp"
-#include "runtime/lanewise.hpp"
-#include "runtime/matmul.hpp"
+#include "runtime/matmul/lanewise.hpp"
+#include "runtime/matmul/matmul.hpp"
+#include "runtime/processor/dispatch.hpp"
 
 namespace narrowfloat::numpy {
 namespace {

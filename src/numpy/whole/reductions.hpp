@@ -6,7 +6,7 @@
 #pragma once
 
 #include "numpy/whole/arguments.hpp"
-#include "runtime/reduce.hpp"
+#include "runtime/reduce/reduce.hpp"
 
 namespace narrowfloat::numpy {
 

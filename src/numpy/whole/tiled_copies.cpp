@@ -1,7 +1,7 @@
 #include "numpy/whole/tiled_copies.hpp"
 
 #include "numpy/whole/arguments.hpp"
-#include "runtime/transpose.hpp"
+#include "runtime/memory/transpose.hpp"
 
 namespace narrowfloat::numpy {
 namespace {

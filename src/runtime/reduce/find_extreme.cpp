@@ -1,9 +1,9 @@
 #include <numeric>
 #include <vector>
 
-#include "runtime/dispatch.hpp"
-#include "runtime/pool.hpp"
-#include "runtime/reduce.hpp"
+#include "runtime/processor/dispatch.hpp"
+#include "runtime/reduce/reduce.hpp"
+#include "runtime/threads/pool.hpp"
 
 namespace narrowfloat::runtime {
 

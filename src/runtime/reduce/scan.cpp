@@ -1,7 +1,7 @@
 // Running totals: a block is decoded to float64, scanned in the cache, and rounded.
 #include <cmath>
 
-#include "runtime/dispatch.hpp"
+#include "runtime/processor/dispatch.hpp"
 #include "runtime/reduce/in_order.hpp"
 
 namespace narrowfloat::runtime {

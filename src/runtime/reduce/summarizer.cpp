@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "runtime/dispatch.hpp"
+#include "runtime/processor/dispatch.hpp"
 
 namespace narrowfloat::runtime {
 namespace {

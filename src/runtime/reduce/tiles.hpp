@@ -1,9 +1,9 @@
 // Cuts the results of a reduction or scan into tiles, and shares those among threads.
 #pragma once
 
-#include "runtime/dispatch.hpp"
-#include "runtime/pool.hpp"
-#include "runtime/reduce.hpp"
+#include "runtime/processor/dispatch.hpp"
+#include "runtime/reduce/reduce.hpp"
+#include "runtime/threads/pool.hpp"
 
 namespace narrowfloat::runtime {
 

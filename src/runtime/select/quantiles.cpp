@@ -2,9 +2,9 @@
 
 #include <cmath>
 
-#include "runtime/convert.hpp"
-#include "runtime/dispatch.hpp"
-#include "runtime/sort.hpp"
+#include "runtime/cast/convert.hpp"
+#include "runtime/processor/dispatch.hpp"
+#include "runtime/select/sort.hpp"
 
 namespace narrowfloat::runtime {
 namespace {

@@ -1,9 +1,9 @@
 // Medians and quantiles along any axes, worked out in float64 and rounded once.
 #pragma once
 
+#include "runtime/memory/strided.hpp"
 #include "runtime/select/quantile_methods.hpp"
 #include "runtime/select/samples.hpp"
-#include "runtime/strided.hpp"
 
 namespace narrowfloat::runtime {
 

@@ -1,9 +1,9 @@
 #include "runtime/select/samples.hpp"
 
 #include "kernels/cast/transpose.hpp"
-#include "runtime/dispatch.hpp"
-#include "runtime/pool.hpp"
-#include "runtime/sort.hpp"
+#include "runtime/processor/dispatch.hpp"
+#include "runtime/select/sort.hpp"
+#include "runtime/threads/pool.hpp"
 
 namespace narrowfloat::runtime {
 namespace {

@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "kernels/select/interface.hpp"
-#include "runtime/dimensions.hpp"
-#include "runtime/function_ref.hpp"
+#include "runtime/memory/dimensions.hpp"
+#include "runtime/threads/function_ref.hpp"
 
 namespace narrowfloat::runtime {
 

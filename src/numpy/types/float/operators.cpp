@@ -4,7 +4,7 @@
 #include "numpy/types/python_value.hpp"
 #include "numpy/types/rounding_context.hpp"
 #include "numpy/types/scalar.hpp"
-#include "runtime/elementwise.hpp"
+#include "runtime/elementwise/elementwise.hpp"
 
 namespace narrowfloat::numpy {
 namespace {

@@ -8,9 +8,9 @@
 #include "numpy/types/python_value.hpp"
 #include "numpy/types/rounding_context.hpp"
 #include "numpy/types/scalar.hpp"
-#include "runtime/fp_state.hpp"
-#include "runtime/reduce.hpp"
-#include "runtime/sort.hpp"
+#include "runtime/processor/fp_state.hpp"
+#include "runtime/reduce/reduce.hpp"
+#include "runtime/select/sort.hpp"
 
 namespace narrowfloat::numpy {
 namespace {

@@ -4,7 +4,7 @@
 #include <mutex>
 
 #include "numpy/types/registry.hpp"
-#include "runtime/narrow_format.hpp"
+#include "runtime/elementwise/narrow_format.hpp"
 
 namespace narrowfloat::numpy {
 

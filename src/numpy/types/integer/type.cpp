@@ -6,7 +6,7 @@
 #include "numpy/types/array_functions.hpp"
 #include "numpy/types/promotion.hpp"
 #include "numpy/types/scalar.hpp"
-#include "runtime/dispatch.hpp"
+#include "runtime/processor/dispatch.hpp"
 
 namespace narrowfloat::numpy {
 namespace {

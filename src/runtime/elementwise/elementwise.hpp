@@ -1,0 +1,29 @@
+// Applies an operation to arrays or scalars of one format, by the fastest exact route.
+#pragma once
+
+#include <optional>
+
+#include "runtime/elementwise/definition.hpp"
+#include "runtime/elementwise/route.hpp"
+
+namespace narrowfloat::runtime {
+
+// For a power with a Python scalar, the operation on the base alone that it equals; else null.
+const Operation* simpler_power(const Operation& operation, std::span<const Operand> operands);
+
+// The code that stands for a Python scalar in this operation; none if it counts at its true value.
+std::optional<std::uint32_t> code_for_scalar(const Operation& operation, const Codec& codec,
+                                             double scalar);
+
+// One result of an operation with two inputs; `sticky` is as for `evaluate`.
+Encoded<std::uint32_t> apply_to_values(const Operation& operation, const Codec& codec,
+                                       const double (&values)[2], bool sticky);
+
+// By a route that `can_take` allows.
+Flags apply_by(Route route, const Call& call);
+
+// A Python scalar is passed as a float64 operand with stride zero.
+Flags apply(const Operation& operation, const NarrowFormat& format, std::span<Operand> operands,
+            std::size_t n);
+
+}  // namespace narrowfloat::runtime

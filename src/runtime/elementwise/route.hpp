@@ -1,0 +1,37 @@
+// The ways to carry out an element-wise operation, and the choice among them. All give the same
+// bits and flags. Casts have theirs in kernels/cast/route.hpp.
+#pragma once
+
+#include "runtime/elementwise/narrow_format.hpp"
+#include "runtime/memory/strided.hpp"
+
+namespace narrowfloat::runtime {
+
+enum class Route {
+  one_value,                // scalar code, which is done before a vector kernel has started
+  single_pass,              // a vector kernel from codes to codes
+  single_pass_fixed_input,  // the same, with one input decoded only once
+  table,                    // look each result up
+  table_fixed_input,        // the same, with the inputs that do not vary built into the table
+  polynomial,               // a float32 approximation that has matched the table on every input
+  definition,               // decode to float64, evaluate, round
+};
+
+// An operation on `n` elements. An input that is not narrow is a Python scalar or an integer.
+struct Call {
+  const Operation& operation;
+  const NarrowFormat& format;
+  std::span<const Operand> operands;
+  std::size_t n;
+
+  // Of two inputs, the one that a route with a fixed input fixes.
+  std::size_t fixed_input() const { return operands[1].stride == 0; }
+};
+
+// Whether the route gives the right result.
+bool can_take(Route route, const Call& call);
+
+// The fastest route. This counts the call toward a table that does not exist yet.
+Route choose_route(const Call& call);
+
+}  // namespace narrowfloat::runtime

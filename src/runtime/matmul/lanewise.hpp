@@ -1,0 +1,30 @@
+// Sums of products that are too short, or too scattered, for the kernels of matmul. Each lane of a
+// vector takes a different element of the result.
+//
+// All give nothing if a sum is not finite, and the caller must then take a general route, which
+// knows the flags that such a sum has earned.
+#pragma once
+
+#include <optional>
+
+#include "kernels/matmul/interface.hpp"
+#include "runtime/memory/strided.hpp"
+
+namespace narrowfloat::runtime {
+
+// out[j] is the sum of weights[p] * values[j + p - before], over the values that exist.
+struct Correlation {
+  Operand values, weights, out;
+  std::size_t value_count, weight_count, out_count, before;
+};
+std::optional<Flags> correlate(const Correlation& job);
+
+// out[j] is line j of `a` times line j of `b`.
+std::optional<Flags> multiply_lines(const Factor& a, const Factor& b, std::size_t lines,
+                                    std::size_t depth, const Operand& out);
+
+// Many short rows times a small matrix, such as points times a rotation.
+bool is_thin(const Matmul& product);
+std::optional<Flags> multiply_thin(const Matmul& product);
+
+}  // namespace narrowfloat::runtime

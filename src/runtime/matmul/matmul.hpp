@@ -1,0 +1,17 @@
+// Matrix products: cutting them into tiles, and sharing those among threads.
+#pragma once
+
+#include "kernels/matmul/interface.hpp"
+#include "runtime/cast/convert.hpp"
+
+namespace narrowfloat::runtime {
+
+// `count` products of one shape, each this many bytes on from the last.
+struct Batch {
+  std::size_t count = 1;
+  std::ptrdiff_t left_stride = 0, right_stride = 0, out_stride = 0;
+};
+
+Flags matmul(Matmul product, Batch batch = {});
+
+}  // namespace narrowfloat::runtime
