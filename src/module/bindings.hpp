@@ -15,7 +15,7 @@ void bind_emulated_matmul(py::module_& module);
 void bind_formats(py::module_& module);
 void bind_order(py::module_& module);
 void bind_routes(py::module_& module);
-void bind_plain_calls(py::module_& module);
+void bind_replacements(py::module_& module);
 void bind_sparse(py::module_& module);
 void bind_statistics(py::module_& module);
 void bind_ulps(py::module_& module);

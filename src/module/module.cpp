@@ -72,7 +72,7 @@ PYBIND11_MODULE(_narrowfloat, module, py::mod_gil_not_used()) {
   bind_order(module);
   bind_redirects(module);
   bind_routes(module);
-  bind_plain_calls(module);
+  bind_replacements(module);
   bind_sparse(module);
   bind_statistics(module);
   bind_ulps(module);

@@ -1,7 +1,7 @@
 #include <pybind11/native_enum.h>
 
 #include "module/bindings.hpp"
-#include "numpy/whole/reductions.hpp"
+#include "numpy/functions/reductions.hpp"
 
 namespace narrowfloat {
 

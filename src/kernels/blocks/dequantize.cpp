@@ -67,7 +67,7 @@ template <class Real>
 Flags dequantize_as(const BlockDecoder& decoder, const ScaledRow& row, const RowPart& part) {
   const BlockScheme& scheme = decoder.scheme;
   const bool tuned =
-      scheme.is_tuned() && !scheme.offset_binary && (part.first & (scheme.length - 1)) == 0;
+      scheme.is_microscaling() && !scheme.offset_binary && (part.first & (scheme.length - 1)) == 0;
   const auto one_run = !tuned                ? dequantize_run<Real, 0>
                        : scheme.length == 16 ? dequantize_run<Real, 16>
                                              : dequantize_run<Real, 32>;

@@ -37,7 +37,9 @@ struct BlockScheme {
     return element.codec ? static_cast<float>(0x1p127 / element.codec->largest()) : 0x1p118f;
   }
   // Whether the kernels that are specialised for the blocks of MX and NVFP4 apply.
-  constexpr bool is_tuned() const { return !has_wide_scales() && (length == 16 || length == 32); }
+  constexpr bool is_microscaling() const {
+    return !has_wide_scales() && (length == 16 || length == 32);
+  }
 };
 
 // Where a row starts. Rows of the same blocks share their scales and zero points.
@@ -146,7 +148,7 @@ struct BlockKernels {
   Flags (*encode)(const Quantization&, const RowPart&, const BlockState* blocks,
                   std::uint8_t* packed_row);
   // All three at once, for a tuned scheme whose blocks lie within rows. A part starts at a block.
-  Flags (*quantize_tuned)(const Quantization&, const RowPart&, const ScaledRow&);
+  Flags (*quantize_microscaling)(const Quantization&, const RowPart&, const ScaledRow&);
 
   Flags (*dequantize)(const BlockDecoder&, const ScaledRow&, const RowPart&);
 

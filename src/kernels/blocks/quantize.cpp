@@ -288,7 +288,7 @@ Flags quantize_run(const Quantization& how, const RowPart& part, const ScaledRow
   return flags;
 }
 
-Flags quantize_tuned(const Quantization& how, const RowPart& part, const ScaledRow& row) {
+Flags quantize_microscaling(const Quantization& how, const RowPart& part, const ScaledRow& row) {
   const bool wide = needs_float64(how, part.element);
   const auto one_run = how.scheme.length == 16
                            ? (wide ? quantize_run<double, 16> : quantize_run<float, 16>)
@@ -319,8 +319,9 @@ double largest_finite(Element from, const void* values, std::size_t n) {
                                                                                         values, n);
 }
 
-constexpr BlockKernels block_kernels{pack,   unpack,         measure,    choose_scales,
-                                     encode, quantize_tuned, dequantize, largest_finite};
+constexpr BlockKernels block_kernels{pack,          unpack,        measure,
+                                     choose_scales, encode,        quantize_microscaling,
+                                     dequantize,    largest_finite};
 
 }  // namespace
 }  // namespace narrowfloat::NARROWFLOAT_TARGET

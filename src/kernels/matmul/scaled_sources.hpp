@@ -210,13 +210,14 @@ bool with_scaled_source(const Factor& weights, Visit visit) {
   }
 #ifdef NARROWFLOAT_HAS_FAST_BYTE_TABLE
   if (scheme.bits() == 8 && fits_bfloat16(*codec)) {
-    if (scheme.is_tuned() && scheme.length == 32)
+    if (scheme.is_microscaling() && scheme.length == 32)
       return visit(TunedByteSource{ByteSource(*codec), &decoder}), true;
     return visit_if_chunks_fit(ScaledByteSource{{}, ByteSource(*codec)});
   }
 #endif
   // Some tables of 16 floats hold only the positive half.
-  if (!scheme.is_tuned() || !codec->format.reads_like(format_named("float4_e2m1fn"))) return false;
+  if (!scheme.is_microscaling() || !codec->format.reads_like(format_named("float4_e2m1fn")))
+    return false;
   const ScaledNibbles nibbles(decoder);
   scheme.length == 16 ? visit(NibbleSource<16>{&nibbles}) : visit(NibbleSource<32>{&nibbles});
   return true;

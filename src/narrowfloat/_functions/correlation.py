@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .._narrowfloat import plain_correlate
+from .._narrowfloat import try_correlate
 from .._numpy.redirect import originals
 from .._types.formats import Array
 from .products import dtype_of_product
@@ -38,10 +38,10 @@ def _correlate_in_pieces(a: Array, v: Array, mode: Any) -> Any:
 
 
 def correlate(a: Any, v: Any, mode: Any = "valid") -> Any:
-    if (result := plain_correlate(a, v, mode)) is not NotImplemented:
+    if (result := try_correlate(a, v, mode)) is not NotImplemented:
         return result
     a, v = np.asanyarray(a), np.asanyarray(v)
-    if (result := plain_correlate(v, a, mode)) is not NotImplemented:
+    if (result := try_correlate(v, a, mode)) is not NotImplemented:
         return result[::-1].copy()
     if (dtype := dtype_of_product((a, v))) is None:
         return NotImplemented

@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from .._narrowfloat import plain_dot, plain_row_dots
+from .._narrowfloat import try_dot, try_row_dots
 from .._numpy.redirect import originals
 from .._types.formats import Array
 from .products import DType, accumulator, dtype_of_product
@@ -103,7 +103,7 @@ def _plan_pair(a: str, b: str, output: str, lengths: dict[str, int]) -> Plan:
     def run(dtype: DType, x: Any, y: Any) -> Any:
         x, y = left(x, dtype), right(y, dtype)
         if are_row_dots and x.dtype is dtype:
-            dots = plain_row_dots(x[:, 0], y[..., 0])
+            dots = try_row_dots(x[:, 0], y[..., 0])
             if dots is not NotImplemented:
                 return dots
         # Naming a narrow dtype would round the operands to it.
@@ -232,7 +232,7 @@ def einsum_as_dot(*arguments: Any, out: Any = None, optimize: Any = False, **opt
         subscripts, a, b = arguments
         is_plain = type(subscripts) is str and type(a) is type(b) is np.ndarray
         if is_plain and (turns := _spell_as_dot(subscripts, a.ndim, b.ndim)):
-            return plain_dot(a.T if turns[0] else a, b.T if turns[1] else b)
+            return try_dot(a.T if turns[0] else a, b.T if turns[1] else b)
     return NotImplemented
 
 

@@ -59,7 +59,7 @@ def norm(x: Any, ord: Any = None, axis: Any = None, keepdims: Any = False) -> An
     if axis is not None or keepdims:
         return NotImplemented
     flat = x.ravel("K")
-    return np.float64(math.sqrt(_narrowfloat.plain_dot(flat, flat)))
+    return np.float64(math.sqrt(_narrowfloat.try_dot(flat, flat)))
 
 
 total = _statistic(partial(_reduce, np.add))

@@ -112,7 +112,7 @@ def dot_method(self: Array, other: Any = None, /, out: Any = None, *, b: Any = N
 
 
 def inner(a: Any, b: Any, /) -> Any:
-    if type(b) is np.ndarray and (result := _narrowfloat.plain_dot(a, b.T)) is not NotImplemented:
+    if type(b) is np.ndarray and (result := _narrowfloat.try_dot(a, b.T)) is not NotImplemented:
         return result
     a, b = np.asanyarray(a), np.asanyarray(b)
     return dot(a, b.swapaxes(-1, -2) if a.ndim and b.ndim > 1 else b)
@@ -120,7 +120,7 @@ def inner(a: Any, b: Any, /) -> Any:
 
 def vdot(a: Any, b: Any, /) -> Any:
     a, b = np.asarray(a).ravel(), np.asarray(b).ravel()
-    if (result := _narrowfloat.plain_dot(a, b)) is not NotImplemented:
+    if (result := _narrowfloat.try_dot(a, b)) is not NotImplemented:
         return result
     if a.size != b.size or (dtype := dtype_of_product((a, b))) is None:
         return NotImplemented

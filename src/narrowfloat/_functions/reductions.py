@@ -52,7 +52,7 @@ def _fold(
         terms = terms.astype(terms.dtype.type)
 
     # First as a plain array with a new result; else in float64, which NumPy does in buffers.
-    whole: Callable[..., Any] = getattr(_narrowfloat, f"plain_{method}")
+    whole: Callable[..., Any] = getattr(_narrowfloat, f"try_{method}")
     keeps_format = terms.dtype.type is result_dtype.type
     total = whole(ufunc, terms, axis, result_dtype.type if keeps_format else np.float64, **options)
     if total is NotImplemented:

@@ -50,7 +50,7 @@ _BEFORE_NUMPY_2_6: Table = {
     "isdtype": Rule(type_questions.isdtype),
     "ndarray.choose": Rule(type_questions.choose),
     "result_type": Rule(type_questions.result_type),
-    "where": (_narrowfloat.plain_where, filling.where, Rule(type_questions.where)),
+    "where": (_narrowfloat.try_where, filling.where, Rule(type_questions.where)),
 }
 
 # Never turned off: importing numpy.ma asks for the limits of every integer type.
@@ -61,13 +61,13 @@ TABLE: Table = {
     # Sums, products, extremes and the statistics made of them
     "ufunc.reduce": (
         _narrowfloat.reduce_integers,
-        _narrowfloat.plain_reduce,
+        _narrowfloat.try_reduce,
         reductions.reduce,
         Rule(complex_totals.fold),
     ),
     "ufunc.accumulate": (
         _narrowfloat.accumulate_integers,
-        _narrowfloat.plain_accumulate,
+        _narrowfloat.try_accumulate,
         reductions.accumulate,
         Rule(complex_totals.fold),
     ),
@@ -102,8 +102,8 @@ TABLE: Table = {
     "nancumsum": (moments.nan_scan(np.add), STATISTIC),
     "nancumprod": (moments.nan_scan(np.multiply), STATISTIC),
     "linalg.norm": (moments.norm, integer_statistics.norm, STATISTIC),
-    "ndarray.argmax": _narrowfloat.plain_argmax,
-    "ndarray.argmin": _narrowfloat.plain_argmin,
+    "ndarray.argmax": _narrowfloat.try_argmax,
+    "ndarray.argmin": _narrowfloat.try_argmin,
     "nanargmax": (partial(extremes.place_of_extreme, np.fmax), AS_FLOAT64),
     "nanargmin": (partial(extremes.place_of_extreme, np.fmin), AS_FLOAT64),
     "ndarray.nonzero": truths.nonzero,
@@ -111,8 +111,8 @@ TABLE: Table = {
     "nanmax": (partial(extremes.extreme_skipping_nan, np.max, np.fmin), integer_statistics.largest),
     "nanmin": (partial(extremes.extreme_skipping_nan, np.min, np.fmax), integer_statistics.least),
     "ptp": (extremes.ptp, integer_statistics.span, STATISTIC),
-    "ndarray.sort": _narrowfloat.plain_sort,
-    "ndarray.searchsorted": (_narrowfloat.plain_searchsorted, integers.SEARCHSORTED),
+    "ndarray.sort": _narrowfloat.try_sort,
+    "ndarray.searchsorted": (_narrowfloat.try_searchsorted, integers.SEARCHSORTED),
     "ndarray.partition": (partial(extremes.partition, np.ndarray.sort), integers.WITH_KTH),
     "ndarray.argpartition": (partial(extremes.partition, np.ndarray.argsort), integers.ON_BYTES),
     # Quantiles, histograms and distinct values
@@ -130,8 +130,8 @@ TABLE: Table = {
         ufunc.__name__: (_narrowfloat.leave_simple_product, partial(product_ufuncs.multiply, ufunc))
         for ufunc in (np.matmul, np.matvec, np.vecdot, np.vecmat)
     },
-    "dot": (_narrowfloat.plain_dot, products.dot),
-    "ndarray.dot": (_narrowfloat.plain_dot, products.dot_method),
+    "dot": (_narrowfloat.try_dot, products.dot),
+    "ndarray.dot": (_narrowfloat.try_dot, products.dot_method),
     "inner": products.inner,
     "vdot": products.vdot,
     "linalg.multi_dot": products.multi_dot,
@@ -139,20 +139,20 @@ TABLE: Table = {
     "correlate": correlation.correlate,
     "convolve": correlation.convolve,
     # Calls that repeat a value
-    "copyto": (filling.copyto, _narrowfloat.plain_fill, make_tile_filter(copies.copyto, False)),
+    "copyto": (filling.copyto, _narrowfloat.try_fill, make_tile_filter(copies.copyto, False)),
     "ndarray.fill": filling.fill,
     "ndarray.put": filling.put,
     "place": filling.place,
     "putmask": filling.putmask,
-    "where": (_narrowfloat.plain_where, filling.where),
+    "where": (_narrowfloat.try_where, filling.where),
     # Copies that transpose. np.ravel and np.reshape call the methods.
-    "ndarray.copy": (_narrowfloat.plain_copy, make_tile_filter(copies.copy_method, False)),
-    "ndarray.flatten": (_narrowfloat.plain_flatten, make_tile_filter(copies.flatten, False)),
-    "ndarray.ravel": (_narrowfloat.plain_flatten, make_tile_filter(copies.flatten, False)),
+    "ndarray.copy": (_narrowfloat.try_copy, make_tile_filter(copies.copy_method, False)),
+    "ndarray.flatten": (_narrowfloat.try_flatten, make_tile_filter(copies.flatten, False)),
+    "ndarray.ravel": (_narrowfloat.try_flatten, make_tile_filter(copies.flatten, False)),
     "ndarray.reshape": make_tile_filter(copies.reshape_method, False),
-    "ndarray.astype": (_narrowfloat.plain_astype, make_tile_filter(copies.astype_method, False)),
+    "ndarray.astype": (_narrowfloat.try_astype, make_tile_filter(copies.astype_method, False)),
     "copy": make_tile_filter(copies.copy_function, False),
-    "ascontiguousarray": (_narrowfloat.plain_copy, copies.as_array_in("C")),
+    "ascontiguousarray": (_narrowfloat.try_copy, copies.as_array_in("C")),
     "asfortranarray": copies.as_array_in("F"),
     # Factorisations and transforms
     **{
@@ -226,7 +226,7 @@ TABLE: Table = {
     "linspace": elementwise.LINSPACE,
     "logspace": ELEMENTWISE,
     "nan_to_num": (
-        _narrowfloat.plain_nan_to_num,
+        _narrowfloat.try_nan_to_num,
         _narrowfloat.copy_integers,
         Rule(elementwise.nan_to_num),
     ),

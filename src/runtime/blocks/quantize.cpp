@@ -174,9 +174,9 @@ Flags quantize(const Quantization& how, Element from, char* values, BlockGrid gr
                ScaledRow first) {
   if (grid.rows() * grid.last.size == 0) return 0;
   const Arrays arrays(how.scheme, std::move(grid), first, from, values);
-  if (how.scheme.is_tuned() && !arrays.blocks_span_rows()) {
+  if (how.scheme.is_microscaling() && !arrays.blocks_span_rows()) {
     return arrays.for_each_part([&](const ScaledRow& row, const RowPart& part) {
-      return kernels<BlockKernels>().quantize_tuned(how, part, row);
+      return kernels<BlockKernels>().quantize_microscaling(how, part, row);
     });
   }
   const Regions regions(arrays.grid);

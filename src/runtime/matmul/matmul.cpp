@@ -135,12 +135,12 @@ Flags multiply_one(const Matmul& product, std::size_t threads) {
   });
 }
 
-constexpr std::size_t abreast = 128, most_tiny_elements = 300;
+constexpr std::size_t batch_lanes = 128, most_tiny_elements = 300;
 
 // Tiny products go side by side, one in each lane. Gives nothing if a sum is not finite, since the
 // general kernel knows which flags that has earned.
-std::optional<Flags> multiply_abreast(const Matmul& first, const Batch& batch, std::size_t count) {
-  using Lanes = float[abreast];
+std::optional<Flags> multiply_batched(const Matmul& first, const Batch& batch, std::size_t count) {
+  using Lanes = float[batch_lanes];
   const auto wide = [](Lanes& values) {
     return Operand{reinterpret_cast<char*>(values), sizeof(float), Element::float32};
   };
@@ -153,7 +153,7 @@ std::optional<Flags> multiply_abreast(const Matmul& first, const Batch& batch, s
     const bool is_dense = factor.depth_stride == size && stride == offset(each, size) &&
                           (lines == 1 || factor.line_stride == offset(first.depth, size));
     // A call for each place would cost more than moving the values does, in a short batch.
-    if (is_dense && count < abreast / 2) {
+    if (is_dense && count < batch_lanes / 2) {
       Lanes* const dense = to + each;
       convert({const_cast<char*>(factor.data), size, factor.element}, wide(*dense), each * count);
       const auto* const values = reinterpret_cast<const float*>(dense);
@@ -227,12 +227,12 @@ Flags matmul(Matmul product, Batch batch) {
   const bool are_tiny =
       batch.count >= 16 &&
       elements <= std::min(most_tiny_elements, 40 * (product.rows + product.columns));
-  const std::size_t group = are_tiny ? abreast : 1, groups = divide_up(batch.count, group);
+  const std::size_t group = are_tiny ? batch_lanes : 1, groups = divide_up(batch.count, group);
   const bool by_product = are_tiny || batch.count >= 4 * threads;
   const std::size_t tasks = by_product ? std::min(4 * threads, groups) : 1;
   const auto multiply_group = [&](std::size_t first) {
     const std::size_t count = std::min(group, batch.count - first);
-    if (const auto flags = are_tiny ? multiply_abreast(nth(first), batch, count) : std::nullopt)
+    if (const auto flags = are_tiny ? multiply_batched(nth(first), batch, count) : std::nullopt)
       return *flags;
     Flags flags = 0;
     for (std::size_t i = first; i < first + count; ++i) {

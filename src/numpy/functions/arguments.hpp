@@ -10,10 +10,10 @@ namespace narrowfloat::numpy {
 
 // A function for Python of the kind METH_FASTCALL | METH_KEYWORDS. It returns NotImplemented for a
 // call that it does not take, which includes every call that NumPy would refuse.
-using PlainFunction = PyObject*(PyObject*, PyObject* const* arguments, Py_ssize_t given,
-                                PyObject* keywords);
+using Replacement = PyObject*(PyObject*, PyObject* const* arguments, Py_ssize_t given,
+                              PyObject* keywords);
 
-inline PyMethodDef method_for(const char* name, PlainFunction* function) {
+inline PyMethodDef method_for(const char* name, Replacement* function) {
   return {name, reinterpret_cast<PyCFunction>(slot(function)), METH_FASTCALL | METH_KEYWORDS,
           nullptr};
 }

@@ -1,4 +1,4 @@
-#include "numpy/whole/ordering.hpp"
+#include "numpy/functions/ordering.hpp"
 
 #include "runtime/select/samples.hpp"
 #include "runtime/select/search.hpp"
@@ -53,15 +53,15 @@ PyObject* place_of_extreme(bool least, PyObject* const* arguments, Py_ssize_t gi
 
 }  // namespace
 
-PyObject* plain_argmax(PyObject*, PyObject* const* arguments, Py_ssize_t given, PyObject* names) {
+PyObject* try_argmax(PyObject*, PyObject* const* arguments, Py_ssize_t given, PyObject* names) {
   return place_of_extreme(false, arguments, given, names);
 }
 
-PyObject* plain_argmin(PyObject*, PyObject* const* arguments, Py_ssize_t given, PyObject* names) {
+PyObject* try_argmin(PyObject*, PyObject* const* arguments, Py_ssize_t given, PyObject* names) {
   return place_of_extreme(true, arguments, given, names);
 }
 
-PyObject* plain_sort(PyObject*, PyObject* const* arguments, Py_ssize_t given, PyObject* keywords) {
+PyObject* try_sort(PyObject*, PyObject* const* arguments, Py_ssize_t given, PyObject* keywords) {
   PyObject* values[] = {nullptr, nullptr, Py_None, Py_None, Py_None, Py_None};
   const auto& [self, along, kind, order, stable, descending] = values;
   if (given > 4 ||
@@ -88,8 +88,8 @@ PyObject* plain_sort(PyObject*, PyObject* const* arguments, Py_ssize_t given, Py
   });
 }
 
-PyObject* plain_searchsorted(PyObject*, PyObject* const* arguments, Py_ssize_t given,
-                             PyObject* keywords) {
+PyObject* try_searchsorted(PyObject*, PyObject* const* arguments, Py_ssize_t given,
+                           PyObject* keywords) {
   PyObject* values[] = {nullptr, nullptr, nullptr, Py_None};
   const auto& [self, v, side, sorter] = values;
   if (!read_arguments({"", "v", "side", "sorter"}, arguments, given, keywords, values) ||

@@ -5,13 +5,13 @@
 // return NotImplemented.
 #pragma once
 
-#include "numpy/whole/arguments.hpp"
+#include "numpy/functions/arguments.hpp"
 #include "runtime/reduce/reduce.hpp"
 
 namespace narrowfloat::numpy {
 
 // With the arguments of the ufunc's methods, after the ufunc itself.
-PlainFunction plain_reduce, plain_accumulate;
+Replacement try_reduce, try_accumulate;
 
 struct StatisticCall {
   runtime::Statistic statistic;

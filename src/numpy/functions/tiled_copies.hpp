@@ -7,8 +7,8 @@ namespace narrowfloat::numpy {
 
 // `x.copy()` and `x.flatten()` for a plain array of ours that is out of C order, into C order;
 // NotImplemented for any other call.
-PyObject* plain_copy(PyObject*, PyObject* const* arguments, Py_ssize_t count, PyObject* names);
-PyObject* plain_flatten(PyObject*, PyObject* const* arguments, Py_ssize_t count, PyObject* names);
+PyObject* try_copy(PyObject*, PyObject* const* arguments, Py_ssize_t count, PyObject* names);
+PyObject* try_flatten(PyObject*, PyObject* const* arguments, Py_ssize_t count, PyObject* names);
 
 // A new callable that gives NotImplemented, and calls `replacement` only if tiles may pay: an array
 // is not small, and one is out of C order or an order is named, as `implies_order` says it is.

@@ -1,4 +1,4 @@
-#include "numpy/whole/integers.hpp"
+#include "numpy/functions/integers.hpp"
 
 #include <functional>
 #include <optional>
@@ -6,8 +6,8 @@
 
 #include "kernels/integer/interface.hpp"
 #include "numpy/compat/internals.hpp"
+#include "numpy/functions/arguments.hpp"
 #include "numpy/types/integer/type.hpp"
-#include "numpy/whole/arguments.hpp"
 #include "runtime/processor/dispatch.hpp"
 
 namespace narrowfloat::numpy {

@@ -1,4 +1,4 @@
-#include "numpy/whole/plain_casts.hpp"
+#include "numpy/functions/casts.hpp"
 
 #include "numpy/loops/casts.hpp"
 #include "numpy/types/registry.hpp"
@@ -23,7 +23,7 @@ Owned descr_named_by(PyObject* dtype) {
 
 }  // namespace
 
-PyObject* plain_astype(PyObject*, PyObject* const* arguments, Py_ssize_t count, PyObject* names) {
+PyObject* try_astype(PyObject*, PyObject* const* arguments, Py_ssize_t count, PyObject* names) {
   if (count != 2 || names || !PyArray_CheckExact(arguments[0])) Py_RETURN_NOTIMPLEMENTED;
   auto* const source = reinterpret_cast<PyArrayObject*>(arguments[0]);
   const std::size_t n = element_count(source);

@@ -1,10 +1,10 @@
-#include "numpy/whole/line_folds.hpp"
+#include "numpy/functions/line_folds.hpp"
 
 #include <cmath>
 #include <narrowfloat/formats.hpp>
 
+#include "numpy/functions/arguments.hpp"
 #include "numpy/types/scalar.hpp"
-#include "numpy/whole/arguments.hpp"
 
 namespace narrowfloat::numpy {
 namespace {

@@ -9,7 +9,7 @@ namespace narrowfloat::numpy {
 // NotImplemented for what it does not take.
 
 // np.dot of vectors or matrices. Of narrow integers, it takes only contiguous vectors.
-PyObject* plain_dot(PyObject*, PyObject* const* arguments, Py_ssize_t count, PyObject* names);
+PyObject* try_dot(PyObject*, PyObject* const* arguments, Py_ssize_t count, PyObject* names);
 
 // Sends a call of matmul or its kin straight to the ufunc, if it is short or our kernels take it,
 // and if its result needs no further rounding.
@@ -17,9 +17,9 @@ PyObject* leave_simple_product(PyObject*, PyObject* const* arguments, Py_ssize_t
                                PyObject* names);
 
 // np.correlate(a, v, mode) of vectors, of which `a` is not the shorter.
-PyObject* plain_correlate(PyObject*, PyObject* const* arguments, Py_ssize_t count, PyObject* names);
+PyObject* try_correlate(PyObject*, PyObject* const* arguments, Py_ssize_t count, PyObject* names);
 
 // Each row of one matrix times the same row of another, if memory runs down their columns.
-PyObject* plain_row_dots(PyObject*, PyObject* const* arguments, Py_ssize_t count, PyObject* names);
+PyObject* try_row_dots(PyObject*, PyObject* const* arguments, Py_ssize_t count, PyObject* names);
 
 }  // namespace narrowfloat::numpy

@@ -1,4 +1,4 @@
-#include "numpy/whole/choices.hpp"
+#include "numpy/functions/choices.hpp"
 
 #include <cmath>
 
@@ -52,8 +52,8 @@ PyObject* make_rounding_filter(PyObject* replacement) {
   return checked(PyCFunction_New(&method, replacement));
 }
 
-PyObject* plain_nan_to_num(PyObject*, PyObject* const* arguments, Py_ssize_t given,
-                           PyObject* keywords) {
+PyObject* try_nan_to_num(PyObject*, PyObject* const* arguments, Py_ssize_t given,
+                         PyObject* keywords) {
   PyObject* values[] = {nullptr, Py_True, nullptr, Py_None, Py_None};
   const auto& [x, copy, nan, posinf, neginf] = values;
   if (!read_arguments({"x", "copy", "nan", "posinf", "neginf"}, arguments, given, keywords, values))
@@ -82,7 +82,7 @@ PyObject* plain_nan_to_num(PyObject*, PyObject* const* arguments, Py_ssize_t giv
   });
 }
 
-PyObject* plain_where(PyObject*, PyObject* const* arguments, Py_ssize_t given, PyObject* keywords) {
+PyObject* try_where(PyObject*, PyObject* const* arguments, Py_ssize_t given, PyObject* keywords) {
   if (given != 3 || keywords) Py_RETURN_NOTIMPLEMENTED;
   PyArrayObject *const mask = as_plain_array(arguments[0]), *const a = as_plain_array(arguments[1]),
                        *const b = as_plain_array(arguments[2]);
@@ -102,7 +102,7 @@ PyObject* plain_where(PyObject*, PyObject* const* arguments, Py_ssize_t given, P
   });
 }
 
-PyObject* plain_fill(PyObject*, PyObject* const* arguments, Py_ssize_t given, PyObject* keywords) {
+PyObject* try_fill(PyObject*, PyObject* const* arguments, Py_ssize_t given, PyObject* keywords) {
   PyObject* values[] = {nullptr, Py_None, nullptr, Py_True};
   const auto& [target, number, casting, where] = values;
   if (!read_arguments({"", "", "casting", "where"}, arguments, given, keywords, values))

@@ -1,6 +1,6 @@
-#include "numpy/whole/tiled_copies.hpp"
+#include "numpy/functions/tiled_copies.hpp"
 
-#include "numpy/whole/arguments.hpp"
+#include "numpy/functions/arguments.hpp"
 #include "runtime/memory/transpose.hpp"
 
 namespace narrowfloat::numpy {
@@ -83,13 +83,13 @@ PyObject* copy_out_of_order(bool flattens, PyObject* const* arguments, Py_ssize_
 
 }  // namespace
 
-PyObject* plain_copy(PyObject*, PyObject* const* arguments, Py_ssize_t count, PyObject* names) {
+PyObject* try_copy(PyObject*, PyObject* const* arguments, Py_ssize_t count, PyObject* names) {
   // np.ascontiguousarray comes here too, and its second argument is no order.
   if (count != 1 || names) Py_RETURN_NOTIMPLEMENTED;
   return copy_out_of_order(false, arguments, count, names);
 }
 
-PyObject* plain_flatten(PyObject*, PyObject* const* arguments, Py_ssize_t count, PyObject* names) {
+PyObject* try_flatten(PyObject*, PyObject* const* arguments, Py_ssize_t count, PyObject* names) {
   return copy_out_of_order(true, arguments, count, names);
 }
 

@@ -1,13 +1,13 @@
-#include "numpy/whole/plain_products.hpp"
+#include "numpy/functions/products.hpp"
 
 #include <algorithm>
 
 #include "kernels/integer/interface.hpp"
 #include "numpy/arrays.hpp"
 #include "numpy/compat/redirect.hpp"
+#include "numpy/functions/arguments.hpp"
 #include "numpy/types/float/type.hpp"
 #include "numpy/types/integer/type.hpp"
-#include "numpy/whole/arguments.hpp"
 #include "runtime/matmul/lanewise.hpp"
 #include "runtime/matmul/matmul.hpp"
 #include "runtime/processor/dispatch.hpp"
@@ -159,7 +159,7 @@ Owned row_dots(const Factors& given) {
 
 }  // namespace
 
-PyObject* plain_dot(PyObject*, PyObject* const* arguments, Py_ssize_t count, PyObject* names) {
+PyObject* try_dot(PyObject*, PyObject* const* arguments, Py_ssize_t count, PyObject* names) {
   if (count != 2 || names || !std::all_of(arguments, arguments + 2, is_plain))
     Py_RETURN_NOTIMPLEMENTED;
   return guarded([&] {
@@ -196,13 +196,12 @@ PyObject* leave_simple_product(PyObject*, PyObject* const* arguments, Py_ssize_t
   return is_simple ? leave_to_numpy() : Py_NewRef(Py_NotImplemented);
 }
 
-PyObject* plain_correlate(PyObject*, PyObject* const* arguments, Py_ssize_t count,
-                          PyObject* names) {
+PyObject* try_correlate(PyObject*, PyObject* const* arguments, Py_ssize_t count, PyObject* names) {
   return with_factors(count == 3 && !names, arguments,
                       [&](const Factors& given) { return correlate(given, arguments[2]); });
 }
 
-PyObject* plain_row_dots(PyObject*, PyObject* const* arguments, Py_ssize_t count, PyObject* names) {
+PyObject* try_row_dots(PyObject*, PyObject* const* arguments, Py_ssize_t count, PyObject* names) {
   return with_factors(count == 2 && !names, arguments, row_dots);
 }
 

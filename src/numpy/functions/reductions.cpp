@@ -1,14 +1,14 @@
-#include "numpy/whole/reductions.hpp"
+#include "numpy/functions/reductions.hpp"
 
 #include <narrowfloat/formats.hpp>
 
 #include "numpy/compat/internals.hpp"
 #include "numpy/compat/redirect.hpp"
+#include "numpy/functions/line_folds.hpp"
 #include "numpy/loops/reductions.hpp"
 #include "numpy/loops/ufuncs.hpp"
 #include "numpy/types/python_value.hpp"
 #include "numpy/types/scalar.hpp"
-#include "numpy/whole/line_folds.hpp"
 
 namespace narrowfloat::numpy {
 namespace {
@@ -178,8 +178,7 @@ PyObject* fold(const StatisticCall& call) {
 
 }  // namespace
 
-PyObject* plain_reduce(PyObject*, PyObject* const* arguments, Py_ssize_t given,
-                       PyObject* keywords) {
+PyObject* try_reduce(PyObject*, PyObject* const* arguments, Py_ssize_t given, PyObject* keywords) {
   return guarded([&] {
     PyObject* values[] = {nullptr, nullptr,  nullptr,    Py_None,
                           Py_None, Py_False, no_value(), Py_True};
@@ -201,8 +200,8 @@ PyObject* plain_reduce(PyObject*, PyObject* const* arguments, Py_ssize_t given,
   });
 }
 
-PyObject* plain_accumulate(PyObject*, PyObject* const* arguments, Py_ssize_t given,
-                           PyObject* keywords) {
+PyObject* try_accumulate(PyObject*, PyObject* const* arguments, Py_ssize_t given,
+                         PyObject* keywords) {
   return guarded([&] {
     PyObject* values[] = {nullptr, nullptr, nullptr, Py_None, Py_None};
     const auto& [ufunc, array, axis, dtype, out] = values;

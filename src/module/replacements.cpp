@@ -1,0 +1,50 @@
+// Replacements for NumPy's functions that answer in C: a call of Python would cost more than their
+// work, and so would pybind11.
+#include "module/bindings.hpp"
+#include "numpy/functions/casts.hpp"
+#include "numpy/functions/choices.hpp"
+#include "numpy/functions/integers.hpp"
+#include "numpy/functions/ordering.hpp"
+#include "numpy/functions/products.hpp"
+#include "numpy/functions/reductions.hpp"
+#include "numpy/functions/tiled_copies.hpp"
+
+namespace narrowfloat {
+
+void bind_replacements(py::module_& module) {
+#define ENTRY(name) numpy::method_for(#name, numpy::name)
+  static PyMethodDef functions[] = {ENTRY(accumulate_integers),
+                                    ENTRY(copy_integers),
+                                    ENTRY(leave_simple_product),
+                                    ENTRY(try_accumulate),
+                                    ENTRY(try_argmax),
+                                    ENTRY(try_argmin),
+                                    ENTRY(try_astype),
+                                    ENTRY(try_copy),
+                                    ENTRY(try_correlate),
+                                    ENTRY(try_dot),
+                                    ENTRY(try_fill),
+                                    ENTRY(try_flatten),
+                                    ENTRY(try_nan_to_num),
+                                    ENTRY(try_reduce),
+                                    ENTRY(try_row_dots),
+                                    ENTRY(try_searchsorted),
+                                    ENTRY(try_sort),
+                                    ENTRY(try_where),
+                                    ENTRY(reduce_integers),
+                                    {}};
+#undef ENTRY
+  if (PyModule_AddFunctions(module.ptr(), functions) < 0) throw py::error_already_set();
+  module.def("make_tile_filter", [](py::handle replacement, bool implies_order) {
+    return py::reinterpret_steal<py::object>(
+        numpy::make_tile_filter(replacement.ptr(), implies_order));
+  });
+  module.def("make_rounding_filter", [](py::handle replacement) {
+    return py::reinterpret_steal<py::object>(numpy::make_rounding_filter(replacement.ptr()));
+  });
+  module.def("copy_by_tiles", [](py::handle source, py::handle target) {
+    return numpy::copy_by_tiles(source.ptr(), target.ptr());
+  });
+}
+
+}  // namespace narrowfloat
