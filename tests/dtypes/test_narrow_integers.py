@@ -13,7 +13,7 @@ import numpy as np
 from narrowfloat._cli import check_integers, main
 from narrowfloat._exchange.dlpack import _head_of
 
-STORED = Path(__file__).parent / "stored"
+STORED = Path(__file__).parents[1] / "stored"
 
 
 @pytest.fixture(params=RANGES)

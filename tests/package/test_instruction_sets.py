@@ -45,7 +45,7 @@ def test_the_kernels_pass_on(isa):
             "-x",
             "-p",
             "no:cacheprovider",
-            Path(__file__).parent / "kernels",
+            Path(__file__).parents[1] / "kernels",
         ],
         env=os.environ | {"NARROWFLOAT_ISA": isa},
         capture_output=True,

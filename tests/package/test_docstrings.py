@@ -10,7 +10,7 @@ from numpydoc.docscrape import NumpyDocString
 import narrowfloat as nf
 import numpy as np
 
-DOCS = Path(__file__).parents[1] / "docs"
+DOCS = Path(__file__).parents[2] / "docs"
 FINDER = runpy.run_path(str(DOCS / "public_names.py"))
 MODULES = {m.__name__.replace("narrowfloat", "nf"): m for m in FINDER["public_modules"]()}
 NAMES = {

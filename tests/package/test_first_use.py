@@ -17,7 +17,7 @@ def without_gil(python):
     """As `python`, and checks at the end that no import has switched the GIL on."""
 
     def run(code):
-        start = f"import sys; sys.path.append({str(Path(__file__).parent)!r})\n"
+        start = f"import sys; sys.path.append({str(Path(__file__).parents[1])!r})\n"
         end = "\nassert not sys._is_gil_enabled()" * IS_FREE_THREADED
         return python(start + textwrap.dedent(code) + end)
 

@@ -13,7 +13,7 @@ from oracle import BUILTIN, assert_same
 import narrowfloat as nf
 import numpy as np
 
-SOURCES = Path(__file__).parent / "cpp"
+SOURCES = Path(__file__).parents[1] / "cpp"
 
 
 def run(*command):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-CHECK = Path(__file__).parents[1] / "cmake" / "compilers.cmake"
+CHECK = Path(__file__).parents[2] / "cmake" / "compilers.cmake"
 MINGW, MICROSOFT = {"WIN32": 1, "MINGW": 1}, {"WIN32": 1}
 
 

@@ -8,7 +8,7 @@ from oracle import BUILTIN, assert_same
 import narrowfloat as nf
 import numpy as np
 
-STORED = Path(__file__).parent / "stored"
+STORED = Path(__file__).parents[1] / "stored"
 
 
 @pytest.fixture(params="<>")

@@ -309,7 +309,7 @@ def test_storage(dtype, order):
 
 
 def test_stored_files(dtype):
-    stored = Path(__file__).parent / "stored"
+    stored = Path(__file__).parents[1] / "stored"
     with np.load(stored / "complex.npz") as archive:
         saved = archive[dtype.__name__]
     pickled = pickle.loads((stored / "complex.pickle").read_bytes())[dtype.__name__]
