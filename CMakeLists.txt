@@ -4,6 +4,7 @@ project(narrowfloat VERSION ${SKBUILD_PROJECT_VERSION} LANGUAGES CXX)
 include(cmake/compilers.cmake)
 
 option(NARROWFLOAT_WERROR "Treat compiler warnings as errors" OFF)
+set(NARROWFLOAT_ONLY "" CACHE STRING "Build only these instruction sets, for work on this machine")
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)

@@ -7,6 +7,9 @@
 # cannot disagree.
 function(add_instruction_set name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "PRIMITIVES;VECTOR_BYTES" "FEATURES;OPTIONS")
+  if(NARROWFLOAT_ONLY AND NOT name IN_LIST NARROWFLOAT_ONLY)
+    return()
+  endif()
   if(targets_aarch64 AND arg_FEATURES)
     # Arm's features extend a version of the architecture. No processor before 8.2 has bf16.
     list(JOIN arg_FEATURES + extensions)
