@@ -134,3 +134,5 @@ NARROWFLOAT_INLINE Lane<V> or_lanes(V vector) {
 }  // namespace narrowfloat::NARROWFLOAT_TARGET
 
 #include NARROWFLOAT_PRIMITIVES
+// The features build on the primitives.
+#include "simd/features.hpp"
