@@ -23,8 +23,8 @@ void replace_in(const Codec& codec, Substitutes codes, char* const* operands, st
     }
     store(out, result);
   };
-  // One test finds them all. Where the NaN is -0, flipping all but the sign makes it the top code;
-  // if such a format has infinities too, only zeros pass.
+  // One comparison finds every NaN and infinity. If -0's code is the NaN, flipping the magnitude
+  // makes it the largest code. If such a format also has infinities, all but zero take `replace`.
   const bool by_sign = codec.format.nan == Nan::negative_zero;
   const V mask = by_sign ? bits : splat<V>(codec.magnitude_mask);
   const V flip = splat<V>(by_sign && !has_infinity ? codec.magnitude_mask : 0);

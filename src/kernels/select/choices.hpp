@@ -1,4 +1,4 @@
-// Choosing each element of a result, without decoding it.
+// The kernels of np.where and np.nan_to_num, which pick codes without decoding them.
 #pragma once
 
 #include "kernels/kernels.hpp"

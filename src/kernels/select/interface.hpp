@@ -1,4 +1,4 @@
-// Finding elements by their rank.
+// Kernels that sort and select by rank, for sorts, quantiles and argmax.
 #pragma once
 
 #include <limits>
@@ -7,13 +7,13 @@
 
 namespace narrowfloat {
 
-// Rises with a code's value, from `first_key`. NaNs have `last_key`. It is signed because every
-// processor compares vectors of signed 16-bit integers.
+// A sort key: an integer that rises with a code's value, from `first_key`. NaNs have `last_key`. It
+// is signed because every processor can compare vectors of signed 16-bit integers.
 using Key = std::int16_t;
 inline constexpr Key first_key = std::numeric_limits<Key>::min();
 inline constexpr Key last_key = std::numeric_limits<Key>::max();
 
-// Kernels on columns take rows of this many keys. The others are fastest on a multiple of it.
+// The column kernels take a batch of this many columns. The rest are fastest on a multiple of it.
 inline constexpr std::size_t keys_abreast = 32;
 
 struct SelectKernels {
@@ -22,8 +22,8 @@ struct SelectKernels {
   std::size_t (*count_below)(const Key* keys, std::size_t n, Key limit);
   Key (*least_above)(const Key* keys, std::size_t n, Key limit);
   void (*sort_columns)(Key* keys, std::size_t rows);
-  // The same for 16-bit codes. Returns false, with the codes spoilt, if one is a NaN or -0: those
-  // tie with other codes, so their order is left to a sort that can keep it.
+  // Sorts columns of 16-bit codes. Returns false, with the codes spoilt, if any is a NaN or -0.
+  // Such codes tie with different codes, and only a stable sort keeps their order.
   bool (*sort_columns_of_codes)(const Codec&, Key* codes, std::size_t rows);
   // The first row that holds the greatest key of each column.
   void (*find_greatest)(const Key* keys, std::size_t rows, std::int16_t* places);

@@ -1,4 +1,4 @@
-// Plain loops with no branch on the data, which the compiler vectorises.
+// The sorting and selection kernels are plain branch-free loops, which the compiler vectorises.
 #include <algorithm>
 #include <bit>
 
@@ -18,7 +18,7 @@ void make_keys(const Codec& codec, bool descending, Key* keys, std::size_t n) {
 }
 
 std::size_t count_below(const Key* keys, std::size_t n, Key limit) {
-  constexpr std::size_t block = 1 << 15;  // its count fits lanes as narrow as the keys
+  constexpr std::size_t block = 1 << 15;  // so that a block's count fits in 16-bit lanes
   std::size_t total = 0;
   for (std::size_t begin = 0; begin < n; begin += block) {
     const std::size_t end = std::min(n, begin + block);
@@ -40,7 +40,7 @@ Key least_above(const Key* keys, std::size_t n, Key limit) {
   return static_cast<Key>(limit + 1 + nearest);
 }
 
-// Batcher's merge exchange.
+// Batcher's merge exchange, a sorting network, run on all the columns at once.
 void sort_columns(Key* keys, std::size_t rows) {
   const auto exchange = [](Key* __restrict low, Key* __restrict high) {
 #pragma GCC unroll 1  // unrolled first, the loop would not be vectorised
@@ -52,7 +52,7 @@ void sort_columns(Key* keys, std::size_t rows) {
   const std::size_t top = std::bit_ceil(rows) / 2;
   for (std::size_t bit = top; bit > 0; bit /= 2) {
     for (std::size_t q = top, wanted = 0, distance = bit; distance > 0; q /= 2) {
-      // These are the rows whose number has `wanted` in the place of `bit`.
+      // Visits each row `i` for which `(i & bit) == wanted`.
       for (std::size_t i = wanted; i + distance < rows; i = (((i | bit) + 1) & ~bit) | wanted)
         exchange(keys + i * keys_abreast, keys + (i + distance) * keys_abreast);
       distance = q - bit, wanted = bit;

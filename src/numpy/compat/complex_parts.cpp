@@ -9,7 +9,7 @@ namespace {
 
 constexpr int part_size = sizeof(std::uint16_t);
 
-// In the byte order of the whole, as a new reference.
+// Returns a new reference to the parts' descriptor, in the byte order of `whole`.
 PyArray_Descr* part_descr(const PyArray_Descr* whole) {
   PyArray_Descr* const part = complex_type_of(whole).part.descr();
   return PyDataType_ISNOTSWAPPED(whole) ? new_reference(part)

@@ -1,13 +1,13 @@
-// `.real` and `.imag` of arrays. NumPy 2.5 and later ask the dtype, and learn from that too that it
-// needs conjugating. NumPy 2.4 would give the array itself and zeros, so its attributes are
-// replaced.
+// `.real` and `.imag` of complex arrays. From 2.5 on, NumPy asks the dtype, which also tells it to
+// conjugate the type. NumPy 2.4 would give the array itself and zeros, so we replace the
+// attributes.
 #pragma once
 
 #include "numpy/types/complex/type.hpp"
 
 namespace narrowfloat::numpy {
 
-// Makes them views of the parts, for this type.
+// Makes `.real` and `.imag` return views of the parts, for arrays of this type.
 void register_parts(const ComplexType& type);
 
 }  // namespace narrowfloat::numpy

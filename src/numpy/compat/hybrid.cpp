@@ -9,10 +9,10 @@ namespace {
 constexpr int legacy_prototype_slot = (1 << 11) - 1;  // NumPy 2.5 and later
 constexpr npy_uint64 legacy_flag = 1;
 
-// NumPy 2.4 can make each half but not the whole, so we move the legacy half's type number and
-// descriptor over to the new-style DType.
+// NumPy 2.4 can register a legacy dtype or a new-style DType, but not a hybrid. So we register one
+// of each, and move the legacy dtype's type number and descriptor to the new-style DType.
 void graft(DType* dtype, PyArrayDTypeMeta_Spec& spec, PyArray_DescrProto prototype) {
-  // NumPy maps a scalar type to one DType only; `object` is one that it declines to map.
+  // NumPy maps a scalar type to only one DType, so the legacy dtype gets `object`, which it skips.
   prototype.typeobj = &PyBaseObject_Type;
   const int type_number = checked(PyArray_RegisterDataType(&prototype));
   checked(PyArrayInitDTypeMeta_FromSpec(dtype, &spec));

@@ -12,7 +12,7 @@ namespace narrowfloat::numpy {
 
 inline constexpr Py_ssize_t hybrid_descr_size = sizeof(_PyArray_LegacyDescr);
 
-// A DType class, not yet ready. It is never freed, nor may its name be.
+// Allocates a DType class, before PyType_Ready. It is never freed, so `name` must live for ever.
 DType* allocate_dtype(const char* name, PyTypeObject* base, Py_ssize_t instance_size);
 
 inline PyArray_Descr* default_descr(DType* dtype) { return new_reference(dtype->singleton); }

@@ -22,8 +22,9 @@ void with_others_paused(runtime::FunctionRef<void()> work) {
 
 }  // namespace
 
-// Each registration reallocates the array that `np.dtype(scalar_type)` searches, and goes on to
-// take locks. One of the wrong class is refused in between, and leaves the array at its new size.
+// Registering a dtype reallocates the array that `np.dtype(scalar_type)` searches, and then takes
+// locks, so it cannot run during a pause. But NumPy rejects a prototype of the wrong class between
+// those two steps. So we register such a prototype during a pause, just to grow the array.
 void reserve_type_number(PyArray_DescrProto prototype) {
   Py_SET_TYPE(&prototype, &PyBaseObject_Type);
   prototype.typeobj = &PyBaseObject_Type;
@@ -32,8 +33,7 @@ void reserve_type_number(PyArray_DescrProto prototype) {
   });
 }
 
-// NumPy 2.4 reads a ufunc's list of loops without a lock. Later ones have a dictionary, and lock
-// it.
+// NumPy 2.4 reads a ufunc's list of loops without a lock. Later releases lock a dictionary.
 void add_loops_safely(runtime::FunctionRef<void()> add) {
   const Owned ufunc(numpy_ufunc("add"));
   const bool is_list = PyList_Check(reinterpret_cast<PyUFuncObject*>(ufunc.get())->_loops);

@@ -8,7 +8,7 @@
 
 namespace narrowfloat::numpy {
 
-// Comes before the registration of a dtype with this prototype.
+// Call this before registering a dtype with this prototype.
 void reserve_type_number(PyArray_DescrProto prototype);
 
 // Calls `add`, which may add loops to ufuncs but must run no Python code.

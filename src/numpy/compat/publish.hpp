@@ -8,14 +8,14 @@ namespace narrowfloat::numpy {
 
 inline std::atomic<unsigned> publications;
 
-// Comes after the writes that `value` depends on.
+// Stores `value` in `field`. Call it after all the writes that `value` depends on.
 template <class Pointer>
 void publish(Pointer& field, Pointer value) {
   ++publications;
   __atomic_store_n(&field, value, __ATOMIC_RELEASE);
 }
 
-// NumPy and Python read such a field as plain memory, so what it leads to starts with this.
+// A published function calls this first, since NumPy and Python load the field with no ordering.
 inline void see_published() { static_cast<void>(publications.load(std::memory_order_acquire)); }
 
 }  // namespace narrowfloat::numpy

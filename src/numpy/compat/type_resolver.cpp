@@ -14,7 +14,8 @@ struct Resolver {
 
 IdentityMap<const Resolver*, 256> resolvers;
 
-// `asked` is null, or has a dtype or None for each operand. Null unless it names only a result.
+// `asked` is null, or has a dtype or None for each operand. Returns our type if `asked` names it
+// for the result and names nothing for the inputs, and otherwise null.
 const NarrowType* our_result_type(PyObject* asked, const Resolver& resolver) {
   const auto inputs = std::ssize(resolver.inputs);
   if (!asked || !PyTuple_Check(asked) || PyTuple_GET_SIZE(asked) <= inputs ||

@@ -2,7 +2,7 @@
 // `np.sqrt(float32_array, dtype=bf16)`.
 //
 // A promoter cannot do that: NumPy would also match it to every call that names no dtype. So we
-// stand in front of the ufunc's type resolver, which NumPy asks only when it has found no loop.
+// wrap the ufunc's type resolver, which NumPy asks only when it has found no loop.
 #pragma once
 
 #include <Python.h>
@@ -11,7 +11,7 @@
 
 namespace narrowfloat::numpy {
 
-// During import. The operands are spelled as in `dtype_for_letter`, and must live for ever.
+// Call only during import. The strings use `dtype_for_letter`'s letters, and must live for ever.
 void accept_our_dtypes(PyObject* ufunc, std::string_view inputs, std::string_view outputs);
 
 }  // namespace narrowfloat::numpy

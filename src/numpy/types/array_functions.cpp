@@ -6,7 +6,7 @@
 namespace narrowfloat::numpy {
 namespace {
 
-// No component has more than two bytes.
+// Swaps the bytes of each 16-bit half: no real value, or part of a complex one, is wider.
 std::uint32_t swap_components(std::uint32_t code) {
   return (code & 0x00ff00ff) << 8 | (code >> 8 & 0x00ff00ff);
 }

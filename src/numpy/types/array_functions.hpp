@@ -1,4 +1,4 @@
-// The per-element hooks that NumPy's older machinery calls, as far as all families share them.
+// The per-element hooks of NumPy's legacy API (PyArray_ArrFuncs) that all our types share.
 #pragma once
 
 #include "numpy/types/registry.hpp"
@@ -10,7 +10,7 @@ inline PyArray_Descr* descr_of(void* array) {
   return PyArray_DESCR(static_cast<PyArrayObject*>(array));
 }
 
-// An element as one of Python's own numbers, and from anything that the type takes.
+// Read an element as a Python number, and write one from any object that the type accepts.
 PyObject* get_item(PyArray_Descr* descr, char* data);
 int set_item(PyArray_Descr* descr, PyObject* value, char* data);
 

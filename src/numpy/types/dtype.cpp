@@ -20,15 +20,15 @@ PyObject* dtype_new(PyTypeObject* dtype, PyObject* arguments, PyObject* keywords
   return object(default_descr(reinterpret_cast<DType*>(dtype)));
 }
 
-// np.save writes this, and np.load finds it in np.sctypeDict.
+// `dtype.str`: the name that np.save writes, and that np.load looks up in np.sctypeDict.
 PyObject* get_stored_name(PyObject* self, void*) {
   const bool swapped = !PyDataType_ISNOTSWAPPED(as_descr(self));
   return PyUnicode_FromFormat("%s%s", narrow_type_of(as_descr(self)).stored_name.c_str(),
                               swapped ? big_endian_suffix : "");
 }
 
-// Python sees every float as one. The descriptor itself keeps 'V' for bfloat16 and its like, so
-// that code which reads raw memory does not take them for np.float16.
+// In Python, `dtype.kind` is 'f' for all our floats. The C descriptor keeps 'V' for bfloat16 and
+// its like, so that code which reads raw memory does not take them for np.float16.
 PyObject* get_kind(PyObject* self, void*) {
   const bool is_float = narrow_type_of(as_descr(self)).element.family == Family::floating;
   return PyUnicode_FromOrdinal(is_float ? 'f' : as_descr(self)->kind);
@@ -44,7 +44,7 @@ PyObject* dtype_repr(PyObject* self) {
                               self);
 }
 
-// NumPy's own pickle sets the byte order on the descriptor that the whole process shares.
+// Replaces NumPy's pickling, which would set the byte order on the process's shared descriptor.
 PyObject* dtype_reduce(PyObject* self, PyObject*) {
   return guarded([&] {
     PyArray_Descr* descr = as_descr(self);
@@ -81,7 +81,7 @@ PyArray_DescrProto prototype_of(const NarrowType& type, const PyArray_ArrFuncs& 
   return prototype;
 }
 
-// Calling the class for swapped bytes makes the format's scalar, since scalars have no byte order.
+// `__new__` of the big-endian class makes an ordinary scalar, since scalars have no byte order.
 PyMethodDef make_native_scalar{"__new__",
                                [](PyObject* scalar_type, PyObject* arguments) {
                                  const Owned rest(PyTuple_GetSlice(arguments, 1, PY_SSIZE_T_MAX));
@@ -108,8 +108,8 @@ void create_dtype(NarrowType& type, std::vector<Method> casts, const PyArray_Arr
   python_type->tp_getset = attributes;
   python_type->tp_methods = methods;
   checked(PyType_Ready(python_type));
-  // Set after the class is ready, it adds no __repr__, on seeing which NumPy would print arrays
-  // with `dtype=dtype(bfloat16)`.
+  // Setting tp_repr after PyType_Ready adds no `__repr__` to the class. If NumPy saw one, it would
+  // print arrays with `dtype=dtype(bfloat16)`.
   python_type->tp_repr = dtype_repr;
 
   std::vector<PyArrayMethod_Spec*> cast_specs;
@@ -127,7 +127,7 @@ void create_dtype(NarrowType& type, std::vector<Method> casts, const PyArray_Arr
                    {NPY_DT_get_constant, slot(get_constant)}},
                   prototype_of(type, functions));
   remember(type);
-  // As in ml_dtypes, the class knows its dtype too.
+  // As in ml_dtypes, the scalar type has a `dtype` attribute.
   checked(PyObject_SetAttrString(object(type.scalar_type), "dtype", object(type.descr())));
 }
 
@@ -135,7 +135,7 @@ void publish_stored_names(const NarrowType& type) {
   const Owned names = import_from("numpy", "sctypeDict");
   checked(PyDict_SetItemString(names.get(), type.stored_name.c_str(), object(type.scalar_type)));
   if (type.element.size() == 1) return;
-  // Users of that dictionary expect classes; np.dtype reads a class's `dtype` attribute.
+  // Users of np.sctypeDict expect classes, and np.dtype reads a class's `dtype` attribute.
   const std::string name = type.stored_name + big_endian_suffix;
   const Owned swapped =
       own(PyObject_CallFunction(object(&PyType_Type), "s(){sNsN}", name.c_str(), "dtype",

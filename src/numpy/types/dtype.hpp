@@ -1,4 +1,4 @@
-// The DType classes.
+// Creates the DType class of each of our types, with its name, printing and pickling.
 #pragma once
 
 #include "numpy/method.hpp"
@@ -6,7 +6,7 @@
 
 namespace narrowfloat::numpy {
 
-// Makes and registers the DType of a type whose scalar type exists.
+// Makes and registers the DType. The scalar type must exist already.
 void create_dtype(NarrowType& type, std::vector<Method> casts, const PyArray_ArrFuncs& functions);
 
 // Lets np.load find the type. Any thread may then use it, so this comes last.

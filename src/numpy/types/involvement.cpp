@@ -35,7 +35,7 @@ bool is_plainly_foreign(PyObject* value) {
   return value == Py_None || type == &PyLong_Type || type == &PyBool_Type || type == &PyFloat_Type;
 }
 
-// Another library's array, such as a Series. Asking must not change how the call fails or ends.
+// Whether another library's array, such as a Series, holds our dtype. Errors in asking are dropped.
 bool wraps_ours(PyObject* value) {
   PyTypeObject* const type = Py_TYPE(value);
   if (!_PyType_Lookup(type, array_name)) return false;
@@ -60,7 +60,7 @@ Found search_items(PyObject* sequence, int depth) {
   bool has_python_number = false;
   for (Py_ssize_t i = 0; const Owned item = item_at(sequence, i); ++i) {
     if (is_plainly_foreign(item.get())) {
-      // Beside a Python number, ours become float64 or int64, so a long list need not be read.
+      // A list with a Python number never becomes an array of our dtype, so the rest is not read.
       has_python_number |= !PyBool_Check(item.get());
       if (has_python_number && i >= few) break;
     } else if (const Found found = search(item.get(), depth + 1); found != Found::nothing) {

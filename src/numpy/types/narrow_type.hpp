@@ -1,5 +1,5 @@
-// One of our types, as NumPy sees it. Each family of types (floats, ...) is a subclass, which
-// supplies all that differs between families; the rest of this folder is common to them.
+// One of our types, as NumPy sees it. Each family (float, integer, complex) is a subclass in its
+// own folder, with the values, limits and promotion. The rest of this folder serves all families.
 #pragma once
 
 #include <cstring>
@@ -35,13 +35,13 @@ class NarrowType {
   }
   void store(void* to, std::uint32_t code) const { copy_code(to, &code); }
 
-  // Values. `from_python` rounds or throws, and `to_python` gives one of Python's own numbers.
+  // `from_python` rounds or throws, and `to_python` gives a Python float, int or complex.
   virtual Encoded<std::uint32_t> from_python(PyObject* value) const = 0;
   virtual Owned to_python(std::uint32_t code) const = 0;
   virtual Owned to_text(std::uint32_t code) const = 0;
   virtual bool is_nonzero(std::uint32_t code) const = 0;
 
-  // Scalars: what the family adds to the class that every type has. The lists have no terminator.
+  // What the family adds to the common parts of a scalar class. The lists have no terminator.
   struct ScalarClass {
     PyTypeObject* base;  // np.floating or the like
     std::string doc;
@@ -56,14 +56,14 @@ class NarrowType {
   // Sets the descriptor's `kind` and `char`, and adds the hooks that only this family has.
   virtual void describe(PyArray_DescrProto& prototype) const = 0;
 
-  // Limits: writes the NPY_CONSTANT_ of this number, or returns false if there is no such value.
+  // Writes the constant that `id`, an NPY_CONSTANT_ value, names. Returns false if there is none.
   virtual bool get_constant(int id, void* out) const = 0;
 
-  // Promotion. The answer is borrowed, and null if `other` is no number.
+  // The DType that this type promotes to with `other`, borrowed. Null if `other` is not numeric.
   virtual DType* common_dtype(DType* other) const = 0;
 
  private:
-  // Each size has a copy of its own, which compiles to one instruction.
+  // A memcpy of constant size compiles to one instruction.
   void copy_code(void* to, const void* from) const {
     switch (element.size()) {
       case 1: std::memcpy(to, from, 1); break;

@@ -40,7 +40,7 @@ npy_bool is_nonzero(void* data, void*) {
   return value != 0;
 }
 
-// These have no other byte order, so there is nothing to swap.
+// The private dtypes are always in native byte order, so there is nothing to swap.
 void copy_swap_n(void* to, npy_intp to_stride, void* from, npy_intp from_stride, npy_intp n, int,
                  void*) {
   char* const data[] = {static_cast<char*>(from), static_cast<char*>(to)};
@@ -50,7 +50,7 @@ void copy_swap_n(void* to, npy_intp to_stride, void* from, npy_intp from_stride,
 
 void copy_swap(void* to, void* from, int, void*) { copy_swap_n(to, 0, from, 0, 1, 0, nullptr); }
 
-// NumPy calls a DType's slots without asking whether it has them, so even the abstract one has all.
+// NumPy calls a DType's slots without checking for null, so even the abstract DType fills them all.
 DType* register_dtype(const char* name, int flags, PyArray_Descr* (*give_descr)(DType*)) {
   DType* dtype = allocate_dtype(name, &PyArrayDescr_Type, sizeof(PyArray_Descr));
   auto* type = reinterpret_cast<PyTypeObject*>(dtype);
@@ -59,7 +59,7 @@ DType* register_dtype(const char* name, int flags, PyArray_Descr* (*give_descr)(
     return object(PyArray_GetDefaultDescr(reinterpret_cast<DType*>(self)));
   };
   checked(PyType_Ready(type));
-  // Set after the class is ready, they add no __repr__ for our own DTypes to inherit.
+  // Setting these slots after PyType_Ready adds no `__repr__` for our DTypes to inherit.
   type->tp_repr =
       type->tp_str = [](PyObject* self) { return PyUnicode_FromString(Py_TYPE(self)->tp_name); };
 
@@ -82,7 +82,7 @@ DType* register_dtype(const char* name, int flags, PyArray_Descr* (*give_descr)(
   return dtype;
 }
 
-// `ufunc.resolve_dtypes` can hand its descriptor to a user, so arrays of it must be safe.
+// `ufunc.resolve_dtypes` can hand this DType's descriptor to a user, so arrays of it must be safe.
 DType* create_carrier(const char* name) {
   DType* dtype = register_dtype(name, 0, default_descr);
   auto* descr = reinterpret_cast<PyArray_Descr*>(

@@ -37,14 +37,13 @@ ValueSet values_of(Element element, bool as_target) {
           format.has_nan()};
 }
 
-// Whether another library defined it.
+// Whether the DType is a numeric or legacy one that NumPy itself did not define.
 bool is_foreign(const DType* dtype) {
   return dtype->type_num < 0 ? (dtype->flags & NPY_DT_NUMERIC) != 0
                              : dtype->type_num >= NPY_USERDEF && dtype->type_num < NPY_VSTRING;
 }
 
-// float32 holds every value of ours, so it can stand in for them before a DType that we do not
-// know.
+// float32 holds all our real values, so it stands in for our type against an unknown DType.
 DType* common_with_float32(DType* other) {
   DType* common = PyArray_CommonDType(&PyArray_FloatDType, other);
   if (common == nullptr) PyErr_Clear();
@@ -74,7 +73,7 @@ DType* common_with_unknown(DType* other) {
 }
 
 DType* common_numeric_dtype(std::span<DType* const> dtypes) {
-  // Ours go first: asked about them, the DType of a Python float would widen.
+  // Start from one of our DTypes: if a Python float's DType were asked first, it would widen.
   const auto first =
       std::ranges::find_if(dtypes, [](DType* dtype) { return narrow_type_of(dtype); });
   if (first == dtypes.end()) return nullptr;
@@ -93,7 +92,7 @@ void add_promoters(PyObject* ufunc, PyArrayMethod_PromoterFunction* promoter) {
   const int inputs = reinterpret_cast<PyUFuncObject*>(ufunc)->nin;
   const int operands = reinterpret_cast<PyUFuncObject*>(ufunc)->nargs;
   const Owned capsule = own(PyCapsule_New(slot(promoter), "numpy._ufunc_promoter", nullptr));
-  // NumPy calls two matches ambiguous unless one that beats both came first, so count down.
+  // NumPy rejects two matches as ambiguous unless a more specific one came first, so count down.
   for (unsigned ours = (1u << inputs) - 1; ours != 0; --ours) {
     const Owned pattern = own(PyTuple_New(operands));
     for (int i = 0; i < operands; ++i) {
@@ -104,8 +103,8 @@ void add_promoters(PyObject* ufunc, PyArrayMethod_PromoterFunction* promoter) {
   }
 }
 
-// NumPy refuses a second copy with TypeError. A record of our own would need a lock, held while
-// NumPy waits for its own.
+// NumPy refuses a duplicate loop with TypeError, which we ignore. Tracking the loops ourselves
+// would need a lock, and that lock would be held while NumPy waits for its own.
 void add_loop_once(PyObject* ufunc, PyArrayMethod_Spec* spec) {
   if (PyUFunc_AddLoopFromSpec(ufunc, spec) == 0) return;
   if (!PyErr_ExceptionMatches(PyExc_TypeError)) throw PythonError{};

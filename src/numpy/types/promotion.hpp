@@ -8,15 +8,15 @@ namespace narrowfloat::numpy {
 // Whether every value of `from` survives a cast to `to`, the sign of zero included.
 bool holds_all(Element to, Element from);
 
-// What one of our real types has in common with a DType whose elements we do not know. The answer
-// is borrowed, and null if there is none.
+// The common DType of one of our real types and a DType whose elements we do not know. The
+// reference is borrowed, and null if there is no common DType.
 DType* common_with_unknown(DType* other);
 
 inline bool is_python_scalar(const DType* dtype) {
   return dtype == &PyArray_PyFloatDType || dtype == &PyArray_PyLongDType;
 }
 
-// An operation spells its operands in letters, where 'x' is the type that it works in.
+// An Operation gives each operand's type as a letter. 'x' is the type that the call works in.
 inline DType* dtype_for_letter(char letter, DType* working) {
   return letter == 'x'   ? working
          : letter == '?' ? &PyArray_BoolDType

@@ -6,7 +6,7 @@
 namespace narrowfloat::numpy {
 namespace {
 
-// Only a double with few bits can be a narrow value or a tie, where the last digits would matter.
+// Only a double with few bits can be a narrow value or a tie, where digits beyond it would matter.
 bool may_be_boundary(double nearest) {
   return !std::isnan(nearest) && (std::bit_cast<std::uint64_t>(nearest) & 0xffffffff) == 0;
 }
@@ -20,8 +20,8 @@ double sticky_by_comparison(PyObject* exact, PyObject* approximation, double nea
   return sticky_double(nearest, holds(exact, Py_LT, approximation) ? -1 : 1);
 }
 
-// Not imported in a static's initialiser: an import releases the GIL, and a second thread that
-// then waited for the initialiser while holding the GIL would never let it finish.
+// The import is not in the static's initialiser, because importing releases the GIL. A second
+// thread could then take the GIL and wait for the initialiser, which would deadlock.
 PyObject* decimal_type() {
   static std::atomic<PyObject*> type{nullptr};
   if (type == nullptr) type = import_from("decimal", "Decimal").release();

@@ -60,7 +60,7 @@ PyObject* scalar_repr(PyObject* self) {
 Py_hash_t scalar_hash(PyObject* self) {
   return guarded([&] {
     const Owned value = value_of(self);
-    // Python hashes a NaN by its identity, and this value is about to go.
+    // Python hashes a NaN by its identity, and `value` is a temporary, so hash `self` instead.
     const bool is_nan = own(PyObject_RichCompare(value.get(), value.get(), Py_NE)).get() == Py_True;
     return is_nan ? PyBaseObject_Type.tp_hash(self) : PyObject_Hash(value.get());
   });
@@ -89,7 +89,7 @@ PyObject* scalar_round(PyObject* self, PyObject* arguments) {
   return guarded([&] {
     Owned rounded = call_on_value(self, "__round__", arguments);
     if (PyLong_Check(rounded.get())) return rounded.release();
-    // The nearest value to those digits, whatever rounding mode is in force.
+    // Convert the rounded decimal to the nearest code, whatever rounding mode is in force.
     const auto [code, flags] = type_of(self).element.codec->from_double(exact_value(rounded.get()));
     report("cast", flags);
     return make_scalar(type_of(self), code);

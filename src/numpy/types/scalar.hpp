@@ -21,7 +21,7 @@ void free_scalar(PyObject* self);
 
 inline bool is_our_scalar_type(const PyTypeObject* type) { return type->tp_dealloc == free_scalar; }
 
-// A class that converts and rounds as Python's real numbers do, for a family to add to.
+// The slots and methods of a real scalar (float(), int(), round(), ...), for a family to add to.
 NarrowType::ScalarClass real_scalar_class(PyTypeObject* base);
 
 void create_scalar_type(NarrowType& type);

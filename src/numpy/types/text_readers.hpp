@@ -1,3 +1,4 @@
+// The hooks through which np.fromstring and np.fromfile parse numbers as text.
 #pragma once
 
 #include <cstdio>
@@ -6,7 +7,6 @@
 
 namespace narrowfloat::numpy {
 
-// For np.fromstring and np.fromfile.
 int read_from_string(char* text, void* out, char** end, PyArray_Descr* descr);
 int read_from_file(std::FILE* file, void* out, char*, PyArray_Descr* descr);
 

@@ -7,7 +7,7 @@
 namespace narrowfloat::runtime {
 namespace {
 
-// An Element that does not depend on the life of its codec.
+// Identifies an Element by value, so that a cached entry can outlive the Element's codec.
 struct ElementKey {
   Element::Kind kind;
   std::uint8_t bits;

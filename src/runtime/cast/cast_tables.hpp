@@ -1,14 +1,14 @@
-// The results of a cast from one byte, for each of the 256 inputs.
+// Lookup tables for casts from a one-byte type, which have only 256 possible results.
 #pragma once
 
 #include "kernels/cast/interface.hpp"
 
 namespace narrowfloat::runtime {
 
-// Counts `n` more elements toward a table for the cast, and returns all that have been counted.
+// Adds `n` to this thread's count of elements for the cast. The total decides when a table pays.
 std::size_t count_toward_table(const Conversion& conversion, std::size_t n);
 
-// Each thread keeps its last few tables. This one lasts until the thread's next call.
+// Each thread caches its last few tables. The reference is valid until the thread's next cast.
 const CastTable& table_for(const Conversion& conversion);
 
 }  // namespace narrowfloat::runtime

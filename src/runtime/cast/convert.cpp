@@ -18,7 +18,7 @@ Flags convert_by_table(const Conversion& conversion, const Operand& from, const 
       });
 }
 
-// Finding the table again takes as long as a very short cast.
+// Searching the cache of tables takes as long as a very short cast, so short casts skip it.
 bool may_repay_a_table(const Conversion& conversion, std::size_t n) {
   return n >= 64 && can_take(CastRoute::byte_table, conversion) &&
          conversion.to.family != Family::boolean &&
@@ -103,7 +103,7 @@ Flags convert_rows(const Operand& from, std::ptrdiff_t from_pitch, const Operand
   const Operand from_column{from.data, from_pitch, from.element},
       to_column{to.data, to_pitch, to.element};
   Flags flags = 0;
-  // A call costs as much as some twenty strided elements, so very short rows go by columns.
+  // A call costs as much as twenty strided elements, so very short rows are cast column by column.
   if (width < 16 && rows > width) {
     for (std::size_t j = 0; j < width; ++j)
       flags |=

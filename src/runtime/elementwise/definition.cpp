@@ -16,7 +16,7 @@ using Block = double[double_block];
 
 std::uint64_t bits_of(double value) { return std::bit_cast<std::uint64_t>(value); }
 
-// Returns the flags of the rounding; `results` are left as `judge` should see them.
+// Returns the flags raised by rounding, and leaves in `results` the values for `judge` to test.
 Flags write_results(Element element, double* results, char* out, std::size_t n,
                     bool& may_be_nonfinite) {
   const CastKernels& casts = kernels<CastKernels>();
@@ -73,7 +73,7 @@ void evaluate(const Operation& operation, const Codec& codec, const double* cons
               double* const* out, std::size_t n, bool sticky, bool cancels_downward) {
   if (!sticky) return operation.evaluate(codec, in, out, n);
 
-  // An inexact value lies between two doubles, of which one is odd.
+  // Round to odd: round both down and up, and keep whichever double has its last bit set.
   alignas(64) Block below;
   double* const below_out[] = {below};
   std::fesetround(FE_DOWNWARD);

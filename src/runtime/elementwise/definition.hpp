@@ -20,16 +20,16 @@ const Operation& operation_named(std::string_view name);
 // The most elements that `evaluate` takes.
 inline constexpr std::size_t double_block = 512;
 
-// With `sticky`, an inexact result of a basic operation is rounded to odd, and so can be rounded
-// again without harm. Only fma and Python scalars need that: float64 has bits enough for the rest.
-// With `cancels_downward` too, terms that cancel give -0, as they do when rounding down.
+// With `sticky`, an inexact result of a basic (IEEE) operation is rounded to odd, so that a second
+// rounding is still correct. Only fma and Python scalars need that: float64 is wide enough for the
+// rest. With `cancels_downward` too, terms that cancel give -0, as they do when rounding down.
 void evaluate(const Operation& operation, const Codec& codec, const double* const* in,
               double* const* out, std::size_t n, bool sticky, bool cancels_downward = false);
 
-// The flags of a result that is not finite.
+// The flags that an infinite or NaN result raises, worked out from the result and its inputs.
 Flags judge(const Codec& codec, double result, std::span<const double> inputs);
 
-// A result's code, with all its flags.
+// Rounds a result to a code, and gives the flags of both the operation and the rounding.
 Encoded<std::uint32_t> round_result(const Codec& codec, double result,
                                     std::span<const double> inputs);
 
@@ -37,7 +37,6 @@ Encoded<std::uint32_t> round_result(const Codec& codec, double result,
 Flags apply_definition(const Operation& operation, const Codec& codec,
                        std::span<const Operand> operands, std::size_t n);
 
-// Whether `evaluate` needs `sticky` for these operands.
 bool needs_sticky(const Operation& operation, std::span<const Operand> operands);
 
 }  // namespace narrowfloat::runtime

@@ -39,7 +39,7 @@ Flags run_single_pass_fixing_input(const Call& call) {
   const Codec& codec = call.format.codec;
   const std::size_t fixed = call.fixed_input();
   const CodeKernel kernel = call.operation.single_pass_fixing[fixed](codec);
-  // A copy, since the output may come to overwrite it.
+  // The fixed input is copied, because the output may overwrite it.
   auto code = static_cast<std::uint16_t>(load_code(codec, call.operands[fixed].data));
   const Operand varying[] = {call.operands[1 - fixed], call.operands[2]};
   return for_each_run(varying, 1, call.n, cost::streaming,
@@ -79,7 +79,7 @@ std::optional<std::uint32_t> code_for_scalar(const Operation& operation, const C
                             ? !is_zero && !std::isnan(scalar) && (code & codec.magnitude_mask) == 0
                             : std::abs(scalar) < codec.smallest() * 0.75;
   if (flags != 0 || vanishes) return std::nullopt;
-  // With so few bits, or among the subnormals, rounding the scalar first could double the result.
+  // In one byte, or among the subnormals, rounding the scalar first could double the result.
   const bool is_coarse = codec.bytes == 1 || std::abs(scalar) < codec.smallest_normal();
   const bool is_exact = codec.to_double(code) == scalar || std::isnan(scalar);
   if (operation.role == Role::computes && is_coarse && !is_exact) return std::nullopt;

@@ -8,10 +8,10 @@
 
 namespace narrowfloat::runtime {
 
-// For a power with a Python scalar, the operation on the base alone that it equals; else null.
+// Returns square for `x ** 2` and sqrt for `x ** 0.5` if the exponent is a Python scalar, or null.
 const Operation* simpler_power(const Operation& operation, std::span<const Operand> operands);
 
-// The code that stands for a Python scalar in this operation; none if it counts at its true value.
+// Rounds a Python scalar to the format. Returns nothing if the operation must use it unrounded.
 std::optional<std::uint32_t> code_for_scalar(const Operation& operation, const Codec& codec,
                                              double scalar);
 
@@ -19,7 +19,7 @@ std::optional<std::uint32_t> code_for_scalar(const Operation& operation, const C
 Encoded<std::uint32_t> apply_to_values(const Operation& operation, const Codec& codec,
                                        const double (&values)[2], bool sticky);
 
-// By a route that `can_take` allows.
+// Runs the call by the given route, which `can_take` must allow.
 Flags apply_by(Route route, const Call& call);
 
 // A Python scalar is passed as a float64 operand with stride zero.

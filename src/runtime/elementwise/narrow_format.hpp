@@ -18,7 +18,7 @@ inline constexpr std::size_t max_operations = 128;
 struct ResultTable {
   std::vector<std::uint32_t> words;
   std::vector<std::uint8_t> bytes, byte_flags;
-  WordKernel approximation = nullptr;  // one that has given the same for every input
+  WordKernel approximation = nullptr;  // set only if it matched the table on every input
 };
 
 // Lives as long as the process.
@@ -36,7 +36,7 @@ class NarrowFormat {
   const Codec codec;
   const Codec unflushed{codec.format.unflushed()};
 
-  // What rounds the operation's results: choosing an operand flushes nothing.
+  // The codec for the results. An operation that only selects an operand flushes no subnormal.
   const Codec& result_codec(const Operation& operation) const {
     return operation.role == Role::selects ? unflushed : codec;
   }

@@ -12,7 +12,7 @@ namespace {
 
 struct Governed {
   std::string_view name;
-  bool adds;  // even float64 cannot hold every sum of narrow values
+  bool adds;  // needs rounding to odd: even float64 cannot hold every sum of narrow values
   Float32ResultKernels::Kernel Float32ResultKernels::* in_float32 = nullptr;
 };
 
@@ -29,9 +29,9 @@ const Governed* row_of(const Operation& operation) {
   return std::ranges::find(governed, operation.name, &Governed::name);
 }
 
-// The odds of stochastic rounding need every bit, and float32 has them only for a product. Its
-// encoder weighs 31 bits below the last place, which a product that underflows far may exceed;
-// but the kernel declines those that underflow float32.
+// Stochastic rounding takes its odds from the exact result, which float32 holds only for a product.
+// The encoder reads 31 bits below the last place, too few for a product far below the format's
+// range. A format with float32's range is safe, because the kernel declines such products.
 bool float32_keeps_odds(const Governed& row, const Codec& codec) {
   return row.in_float32 == &Float32ResultKernels::multiply &&
          (codec.smallest() >= 0x1p-31 || codec.min_exponent == -126);
@@ -40,7 +40,7 @@ bool float32_keeps_odds(const Governed& row, const Codec& codec) {
 constexpr std::size_t float_block = 2048;
 
 bool are_finite(const double* values, std::size_t n) {
-  // Only an exponent of all ones carries into the sign. Unlike std::isfinite, this vectorises.
+  // Adding 1 to an all-ones exponent carries into the sign. Unlike std::isfinite, this vectorises.
   std::uint64_t carries = 0;
   for (std::size_t i = 0; i < n; ++i)
     carries |= (std::bit_cast<std::uint64_t>(values[i]) & Carrier<std::uint64_t>::infinity) +
@@ -48,7 +48,7 @@ bool are_finite(const double* values, std::size_t n) {
   return carries >> 63 == 0;
 }
 
-// Contiguous operands, of which the first element has `first_place` in the random stream.
+// A contiguous run of the operands. `first_place` is its first position in the random stream.
 struct Run {
   const Operation& operation;
   std::span<const Operand> operands;
@@ -88,7 +88,7 @@ struct Run {
     evaluate(operation, codec, in, out, n, sticky, mode.options.rounding == Rounding::down);
     if (are_finite(results, n)) return write(Element::float64, results, first, n);
 
-    // Infinities and NaNs get an operation's codes and flags, which are not a cast's.
+    // Infinities and NaNs are written separately: their codes and flags differ from a cast's.
     alignas(64) double finite[double_block];
     std::ranges::replace_copy_if(
         results, results + n, finite, [](double x) { return !std::isfinite(x); },
@@ -107,7 +107,7 @@ struct Run {
   }
 };
 
-// Turns a float64 that does not vary into `code`, if the format holds it. That route is faster.
+// Replaces a broadcast float64 by `code` if the format holds it exactly, to allow a faster route.
 void narrow_if_exact(Operand& input, const Codec& codec, std::uint16_t& code) {
   if (input.element.kind != Element::float64 || input.stride != 0) return;
   double value;

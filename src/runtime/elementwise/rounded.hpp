@@ -7,7 +7,7 @@
 
 namespace narrowfloat::runtime {
 
-// Rounding options, and the one stream of random bits that all work under them draws from.
+// Rounding options, and the stream of random bits that all stochastic rounding under them shares.
 class RoundingMode {
  public:
   RoundingMode(RoundingOptions chosen, std::uint64_t chosen_seed)

@@ -7,15 +7,15 @@
 namespace narrowfloat::runtime {
 namespace {
 
-// A table with a fixed input is built once calls in a row have had this many elements for each
-// entry: few if the definition is the other choice, and many if a single pass is.
+// A table with a fixed input is built once consecutive calls have had this many elements for each
+// of its entries. The faster the route that the table replaces, the more uses it needs to pay.
 constexpr std::size_t uses_to_beat_definition = 3, uses_to_beat_single_pass = 128;
 constexpr std::size_t uses_to_beat_estimates = 16;
 // Counting shorter calls would cost them more than the table saves.
 constexpr std::size_t least_to_count = 512;
 
-// A kept table is built once calls without it have cost half as much as building it. Each costs
-// about this many elements more than its length.
+// A table over all inputs is built once the calls without it have cost half as much as building it
+// would. A call's fixed overhead counts as this many elements.
 constexpr std::size_t call_overhead = 8;
 
 bool has_narrow_inputs(const Call& call) {
@@ -27,7 +27,7 @@ const ResultTable* built_table(const Call& call) {
   return call.format.tables[index_of(call.operation)].table.load(std::memory_order_acquire);
 }
 
-// Tables flush what the format flushes, which an operation that selects must not do.
+// A table flushes subnormals if the format does, which an operation that selects must not do.
 bool table_can_hold(const Call& call) {
   const bool flushes = call.format.codec.format.subnormals == Subnormals::flushed;
   return call.operation.outputs == "x" && !(call.operation.role == Role::selects && flushes);

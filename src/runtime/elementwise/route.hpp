@@ -24,14 +24,14 @@ struct Call {
   std::span<const Operand> operands;
   std::size_t n;
 
-  // Of two inputs, the one that a route with a fixed input fixes.
+  // Which of two inputs is the fixed one: the second if it is broadcast, and otherwise the first.
   std::size_t fixed_input() const { return operands[1].stride == 0; }
 };
 
 // Whether the route gives the right result.
 bool can_take(Route route, const Call& call);
 
-// The fastest route. This counts the call toward a table that does not exist yet.
+// Returns the fastest route, and counts the call toward building a table that does not exist yet.
 Route choose_route(const Call& call);
 
 }  // namespace narrowfloat::runtime

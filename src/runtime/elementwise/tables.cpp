@@ -12,7 +12,7 @@
 namespace narrowfloat::runtime {
 namespace {
 
-// Adds the parts that follow the entries of a table for one 16-bit input.
+// Appends the packed codes and the ranges of inputs that raise flags: see word_table.hpp.
 void append_packed_codes(std::vector<std::uint32_t>& words) {
   std::vector<std::uint16_t> codes(words.begin(), words.end());
   word_table::CodeRange flagging[2];
@@ -70,7 +70,7 @@ ResultTable build(const Operation& operation, const Codec& codec, std::span<cons
 }
 
 bool agrees_everywhere(WordKernel approximation, const std::vector<std::uint32_t>& words) {
-  // Each input fills the widest vector, or a neighbour that sends it to the table would hide it.
+  // Each input fills a whole vector: one unusual lane would send all the lanes to the table.
   std::array<std::uint16_t, 32> inputs, results;
   for (std::size_t code = 0; code < word_table::entries; ++code) {
     inputs.fill(static_cast<std::uint16_t>(code));
@@ -80,7 +80,7 @@ bool agrees_everywhere(WordKernel approximation, const std::vector<std::uint32_t
   return true;
 }
 
-// What a table with fixed inputs was made for.
+// Identifies a table with fixed inputs: its operation, its format, and the values of those inputs.
 struct FixedKey {
   const Operation* operation;
   const Codec* codec;
@@ -113,7 +113,7 @@ Indexing::Indexing(std::span<const Operand> all, bool fix_broadcast) {
   operands[inputs] = all.back();
 }
 
-// Threads that race here each build the table and one keeps it: no lock to be left held by a fork.
+// Racing threads each build the table, and the first wins. A fork could leave a lock held for ever.
 const ResultTable& kept_table(const Operation& operation, const NarrowFormat& format,
                               std::span<const Operand> operands) {
   auto& slot = format.tables[index_of(operation)].table;

@@ -8,7 +8,7 @@ namespace narrowfloat::runtime {
 
 // Which inputs index a table.
 struct Indexing {
-  Operand operands[max_operands];               // those inputs, and then the output
+  Operand operands[max_operands];               // the indexing inputs, and then the output
   int shifts[max_operands] = {-1, -1, -1, -1};  // of each input's code in the index; -1 if fixed
   std::size_t inputs = 0;
   int bits = 0;
@@ -28,8 +28,8 @@ const ResultTable& kept_table(const Operation& operation, const NarrowFormat& fo
 const ResultTable& table_fixing_inputs(const Operation& operation, const Codec& codec,
                                        std::span<const Operand> operands, const Indexing& indexing);
 
-// The elements that this thread's latest calls, one after another, would have looked up in that
-// table, with these `n`. It is SIZE_MAX if the thread has the table already.
+// Adds `n` to the count of elements in this thread's consecutive calls with these fixed inputs, and
+// returns the count. Returns SIZE_MAX if the thread already has their table.
 std::size_t count_toward_fixed_table(const Operation& operation, const Codec& codec,
                                      std::span<const Operand> operands, std::size_t n);
 

@@ -1,4 +1,4 @@
-// A batch of products with a GPU's bits, shared among threads.
+// A batch of matrix products that match a GPU's results bit for bit, shared among threads.
 #pragma once
 
 #include <span>
@@ -12,8 +12,8 @@ struct EmulatedFactor {
   std::span<const std::int64_t> choices;  // which matrix each product of the batch takes
 };
 
-// Adds each product to its matrix in `totals`. Unless `promote_every` is zero, the unit starts from
-// zero for each run of that many steps, and its results are added to `totals` in float32.
+// Adds each product to its matrix in `totals`. Unless `promote_every` is zero, the GPU's
+// accumulator restarts from zero after that many steps, and each partial sum is added in float32.
 void emulate_matmul(const emulated::Adder& adder, const EmulatedFactor& left,
                     const EmulatedFactor& right, std::size_t depth, std::size_t promote_every,
                     float* totals);

@@ -23,7 +23,7 @@ Operand floats(float* values) {
   return {reinterpret_cast<char*>(values), sizeof(float), Element::float32};
 }
 
-// From one element on, across the lines.
+// The element at `depth` in each line of the factor, from `line` on.
 Operand across(const Factor& factor, Size line, Size depth) {
   return {const_cast<char*>(factor.data) + as_signed(line) * factor.line_stride +
               as_signed(depth) * factor.depth_stride,
@@ -35,7 +35,7 @@ std::optional<Flags> write_if_finite(float* sums, const Operand& out, Size n) {
   return convert(floats(sums), out, n);
 }
 
-// Shares `body(first, count)` among threads. Each of the `n` results has this many terms.
+// Shares `body(first, count)` among threads, for `n` results that each sum `terms` terms.
 template <class Body>
 std::optional<Flags> for_each_block(Size n, Size block, Size terms, Body body) {
   std::atomic<bool> failed = false;
@@ -56,7 +56,7 @@ std::optional<Flags> correlate(const Correlation& job) {
   return for_each_block(job.out_count, block, job.weight_count, [&](Size first, Size count) {
     alignas(64) float sums[block], weights[block], window[2 * block];
     std::fill_n(sums, padded(count), 0.0f);
-    // Places count from `before` ahead of the values. Weights that meet no value are skipped.
+    // Positions include `before` zeros ahead of the values. Weights that meet no value are skipped.
     const Size end = job.before + job.value_count;
     const Size last_weight = std::min(job.weight_count, end - first);
     for (Size p = job.before - std::min(job.before, first + count - 1); p < last_weight;
@@ -78,7 +78,7 @@ std::optional<Flags> multiply_lines(const Factor& a, const Factor& b, Size lines
                                     const Operand& out) {
   constexpr Size block = 1024;
   return for_each_block(lines, block, 3 * depth, [&](Size first, Size count) {
-    // Where one step of the depth runs on into the next, several are taken as one long step.
+    // If consecutive steps along the depth are adjacent in memory, several are read in one call.
     const auto runs_on = [&](const Factor& factor) {
       return factor.depth_stride == as_signed(count) * factor.line_stride;
     };
@@ -107,7 +107,7 @@ bool is_thin(const Matmul& product) {
          (product.columns == 1 || product.column_stride == as_signed(product.result.size()));
 }
 
-// A block of rows is transposed, so that each of its columns fills vectors; and so is the result.
+// Each block of rows is transposed so that its columns fill vectors. The sums are transposed back.
 std::optional<Flags> multiply_thin(const Matmul& product) {
   constexpr Size block = 512;
   const Size depth = product.depth, columns = product.columns;

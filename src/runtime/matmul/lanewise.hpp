@@ -1,8 +1,8 @@
 // Sums of products that are too short, or too scattered, for the kernels of matmul. Each lane of a
 // vector takes a different element of the result.
 //
-// All give nothing if a sum is not finite, and the caller must then take a general route, which
-// knows the flags that such a sum has earned.
+// Each function returns nullopt if a sum is not finite. The caller must then take a general route,
+// which works out the flags that such a sum raises.
 #pragma once
 
 #include <optional>

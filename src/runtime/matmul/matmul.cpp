@@ -19,8 +19,8 @@ namespace {
 
 using Limits = MatmulKernels;
 
-// Each thread keeps one, since fresh pages cost more than a small product does. It is taken away
-// while in use, because a signal's handler may start another product in the middle of this one.
+// Each thread reuses one buffer, since fresh pages cost more than a small product. A Workspace owns
+// the buffer while in use, because a signal handler may start a product in the middle of another.
 class Workspace {
  public:
   Workspace() : memory_(spare() ? std::move(spare()) : std::make_unique_for_overwrite<Memory>()) {}
@@ -38,11 +38,11 @@ class Workspace {
   std::unique_ptr<Memory> memory_;
 };
 
-// The kernels want the few rows, if there are few, on the left; and else a contiguous result.
+// The kernels want a factor with few lines on the left, and otherwise a row-contiguous result.
 bool is_better_transposed(const Matmul& product) {
   if (std::min(product.rows, product.columns) <= Limits::few_rows)
     return product.columns < product.rows;
-  // A long sum makes the cost of a scattered result small beside that of lanes left empty.
+  // With a long sum, filling the vectors' lanes matters more than writing the result in order.
   const auto padded = [](std::size_t lines, std::size_t across) {
     return lines * divide_up(across, 32);
   };
@@ -73,7 +73,7 @@ bool is_dot_of_one_format(const Matmul& product) {
          product.left.element.codec == product.right.element.codec;
 }
 
-// Cut at fixed places, so that the threads do not change the result.
+// The vectors are cut at fixed places, so that the number of threads does not change the result.
 double dot(const Matmul& product, std::size_t threads) {
   constexpr std::size_t strided_piece = 4096;
   const Codec& codec = *product.left.element.codec;
@@ -103,7 +103,7 @@ double dot(const Matmul& product, std::size_t threads) {
 Flags multiply_one(const Matmul& product, std::size_t threads) {
   const MatmulKernels& run = kernels<MatmulKernels>();
   if (is_dot_of_one_format(product)) {
-    // The general kernel knows which flags a sum that is not finite has earned.
+    // A sum that is not finite is done again by the general kernel, which works out its flags.
     const auto total = static_cast<float>(dot(product, threads));
     if (std::isfinite(total))
       return kernels<CastKernels>().convert({Element::float32, product.result}, &total, product.out,
@@ -137,8 +137,8 @@ Flags multiply_one(const Matmul& product, std::size_t threads) {
 
 constexpr std::size_t batch_lanes = 128, most_tiny_elements = 300;
 
-// Tiny products go side by side, one in each lane. Gives nothing if a sum is not finite, since the
-// general kernel knows which flags that has earned.
+// Multiplies a batch of tiny matrices, one product in each lane. Returns nullopt if a sum is not
+// finite, so that the general kernel can work out its flags.
 std::optional<Flags> multiply_batched(const Matmul& first, const Batch& batch, std::size_t count) {
   using Lanes = float[batch_lanes];
   const auto wide = [](Lanes& values) {
@@ -152,7 +152,7 @@ std::optional<Flags> multiply_batched(const Matmul& first, const Batch& batch, s
     const auto size = static_cast<std::ptrdiff_t>(factor.element.size());
     const bool is_dense = factor.depth_stride == size && stride == offset(each, size) &&
                           (lines == 1 || factor.line_stride == offset(first.depth, size));
-    // A call for each place would cost more than moving the values does, in a short batch.
+    // In a short batch, one cast and a transposition cost less than a cast for each matrix element.
     if (is_dense && count < batch_lanes / 2) {
       Lanes* const dense = to + each;
       convert({const_cast<char*>(factor.data), size, factor.element}, wide(*dense), each * count);

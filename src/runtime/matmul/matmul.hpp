@@ -6,7 +6,7 @@
 
 namespace narrowfloat::runtime {
 
-// `count` products of one shape, each this many bytes on from the last.
+// `count` products of one shape. The strides are the bytes from one matrix to the next.
 struct Batch {
   std::size_t count = 1;
   std::ptrdiff_t left_stride = 0, right_stride = 0, out_stride = 0;

@@ -22,8 +22,8 @@ auto with_unsigned(Element type, Visit visit) {
 
 constexpr std::size_t group = 8;
 
-// Rows differ in length, and each wrong guess at a branch costs as much as a dozen entries. So the
-// last group is read whole, and what lies beyond `n` is masked out: it must be there to read.
+// Rows differ in length, and a mispredicted branch costs as much as a dozen entries. So the last
+// group is read whole and masked: both arrays must be readable for up to a group beyond `n`.
 template <class Real, class Index>
 Real gathered_dot(const Real* values, const Index* coordinates, const Real* dense, std::size_t n) {
   typedef Real Four __attribute__((vector_size(4 * sizeof(Real))));
@@ -57,7 +57,7 @@ void multiply_rows(const CompressedRows& matrix, const Real* dense, Real* out, s
   std::fill(out + first_row * columns, out + end_row * columns, Real{0});
   for (std::size_t row = first_row; row < end_row; ++row) {
     Real* const sums = out + row * columns;
-    // Runs are counted from the row's start, so that where the window lies changes no sum.
+    // Runs are counted from the row's start, so no sum depends on where the decoded window begins.
     for (std::size_t at = positions[row], end = positions[row + 1]; at < end; at += longest_run) {
       const std::size_t n = std::min(longest_run, end - at);
       if (at + n > window_end) {

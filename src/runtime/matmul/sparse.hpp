@@ -1,4 +1,4 @@
-// A matrix in compressed rows, times a dense one.
+// A sparse matrix in compressed rows (CSR), times a dense matrix.
 #pragma once
 
 #include "kernels/kernels.hpp"

@@ -1,4 +1,4 @@
-// Some of an array's axes, each with its step through the input and through the output.
+// A list of array axes, each with its length and its strides in the input and in the output.
 #pragma once
 
 #include <algorithm>
@@ -22,12 +22,12 @@ struct Offsets {
   }
 };
 
-// The outermost comes first. An axis of one element is left out.
+// The outermost axis comes first. Axes of length one are left out.
 class Dimensions {
  public:
   static constexpr std::size_t most = 64;
 
-  Dimensions() {}  // leaves the items unset, which a short call would notice
+  Dimensions() {}  // leaves the items unset: zeroing them would slow down short calls
 
   // The axes of an input that has no output, merged.
   enum class Walk { c_order, memory_order };
@@ -52,7 +52,7 @@ class Dimensions {
     return product;
   }
 
-  // Into the order of the input's memory. An axis that is broadcast goes first.
+  // Sorts the axes by falling input stride. A broadcast axis goes first.
   void sort() {
     const auto distance = [](const Dimension& d) { return std::size_t(std::abs(d.stride)) - 1; };
     for (Dimension* next = begin() + 1; next < end(); ++next) {
@@ -61,7 +61,7 @@ class Dimensions {
     }
   }
 
-  // Makes one axis of neighbours that step as one.
+  // Joins neighbouring axes wherever one stride can walk both, in the input and in the output.
   void merge() {
     std::size_t kept = 0;
     for (const Dimension& inner : *this) {
@@ -88,7 +88,7 @@ class Dimensions {
     if (count_ != 0) std::swap(*std::ranges::max_element(*this, {}, &Dimension::n), end()[-1]);
   }
 
-  // Of the element with this index in C order.
+  // The offsets of the element that has this flat index, in C order.
   Offsets locate(std::size_t index) const {
     Offsets offsets;
     for (std::size_t k = count_; k-- > 0 && index != 0; index /= items_[k].n)

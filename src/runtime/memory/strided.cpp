@@ -45,7 +45,7 @@ Flags run_buffered(std::span<const Operand> operands, std::size_t inputs, std::s
   return flags;
 }
 
-// For an output too large for any cache: going round the cache saves reading it first.
+// For an output too large for any cache. Non-temporal stores save reading it before it is written.
 Flags run_streaming(std::span<const Operand> operands, std::size_t begin, std::size_t end,
                     RunKernel kernel) {
   const CopyKernels& copy = kernels<CopyKernels>();
@@ -54,7 +54,7 @@ Flags run_streaming(std::span<const Operand> operands, std::size_t begin, std::s
   alignas(64) char buffer[block * 16];
   char* data[max_operands];
   Flags flags = 0;
-  // The first block ends on a cache line, so that no later one shares a line with another.
+  // The first block ends on a cache-line boundary, so that later blocks are aligned.
   std::size_t count = block - reinterpret_cast<std::uintptr_t>(out.at(begin)) % 64 / size;
   for (std::size_t index = begin; index < end; index += count, count = block) {
     count = std::min(count, end - index);
@@ -108,8 +108,8 @@ Flags for_each_of_many_runs(std::span<const Operand> operands, std::size_t input
   constexpr std::size_t grain = least_to_share;
   const std::size_t threads = n > grain ? threads_worth(cost_each * static_cast<double>(n)) : 1;
   if (threads == 1 || depends_on_order(operands, inputs, n)) return run(0, n);
-  // Several pieces a thread even out a late start. Those that run together lie far apart, since
-  // threads that fault on the same huge page each clear one.
+  // Each thread gets several pieces, in case another starts late. Pieces that run at the same time
+  // lie far apart, because threads that fault on the same huge page each zero a page of their own.
   constexpr std::size_t pieces_each = 8;
   const std::size_t pieces = pieces_each * threads, piece = (n / pieces / grain + 1) * grain;
   return parallel_for(pieces, threads, [&](std::size_t task) {

@@ -1,4 +1,4 @@
-// Feeds strided operands to a kernel that wants contiguous ones, on as many threads as pay.
+// Runs a kernel on strided operands by copying them through small buffers, and threads long calls.
 #pragma once
 
 #include <span>
@@ -27,7 +27,7 @@ inline constexpr std::size_t max_operands = 4;
 // Threads get elements in multiples of this.
 inline constexpr std::size_t least_to_share = 4096;
 
-// Rough nanoseconds an element, to decide on threads.
+// Rough costs in nanoseconds per element, for choosing the number of threads.
 namespace cost {
 inline constexpr double streaming = 0.04, table = 0.2, float64 = 1.5;
 }

@@ -20,7 +20,7 @@ struct Side {
       : length(static_cast<Index>(axis.n)), from_stride(axis.out_stride), to_stride(axis.stride) {}
 };
 
-// Otherwise the result would depend on the order of the writes.
+// If elements of the target overlapped, the result would depend on the order of the writes.
 bool has_distinct_targets(Dimensions& axes, Index size) {
   Index extent = size;
   for (const Dimension* axis = axes.end(); axis != axes.begin();) {
@@ -54,7 +54,7 @@ bool copy_by_tiles(const char* from, char* to, Dimensions& axes, Index size) {
     across.to_stride = -across.to_stride;
   }
 
-  // A block that is short on one side is the longer on the other.
+  // If one axis is short, blocks are made longer along the other.
   const Index elements = block_bytes / size;
   const Index rows = std::max(block_side, elements / across.length / block_side * block_side);
   const Index columns = std::max(block_side, elements / down.length / block_side * block_side);

@@ -11,8 +11,8 @@
 
 namespace narrowfloat::runtime {
 
-// While one lives, kernels get the modes they expect, whatever another library left on. At its
-// end the caller's modes and flags are back, plus the flags passed to `raise`: those alone.
+// Sets the default floating-point modes for its scope, whatever another library has left on. On
+// exit it restores the caller's modes and flags, and adds only the flags passed to `raise`.
 class FpScope {
  public:
   FpScope(const FpScope&) = delete;
@@ -26,7 +26,7 @@ class FpScope {
   }
 
   ~FpScope() {
-    // Writing the register is slow, and nobody asks about inexact results or denormal operands.
+    // Writing MXCSR is slow, so the inexact and denormal flags, which nobody reads, may stay set.
     const unsigned wanted = saved_ | translate(0x01, 0x04, 0x08);
     if (((_mm_getcsr() ^ wanted) & ~0x22u) != 0) _mm_setcsr(wanted);
   }

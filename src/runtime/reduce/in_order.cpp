@@ -13,13 +13,13 @@ Flags judge_step(const Codec& codec, double before, double term, double after) {
   return judge(codec, after, inputs);
 }
 
-// A long product mostly reaches zero or infinity. From there on only its sign can change, unless a
-// term makes it NaN, and signs need neither decoding nor an order. Returns whether that is so.
+// A long product usually reaches zero or infinity. After that only its sign can change, which needs
+// no decoding. Returns false, leaving `total` alone, if some term might make the product NaN.
 template <class Code>
 bool multiply_signs(const Codec& codec, double& total, const char* codes, std::size_t n) {
   const auto mask = static_cast<Code>(codec.magnitude_mask);
   const auto largest = static_cast<Code>(codec.max_code);
-  // Next to a zero, a magnitude of zero does no harm unless it may be the format's NaN.
+  // A term of magnitude zero is special if the total is infinite, or if -0's code is the NaN.
   const Code least = total != 0 || codec.format.nan == Nan::negative_zero;
   Code signs = 0, any_special = 0;
   for (std::size_t i = 0; i < n; ++i) {
@@ -86,7 +86,7 @@ class InOrder {
     return flags;
   }
 
-  // One step of every result at a time, which the operation's kernel does in vectors.
+  // Advances all the tile's results by one term at a time, so that the operation is vectorised.
   Flags fold_abreast(const ResultTile& tile, double* totals) const {
     alignas(64) double terms[double_block], after[double_block];
     const double* const in[] = {totals, terms};
@@ -149,7 +149,7 @@ Flags reduce_in_order(Reduction& reduction) {
   reduction.reduced.merge();
   const Tiling tiling(reduction);
   const InOrder fold(reduction, tiling);
-  // Narrow tiles where there are few results, so that threads have some to share.
+  // With few results the tiles are made narrow, so that there are enough to share among threads.
   const std::size_t width = std::clamp<std::size_t>(tiling.line.n / 16, 32, double_block);
   return tiling.for_each_tile(width, tiling.threads_for(cost::float64),
                               [&](const ResultTile& tile) { return fold.run(tile); });

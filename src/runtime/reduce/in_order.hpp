@@ -9,7 +9,7 @@ namespace narrowfloat::runtime {
 Flags run_through(const Operation& operation, const Codec& codec, double& total, double* values,
                   std::size_t stride, std::size_t n);
 
-// For a sum or a product that skips NaNs.
+// Replaces NaNs by 0 for a sum and by 1 for a product, so that the fold skips them.
 void replace_nans(const Operation& operation, double* values, std::size_t n);
 
 Flags reduce_in_order(Reduction& reduction);

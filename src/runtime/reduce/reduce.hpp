@@ -17,7 +17,7 @@ struct Reduction {
   Element term_element = Element::boolean;  // narrow
   char* out = nullptr;
   Element out_element = Element::boolean;  // narrow, float32 or float64
-  Dimensions kept, reduced;                // a scan has one of the latter
+  Dimensions kept, reduced;                // a scan has one reduced axis
 
   Statistic statistic = Statistic::fold;
   const Operation* operation = nullptr;  // of a fold; it has two narrow inputs and one output
@@ -26,10 +26,10 @@ struct Reduction {
   double lost_degrees = 0;  // of freedom, for a variance
 };
 
-// Beside the IEEE flags: a mean or a variance had too few terms.
+// A flag of our own, returned with the IEEE flags: a mean or a variance had too few terms.
 inline constexpr Flags too_few_terms = 1 << 8;
 
-// These may reorder the dimensions.
+// Both functions may reorder the reduction's dimensions.
 Flags reduce(Reduction& reduction);
 Flags scan(Reduction& reduction);
 

@@ -39,8 +39,8 @@ class TileScan {
     }
   }
 
-  // Between the buffer and `steps` terms or results of each line. The buffer's rows run as the
-  // input's memory does.
+  // Reads `steps` terms of each line into the buffer or, if `writes`, writes as many results from
+  // it. The buffer is laid out in the same order as the input's memory.
   Flags transfer(Operand lines, std::ptrdiff_t step_stride, std::size_t first, std::size_t steps,
                  bool writes) {
     lines.data += static_cast<std::ptrdiff_t>(first) * step_stride;
@@ -58,7 +58,7 @@ class TileScan {
     if (reduction_.skips_nan) replace_nans(operation_, values_, steps * tile_.count);
   }
 
-  // A term at a time, for any operation, with the flags of each step.
+  // Scans one term at a time, which works for any operation and finds the flags of each step.
   Flags scan_slowly(std::size_t first, std::size_t steps) {
     const std::size_t stride = by_column_ ? tile_.count : 1;
     const bool starts = first == 0 && !reduction_.initial;
@@ -72,8 +72,8 @@ class TileScan {
     return flags;
   }
 
-  // Returns whether it has served. It has not if a total has newly left the finite numbers, which
-  // may earn a flag.
+  // Scans with the vector kernel. Returns false, with the carries restored, if a total has just
+  // become infinite or NaN: `scan_slowly` must then find the flags.
   bool scan_quickly(std::size_t steps) {
     double before[capacity];
     std::copy_n(carries_, tile_.count, before);

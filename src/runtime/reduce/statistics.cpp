@@ -1,4 +1,4 @@
-// Each statistic, from one or more passes over its terms.
+// Sums, extremes, means, variances and norms, each from one or more passes over a tile's terms.
 #include <cmath>
 
 #include "runtime/reduce/in_order.hpp"
@@ -52,7 +52,7 @@ class TileStatistic {
     };
     add_up(wants_float64 ? Summary::wide_sum : Summary::sum);
     if (all_finite(totals_.values, n_)) return;
-    // A partial sum may have overflowed float32. Where a term is a NaN, that changes nothing.
+    // A partial sum may have overflowed float32, so add again in float64, unless NaNs explain it.
     Totals& maxima = spare_;
     pass(Summary::maximum, maxima);
     const auto is_explained = [&](std::size_t j) {
@@ -68,7 +68,6 @@ class TileStatistic {
     }
   }
 
-  // Divides each total by its number of terms, less `lost`.
   void divide_by_count(double lost) {
     if (reduction_.skips_nan) {
       for (std::size_t j = 0; j < n_; ++j) {
@@ -94,7 +93,7 @@ class TileStatistic {
     mean();
     Totals& means = spare_;
     std::copy_n(totals_.values, n_ + SummaryKernels::padding, means.values);
-    // An infinite mean is taken from an infinite term.
+    // An infinite mean comes from an infinite term, and subtracting the two is invalid.
     if (!all_finite(means.values, n_) &&
         std::any_of(means.values, means.values + n_, [](double x) { return std::isinf(x); })) {
       flags_ |= flag::invalid;
@@ -172,7 +171,7 @@ Flags reduce(Reduction& reduction) {
                                 ? Tiling::most_results
                                 : std::clamp<std::size_t>(terms_in_cache / (tiling.terms_each + 1),
                                                           1, Tiling::most_results);
-  // With few tiles, threads share the terms of each. The cuts depend on the shape alone.
+  // With few tiles, threads share each tile's terms, in chunks that depend only on the shape.
   const std::size_t terms_in_tile = std::min(width, tiling.line.n) * tiling.terms_each;
   const std::size_t chunks =
       terms_in_tile < 2 * terms_in_chunk || tiling.tile_count(width) >= most_chunks

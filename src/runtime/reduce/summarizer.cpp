@@ -17,7 +17,7 @@ struct Block {
   const char* readable_end;
 };
 
-// What no kernel reads as it lies is decoded to float32 first, a cache-sized part at a time.
+// Terms that no kernel can read in place are first decoded to float32, in cache-sized parts.
 void summarize_staged(const Block& block, Pass pass, bool by_column, const double* centers,
                       double* totals) {
   constexpr std::size_t capacity = 4096;
@@ -42,7 +42,7 @@ void summarize_staged(const Block& block, Pass pass, bool by_column, const doubl
   }
 }
 
-// A long row of bytes is searched on its codes, and only the one that wins is decoded.
+// Finds the extreme of each long row of one-byte codes, and decodes only the winning code.
 void choose_from_bytes(const Block& block, Pass pass, double* totals) {
   const Codec& codec = *block.row.element.codec;
   const Fold fold = pass.summary == Summary::maximum
@@ -71,8 +71,8 @@ void summarize_block(const Block& block, Pass pass, bool by_column, const double
          centers, totals);
 }
 
-// A few columns would leave most of a vector empty. Where their rows follow each other in memory,
-// many rows are read as one, and the columns of that are merged at the end.
+// A few columns would leave most of a vector empty. So if the rows are adjacent in memory, many are
+// read as one wide row, and the totals that belong to the same column are merged at the end.
 void summarize_columns(Block block, Pass pass, const double* centers, double* totals) {
   constexpr std::size_t folded_rows = 32, most_columns = 31;
   const bool is_dense =

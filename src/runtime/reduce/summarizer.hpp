@@ -12,8 +12,7 @@ struct alignas(64) Totals {
 
 class Summarizer {
  public:
-  // A result's terms are cut into `chunks`, which `threads` share. No term lies past
-  // `readable_end`.
+  // `threads` share the `chunks` of each result's terms. No term lies past `readable_end`.
   Summarizer(const Tiling& tiling, const char* readable_end, std::size_t chunks,
              std::size_t threads)
       : tiling_(tiling), readable_end_(readable_end), chunks_(chunks), threads_(threads) {}

@@ -7,7 +7,7 @@
 
 namespace narrowfloat::runtime {
 
-// `count` neighbouring results along the line: the axis, of those kept, that is innermost.
+// `count` neighbouring results along the *line*, which is the innermost of the kept axes.
 struct ResultTile {
   Operand terms, out;  // the first term of each result, and the results
   std::size_t count;
@@ -17,13 +17,13 @@ class Tiling {
  public:
   static constexpr std::size_t most_results = 2048;
 
-  // Takes the line out of `reduction.kept`, and the run out of `reduction.reduced`.
-  // A run of up to `short_run` terms is read by column, however it lies.
+  // Removes the line from `reduction.kept`, and the run from `reduction.reduced`. A run of up to
+  // `short_run` terms is read by column, whatever its stride.
   explicit Tiling(Reduction& reduction, std::size_t short_run = 1) : reduction_(reduction) {
     reduction.kept.sort(), reduction.kept.merge();
     run = reduction.reduced.take_innermost();
     terms_each = run.n * reduction.reduced.size();
-    // A tile of a few terms would be all overhead, so it then takes the longest axis.
+    // A tile with few terms would be all overhead, so the longest kept axis then becomes the line.
     if (reduction.kept.innermost().n * terms_each < 128) reduction.kept.make_longest_innermost();
     line = reduction.kept.take_innermost();
     const bool line_is_denser = line.stride != 0 && std::abs(line.stride) < std::abs(run.stride);
@@ -67,8 +67,8 @@ class Tiling {
     });
   }
 
-  // Calls `visit(offset, count)` on the parts of runs that make up a result's terms from `begin`
-  // to `end`.
+  // Covers one result's terms from `begin` to `end` with calls of `visit(offset, count)`. Each call
+  // has at most `most` terms, all in one run.
   template <class Visit>
   void for_each_part(std::size_t begin, std::size_t end, std::size_t most, Visit visit) const {
     for (std::size_t count; begin < end; begin += count) {
@@ -86,7 +86,7 @@ inline bool all_finite(const double* totals, std::size_t n) {
   return kernels<SummaryKernels>().all_finite(totals, n);
 }
 
-// Whether a total of such terms, or of their squares, could be too large for float32.
+// Whether a total of the reduction's terms, or of their squares, could be too large for float32.
 inline bool may_overflow_float32(const Reduction& reduction) {
   const bool is_bounded = reduction.statistic != Statistic::fold ||
                           reduction.operation->fold == Fold::sum ||
@@ -94,8 +94,8 @@ inline bool may_overflow_float32(const Reduction& reduction) {
   return !is_bounded || reduction.term_element.codec->format.max_exponent() > 32;
 }
 
-// Gives every NaN the same bits, and returns the overflow flag if float32 results would earn it:
-// a cast to float32 does not judge that.
+// Gives every NaN the same bits. Returns the overflow flag if a total overflows a float32 output,
+// because the cast to float32 does not report that.
 Flags prepare_for_rounding(const Reduction& reduction, double* totals, std::size_t n);
 
 }  // namespace narrowfloat::runtime

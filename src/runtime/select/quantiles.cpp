@@ -9,7 +9,7 @@
 namespace narrowfloat::runtime {
 namespace {
 
-// A longer sample is counted where it lies.
+// A longer sample is not copied: its quantiles come from a histogram of its codes.
 constexpr std::size_t longest_to_copy = 1 << 17;
 constexpr std::size_t most_keys_in_tile = 1 << 21;
 
@@ -39,7 +39,7 @@ double interpolate(double low, double high, double share) {
   return share < 0.5 ? low + (high - low) * share : high - (high - low) * (1 - share);
 }
 
-// Between the values of rank `rank` and of the next, `share` of the way.
+// A position in a sorted sample: `share` of the way from the value at `rank` to the next value.
 struct Place {
   std::size_t rank;
   double share;
@@ -51,7 +51,7 @@ class Places {
   Places(const Quantiles& wanted, std::size_t n)
       : wanted_(wanted), n_(n), places_(wanted.fractions.size()) {}
 
-  // `value_at(rank)` is asked for a rank, and then perhaps for the next one.
+  // `numbers` values are not NaN. `value_at` is asked for a rank, and then perhaps for the next.
   template <class ValueAt>
   void write(std::size_t numbers, ValueAt value_at, double* results, std::size_t step) {
     const bool is_nan = numbers == 0 || (numbers < n_ && !wanted_.skip_nans);
@@ -175,7 +175,7 @@ void find_by_counting(const Samples& samples, const Quantiles& wanted, std::size
   Places(wanted, samples.within.size()).write(numbers, value_at, results, step);
 }
 
-// Has `find(first, count, results, step)` answer for `width` samples at a time, and rounds them.
+// Calls `find(first, count, results, step)` on `width` samples at a time, and rounds the results.
 template <class Find>
 Flags answer(const Samples& samples, std::size_t fractions, std::size_t begin, std::size_t end,
              std::size_t width, const Operand& out, Find find) {

@@ -16,7 +16,7 @@ void copy_run(const Code* from, std::ptrdiff_t from_step, Key* to, std::size_t n
     to[i] = static_cast<Key>(from[static_cast<std::ptrdiff_t>(i) * from_step]);
 }
 
-// Steps are in keys, and so are the source's elements.
+// The steps count keys, not bytes. The source's elements must be as wide as a key.
 void transpose(const void* from, std::ptrdiff_t from_step, void* to, std::ptrdiff_t to_step,
                std::size_t rows, std::size_t columns) {
   constexpr std::ptrdiff_t size = sizeof(Key);
@@ -52,7 +52,7 @@ void KeyTile::copy_codes(const char* data, std::size_t first, std::size_t count)
         copy_run(from, within, to, length);
     }
   };
-  // Columns are copied in pieces whose cache lines last until the next column needs them.
+  // Strided samples are copied in short pieces, so that the next sample finds its lines in cache.
   const std::size_t n = samples_.within.size(), piece = within == 1 ? n : 128;
   for (std::size_t begin = 0; begin < n; begin += piece)
     samples_.within.for_each_run(begin, std::min(n, begin + piece), copy_block);

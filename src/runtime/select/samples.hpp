@@ -1,4 +1,4 @@
-// An array as many samples of one size, and copies of a few of them as keys.
+// Views an array as *samples*: the equal-sized slices that are each sorted or reduced to a result.
 #pragma once
 
 #include <vector>
@@ -9,18 +9,18 @@
 
 namespace narrowfloat::runtime {
 
-// The array is aligned, and not empty.
+// The array is aligned and not empty. The axes `across` choose a sample, and `within` an element.
 struct Samples {
   const Codec& codec;
   const char* data;
   Dimensions across, within;
 };
 
-// Samples are read several at a time, so that a cache line serves them all when they are columns.
+// The sort keys of several samples. They are read together because they may share cache lines.
 class KeyTile {
  public:
-  // In columns there are `keys_abreast` samples. In rows there are `width`, each padded with
-  // `last_key` to whole vectors.
+  // With `in_columns`, each of `keys_per_batch` samples is a column. Otherwise each of `width`
+  // samples is a row, padded with `last_key` to whole vectors.
   KeyTile(const Samples& samples, bool in_columns, std::size_t width);
 
   void read(std::size_t first, std::size_t count, bool descending = false);
@@ -41,7 +41,7 @@ class KeyTile {
 Flags for_each_range(const Samples& samples, std::size_t width,
                      FunctionRef<Flags(std::size_t begin, std::size_t end)> task);
 
-// As np.argmax, or np.argmin if `least`. Each sample lies along one axis, and is this short.
+// As np.argmax, or np.argmin if `least`, for samples along one axis and up to this length.
 inline constexpr std::size_t longest_short_sample = 128;
 void find_extremes_of_short(const Samples& samples, bool least, std::ptrdiff_t* places);
 

@@ -5,7 +5,7 @@
 namespace narrowfloat::runtime {
 namespace {
 
-// Several searches take each step together and without a branch, so that their loads overlap.
+// A batch of searches advances in step and without branches, so that their loads overlap.
 template <class Code>
 void search_for(const Search& search, const void* codes, std::size_t n, std::ptrdiff_t* places) {
   constexpr std::size_t abreast = 8;

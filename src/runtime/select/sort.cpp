@@ -17,7 +17,7 @@ template <class Item, class Key>
 void stable_sort_by(Item* items, std::size_t n, Key key) {
   constexpr std::size_t few = 24, many = 1 << 16;
   if (n <= few) {
-    // An item's place is the number of those before it: counting them needs no branch.
+    // An item's place is the number of items that sort before it. Counting them needs no branch.
     std::uint32_t ranks[few];
     Item copy[few];
     for (std::uint32_t i = 0; i < n; ++i) ranks[i] = key(copy[i] = items[i]) << 8 | i;
@@ -77,7 +77,7 @@ std::vector<Code> present_in_order(const Count* counts, auto key) {
       end += counts[code] != 0;
     }
   }
-  // Mostly the top bit is the sign and there is no NaN, so that this is the order already.
+  // Usually the top bit is the sign and there is no NaN. Reversing the negatives then sorts them.
   Code* const negative = std::lower_bound(present.get(), end, all_codes<Code> / 2);
   std::vector<Code> ordered(static_cast<std::size_t>(end - present.get()));
   std::copy(present.get(), negative, std::reverse_copy(negative, end, ordered.begin()));
@@ -112,7 +112,7 @@ bool sort_by_histogram(Code* codes, std::size_t n, auto key, bool stable) {
   return true;
 }
 
-// For indices that start in order, as np.argsort's do. It needs no memory of the array's size.
+// A counting argsort, for indices that start in order. It needs no memory of the array's size.
 template <class Code>
 void write_places(const Code* codes, std::ptrdiff_t* indices, std::size_t n, auto key) {
   std::vector<std::size_t> counts(all_codes<Code>), starts(all_codes<Code>);
@@ -127,7 +127,7 @@ void write_places(const Code* codes, std::ptrdiff_t* indices, std::size_t n, aut
     std::transform(codes + first, codes + first + count, keys, key);
     for (std::size_t i = 0; i < count; ++i) {
       const std::size_t place = starts[keys[i]]++;
-      // Each key writes a stream of its own, and there are too many for the processor to follow.
+      // Each key writes to a place of its own: too many streams for the hardware's prefetcher.
       __builtin_prefetch(indices + std::min(place + 8, n - 1), 1);
       indices[place] = static_cast<std::ptrdiff_t>(first + i);
     }
@@ -200,7 +200,7 @@ std::vector<Tally> tally_codes(const char* data, const Dimensions& axes, auto ke
   return tallies;
 }
 
-// Calls `function` with the key that orders the element's codes. A key has the type of a code.
+// Calls `function` with the function that maps a code to its sort key, an integer of the same type.
 auto with_key(Element element, bool descending, auto function) {
   if (element.is_integer()) {
     const IntegerFormat format = element.integer_format();

@@ -1,4 +1,5 @@
-// Sorting by counting: a format has at most 65,536 keys. NaNs come last, and the zeros are equal.
+// Counting sorts for narrow floats and narrow integers, which have at most 65,536 different codes.
+// NaNs come last, and the two zeros are equal.
 #pragma once
 
 #include <cstddef>
@@ -29,8 +30,6 @@ class SortKey {
  private:
   Order<std::uint32_t> order_;
 };
-
-// In all of these, the element is a narrow float or a narrow integer.
 
 // `codes` is contiguous and aligned.
 void sort(Element element, void* codes, std::size_t n, SortOptions options);

@@ -1,4 +1,4 @@
-// Values with destructors, of which each thread has its own.
+// Thread-local storage for values that have destructors.
 #pragma once
 
 namespace narrowfloat::runtime {

@@ -23,7 +23,7 @@ namespace {
 // Waking a thread takes tens of microseconds, so each must be given more work than that.
 constexpr double least_nanoseconds_a_thread = 25'000;
 
-// Calls tend to come in runs, so a thread stays awake this long before it sleeps.
+// Jobs tend to come in bursts, so a waiting thread spins this long before it sleeps.
 constexpr std::chrono::microseconds patience{60};
 
 // How often a caller that waits for its workers looks for an interruption.
@@ -42,7 +42,7 @@ void spin_briefly_until(Condition condition) {
 struct SignalsBlocked {};
 void call_in_forked_child(void (*)()) {}
 #else
-// Threads that start while one lives inherit its mask, which leaves signals to the program's own.
+// Blocks signals in its scope. New workers inherit the mask, leaving signals to the user's threads.
 class SignalsBlocked {
  public:
   SignalsBlocked() {
@@ -171,8 +171,8 @@ class Pool {
   std::atomic<std::size_t> vacancies_{0}, working_{0};
 };
 
-// Never destroyed: at exit the workers are asleep in it. A forked child has none of them, and
-// perhaps a locked mutex, so it starts afresh.
+// The pool is never destroyed, because its workers are still waiting in it at exit. A forked child
+// has no workers and may have inherited a locked mutex, so it gets a new pool.
 alignas(Pool) unsigned char pool_storage[sizeof(Pool)];
 Pool* pool = [] {
   call_in_forked_child([] { pool = new (pool_storage) Pool; });

@@ -8,20 +8,20 @@
 
 namespace narrowfloat::runtime {
 
-// Counts the calling thread. Workers start when they are first needed.
+// The count includes the calling thread. Workers start when they are first needed.
 void set_thread_count(std::size_t count);
 std::size_t thread_count();
 
-// How many threads a job of about this many nanoseconds repays.
+// How many threads are worth waking for a job that would take one thread this many nanoseconds.
 std::size_t threads_worth(double nanoseconds);
 
-// Runs `task(0)` to `task(count - 1)` on up to `threads` threads, and returns all their flags.
-// The caller takes tasks too, and takes them all if the pool is busy with another's. An exception
-// from a task is thrown here.
+// Runs `task(0)` to `task(count - 1)` on up to `threads` threads, and returns all their flags. The
+// caller runs tasks too, and runs them all if the pool is busy. A task's exception is rethrown
+// here.
 Flags parallel_for(std::size_t count, std::size_t threads, FunctionRef<Flags(std::size_t)> task);
 
-// While one lives, this thread's work can be stopped: `checkpoint` and `parallel_for` call `check`
-// often, on this thread alone, and it stops them by throwing.
+// Within the scope of an Interruptible, `checkpoint` and `parallel_for` often call `check`, on the
+// thread that made the Interruptible and no other. `check` stops the work by throwing.
 class Interruptible {
  public:
   explicit Interruptible(void (*check)());
@@ -32,7 +32,7 @@ class Interruptible {
   void (*outer_check_)();
 };
 
-// For a long task to call now and then, on any thread. Throws if its work should stop.
+// A long task calls this now and then, on any thread. It throws if the work should stop.
 void checkpoint();
 
 }  // namespace narrowfloat::runtime

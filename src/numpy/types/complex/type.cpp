@@ -10,7 +10,7 @@
 namespace narrowfloat::numpy {
 namespace {
 
-// NumPy's order: by the real part and then the imaginary, and after all those, numbers with a NaN.
+// NumPy's sort order: by real part, then by imaginary part. Numbers with a NaN come last.
 class Order {
  public:
   explicit Order(const FloatType& part)
@@ -56,7 +56,7 @@ PyObject* to_complex(PyObject* self, PyObject*) {
   return guarded([&] { return type_of(self).to_python(code_of(type_of(self), self)).release(); });
 }
 
-// For float() and int(), which warn as they do of NumPy's complex scalars.
+// For float() and int(), which give the same warning as for NumPy's complex scalars.
 template <PyObject* (*convert)(PyObject*)>
 PyObject* from_real_part(PyObject* self) {
   return guarded([&] {
@@ -90,7 +90,7 @@ std::pair<double, double> exact_parts(PyObject* value) {
 std::size_t ComplexType::find_extreme(const runtime::Operand& numbers, std::size_t n,
                                       bool least) const {
   const Order order(part);
-  // The bits that mark a NaN are not flipped, so it beats every number either way.
+  // The bits that mark a NaN are not flipped, so a NaN wins both argmax and argmin.
   const std::uint64_t flip = least ? 0xffffffff : 0;
   std::uint64_t best = 0;
   std::size_t place = 0;
@@ -146,8 +146,8 @@ NarrowType::ScalarClass ComplexType::scalar_class() const {
 
 void ComplexType::describe(PyArray_DescrProto& prototype) const {
   const bool has_ieee_parts = part.codec.format.reads_like(format_named("float16"));
-  // Other libraries take four bytes of kind 'c' for two IEEE halves. NumPy's own types use neither
-  // letter, and ml_dtypes uses them for the same layouts.
+  // Other libraries read four bytes of kind 'c' as two IEEE halves. No type of NumPy's has the
+  // character 'J' or 'K', and ml_dtypes uses them for the same layouts.
   prototype.kind = has_ieee_parts ? 'c' : 'V';
   prototype.type = has_ieee_parts ? 'J' : 'K';
   prototype.f->compare = compare;

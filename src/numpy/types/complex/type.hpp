@@ -17,7 +17,7 @@ class ComplexType final : public NarrowType {
     return static_cast<std::uint16_t>(code >> 16 * k);
   }
 
-  // The place of the first greatest or least of `n` numbers. The first NaN wins, as in NumPy.
+  // The index of the first maximum, or minimum if `least`. The first NaN wins, as in NumPy.
   std::size_t find_extreme(const runtime::Operand& numbers, std::size_t n, bool least) const;
 
   Encoded<std::uint32_t> from_python(PyObject* value) const override;

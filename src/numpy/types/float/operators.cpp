@@ -35,7 +35,7 @@ std::optional<Operands> read_operands(const Operation& operation, PyObject* a, P
   return operands;
 }
 
-// A Python scalar always counts at its true value here.
+// Under a chosen rounding mode, a Python scalar is never rounded to the format first.
 [[gnu::noinline]] Encoded<std::uint32_t> apply_rounded(const Operation& operation,
                                                        const Codec& codec, PyObject* a, PyObject* b,
                                                        Operands given,
@@ -61,7 +61,7 @@ PyObject* binary(PyObject* a, PyObject* b) {
 
     const Codec& codec = operands->type->codec;
     const SharedMode mode = operation.is_basic ? current_rounding_mode() : nullptr;
-    // float64 is so much wider that the processor's modes can matter only to a true value.
+    // float64 is so wide that the processor's modes matter only with an unrounded Python scalar.
     std::optional<runtime::FpScope> modes;
     if (operands->has_true_value) modes.emplace();
     const auto [code, flags] = mode ? apply_rounded(operation, codec, a, b, *operands, *mode)

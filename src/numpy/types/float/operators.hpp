@@ -1,5 +1,5 @@
-// Operators on scalars of one format and Python numbers. NumPy's generic ones, which go through
-// arrays and take 30 times as long, get everything else.
+// Fast operators for scalars of one format, with each other or with Python numbers. Other operands
+// go to NumPy's generic operators, which make arrays and take 30 times as long.
 #pragma once
 
 #include <vector>
@@ -8,7 +8,7 @@
 
 namespace narrowfloat::numpy {
 
-// Without a terminator.
+// The list has no terminator.
 std::vector<PyType_Slot> operator_slots();
 
 }  // namespace narrowfloat::numpy

@@ -1,5 +1,5 @@
-// The dtype of a mix of one of our floats with another number: whichever holds all the other's
-// values, else float32 or float64.
+// Promotion of our floats. The result is whichever of the two types holds all the other's values,
+// or else float32 or float64. Two different one-byte formats give float32.
 #include "numpy/types/promotion.hpp"
 
 #include "numpy/types/float/type.hpp"

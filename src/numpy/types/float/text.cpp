@@ -29,7 +29,7 @@ double shortest_decimal(const Codec& codec, double value) {
                                  .ptr);
     const double nearest = parse_double(text);
     if (reads_back(nearest)) return std::copysign(nearest, value);
-    // At a power of two, more of what reads back lies on one side than on the other.
+    // At a power of two the rounding interval is lopsided, so also try the value's other side.
     std::erase(text, '.');
     const std::size_t mark = text.find('e');
     const double other =

@@ -26,7 +26,7 @@ class FloatType final : public runtime::NarrowFormat, public NarrowType {
   const std::uint16_t* sort_keys() const;
 
  private:
-  // Reserved with the type, untouched: NumPy's comparison hook has no way to report a failure.
+  // Allocated now and filled on first use, since NumPy's comparison hook cannot report a failure.
   const std::unique_ptr<std::uint16_t[]> sort_keys_ =
       std::make_unique_for_overwrite<std::uint16_t[]>(1 << 8 * codec.bytes);
   mutable std::once_flag sort_keys_built_;

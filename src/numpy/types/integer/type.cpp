@@ -28,7 +28,7 @@ int arg_extreme(void* data, npy_intp n, npy_intp* index, void* array) {
   const IntegerFormat format = element.integer_format();
   const auto extremes = runtime::kernels<IntegerKernels>().extremes;
   const auto* codes = static_cast<const Byte*>(data);
-  // With so few values, the best there can be soon turns up.
+  // With so few values, the type's own limit usually turns up early, and ends the search.
   const int unbeatable = wants_most ? format.max() : format.min();
   constexpr npy_intp block = 256;
   int best = format.decode(codes[0]);
@@ -115,8 +115,8 @@ bool IntegerType::get_constant(int id, void* out) const {
   }
 }
 
-// It keeps its dtype beside a Python int, and beside a bool if it holds 1. Otherwise it promotes as
-// a byte does.
+// A narrow integer keeps its dtype with a Python int, and with a bool if it can hold 1. Otherwise
+// it promotes as an 8-bit integer does.
 DType* IntegerType::common_dtype(DType* other) const {
   if (other == dtype || other == &PyArray_PyLongDType) return dtype;
   if (other == &PyArray_BoolDType) return format.max() >= 1 ? dtype : &PyArray_Int8DType;
