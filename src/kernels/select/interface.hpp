@@ -14,7 +14,7 @@ inline constexpr Key first_key = std::numeric_limits<Key>::min();
 inline constexpr Key last_key = std::numeric_limits<Key>::max();
 
 // The column kernels take a batch of this many columns. The rest are fastest on a multiple of it.
-inline constexpr std::size_t keys_abreast = 32;
+inline constexpr std::size_t keys_per_batch = 32;
 
 struct SelectKernels {
   // Replaces codes by their keys, which fall with the value if `descending`.

@@ -44,7 +44,7 @@ Key least_above(const Key* keys, std::size_t n, Key limit) {
 void sort_columns(Key* keys, std::size_t rows) {
   const auto exchange = [](Key* __restrict low, Key* __restrict high) {
 #pragma GCC unroll 1  // unrolled first, the loop would not be vectorised
-    for (std::size_t k = 0; k < keys_abreast; ++k) {
+    for (std::size_t k = 0; k < keys_per_batch; ++k) {
       const Key a = low[k], b = high[k];
       low[k] = a < b ? a : b, high[k] = a < b ? b : a;
     }
@@ -54,7 +54,7 @@ void sort_columns(Key* keys, std::size_t rows) {
     for (std::size_t q = top, wanted = 0, distance = bit; distance > 0; q /= 2) {
       // Visits each row `i` for which `(i & bit) == wanted`.
       for (std::size_t i = wanted; i + distance < rows; i = (((i | bit) + 1) & ~bit) | wanted)
-        exchange(keys + i * keys_abreast, keys + (i + distance) * keys_abreast);
+        exchange(keys + i * keys_per_batch, keys + (i + distance) * keys_per_batch);
       distance = q - bit, wanted = bit;
     }
   }
@@ -64,7 +64,7 @@ bool sort_columns_of_codes(const Codec& codec, Key* codes, std::size_t rows) {
   const auto sign = static_cast<Key>(codec.sign_mask);
   const auto last = static_cast<std::uint16_t>(codec.max_code + codec.format.has_infinity());
   if (last > last_key) return false;
-  const std::size_t n = rows * keys_abreast;
+  const std::size_t n = rows * keys_per_batch;
   std::uint16_t any_ties = 0;
   for (std::size_t i = 0; i < n; ++i) {
     const auto magnitude = static_cast<std::uint16_t>(codes[i] & ~sign);
@@ -80,13 +80,13 @@ bool sort_columns_of_codes(const Codec& codec, Key* codes, std::size_t rows) {
 }
 
 void find_greatest(const Key* __restrict keys, std::size_t rows, std::int16_t* __restrict places) {
-  Key greatest[keys_abreast];
-  std::copy_n(keys, keys_abreast, greatest);
-  std::fill_n(places, keys_abreast, std::int16_t{0});
+  Key greatest[keys_per_batch];
+  std::copy_n(keys, keys_per_batch, greatest);
+  std::fill_n(places, keys_per_batch, std::int16_t{0});
   for (std::size_t row = 1; row < rows; ++row) {
 #pragma GCC unroll 1
-    for (std::size_t k = 0; k < keys_abreast; ++k) {
-      const Key key = keys[row * keys_abreast + k], before = greatest[k];
+    for (std::size_t k = 0; k < keys_per_batch; ++k) {
+      const Key key = keys[row * keys_per_batch + k], before = greatest[k];
       places[k] = key > before ? static_cast<std::int16_t>(row) : places[k];
       greatest[k] = key > before ? key : before;
     }

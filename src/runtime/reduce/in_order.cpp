@@ -53,7 +53,7 @@ class InOrder {
         operation_.fold == Fold::product && !tiling_.by_column && tiling_.run.n >= 32;
     Flags flags = 0;
     if (tile.count >= 8 && !prefers_rows) {
-      flags = fold_abreast(tile, totals);
+      flags = fold_batched(tile, totals);
     } else {
       for (std::size_t j = 0; j < tile.count; ++j) flags |= fold_one(tile.terms.at(j), totals[j]);
     }
@@ -87,7 +87,7 @@ class InOrder {
   }
 
   // Advances all the tile's results by one term at a time, so that the operation is vectorised.
-  Flags fold_abreast(const ResultTile& tile, double* totals) const {
+  Flags fold_batched(const ResultTile& tile, double* totals) const {
     alignas(64) double terms[double_block], after[double_block];
     const double* const in[] = {totals, terms};
     double* const out[] = {after};

@@ -124,7 +124,7 @@ class TileSelector {
     if (in_columns_) kernels<SelectKernels>().sort_columns(tile_.sample(0), n_);
     for (std::size_t k = 0; k < count; ++k) {
       if (in_columns_) {
-        write_sorted(tile_.sample(k), keys_abreast, results + k, step);
+        write_sorted(tile_.sample(k), keys_per_batch, results + k, step);
       } else if (bisects_) {
         write_bisected(tile_.sample(k), results + k, step);
       } else {
@@ -204,7 +204,7 @@ Flags find_quantiles(const Samples& samples, const Quantiles& wanted, const Oper
                     find_by_counting(samples, wanted, index, results, step);
                   });
   }
-  const std::size_t width = std::min({keys_abreast, count, most_keys_in_tile / n});
+  const std::size_t width = std::min({keys_per_batch, count, most_keys_in_tile / n});
   return for_each_range(samples, width, [&](std::size_t begin, std::size_t end) {
     TileSelector selector(samples, wanted, width);
     return answer(samples, fractions, begin, end, width, out,

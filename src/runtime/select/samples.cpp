@@ -30,9 +30,9 @@ void transpose(const void* from, std::ptrdiff_t from_step, void* to, std::ptrdif
 
 KeyTile::KeyTile(const Samples& samples, bool in_columns, std::size_t width)
     : samples_(samples),
-      next_sample_(in_columns ? 1 : (samples.within.size() + keys_abreast - 1) & -keys_abreast),
-      next_key_(in_columns ? keys_abreast : 1),
-      keys_(in_columns ? keys_abreast * samples.within.size() : width * next_sample_) {}
+      next_sample_(in_columns ? 1 : (samples.within.size() + keys_per_batch - 1) & -keys_per_batch),
+      next_key_(in_columns ? keys_per_batch : 1),
+      keys_(in_columns ? keys_per_batch * samples.within.size() : width * next_sample_) {}
 
 template <class Code>
 void KeyTile::copy_codes(const char* data, std::size_t first, std::size_t count) {
@@ -43,7 +43,7 @@ void KeyTile::copy_codes(const char* data, std::size_t first, std::size_t count)
     const auto* from = reinterpret_cast<const Code*>(data + offset);
     Key* to = sample(first) + index * next_key_;
     if (next_sample_ == 1 && within == 1 && size == sizeof(Key) && length >= 8) {
-      transpose(from, across, to, keys_abreast, count, length);
+      transpose(from, across, to, keys_per_batch, count, length);
     } else if (next_sample_ == 1) {
       for (std::size_t i = 0; i < length; ++i, from += within, to += next_key_)
         copy_run(from, across, to, count);
@@ -82,11 +82,11 @@ Flags for_each_range(const Samples& samples, std::size_t width,
 }
 
 void find_extremes_of_short(const Samples& samples, bool least, std::ptrdiff_t* places) {
-  for_each_range(samples, keys_abreast, [&](std::size_t begin, std::size_t end) {
-    KeyTile tile(samples, true, keys_abreast);
-    for (; begin < end; begin += keys_abreast) {
-      const std::size_t count = std::min(keys_abreast, end - begin);
-      std::int16_t found[keys_abreast];
+  for_each_range(samples, keys_per_batch, [&](std::size_t begin, std::size_t end) {
+    KeyTile tile(samples, true, keys_per_batch);
+    for (; begin < end; begin += keys_per_batch) {
+      const std::size_t count = std::min(keys_per_batch, end - begin);
+      std::int16_t found[keys_per_batch];
       tile.read(begin, count, least);
       kernels<SelectKernels>().find_greatest(tile.sample(0), samples.within.size(), found);
       std::copy_n(found, count, places + begin);
@@ -97,15 +97,15 @@ void find_extremes_of_short(const Samples& samples, bool least, std::ptrdiff_t* 
 
 void sort_short_rows(const Samples& rows, bool stable) {
   const std::size_t n = rows.within.size();
-  for_each_range(rows, keys_abreast, [&](std::size_t begin, std::size_t end) {
-    alignas(64) Key tile[longest_row_to_sort * keys_abreast];
-    for (; begin < end; begin += keys_abreast) {
-      const std::size_t count = std::min(keys_abreast, end - begin);
+  for_each_range(rows, keys_per_batch, [&](std::size_t begin, std::size_t end) {
+    alignas(64) Key tile[longest_row_to_sort * keys_per_batch];
+    for (; begin < end; begin += keys_per_batch) {
+      const std::size_t count = std::min(keys_per_batch, end - begin);
       Key* const codes = reinterpret_cast<Key*>(const_cast<char*>(rows.data)) + begin * n;
-      if (count < keys_abreast) std::fill_n(tile, n * keys_abreast, Key{0});
-      transpose(codes, static_cast<std::ptrdiff_t>(n), tile, keys_abreast, count, n);
+      if (count < keys_per_batch) std::fill_n(tile, n * keys_per_batch, Key{0});
+      transpose(codes, static_cast<std::ptrdiff_t>(n), tile, keys_per_batch, count, n);
       if (kernels<SelectKernels>().sort_columns_of_codes(rows.codec, tile, n)) {
-        transpose(tile, keys_abreast, codes, static_cast<std::ptrdiff_t>(n), n, count);
+        transpose(tile, keys_per_batch, codes, static_cast<std::ptrdiff_t>(n), n, count);
       } else {
         for (std::size_t k = 0; k < count; ++k) sort(rows.codec, codes + k * n, n, {stable, false});
       }
