@@ -1,5 +1,5 @@
-// The ways to carry out an element-wise operation, and the choice among them. All give the same
-// bits and flags. Casts have theirs in kernels/cast/route.hpp.
+// The *routes* by which an element-wise operation on floats can run, and the choice among them. All
+// are tested against `definition`, in bits and flags. For casts, see kernels/cast/route.hpp.
 #pragma once
 
 #include "runtime/elementwise/narrow_format.hpp"
@@ -11,7 +11,7 @@ enum class Route {
   one_value,                // scalar code, which is done before a vector kernel has started
   single_pass,              // a vector kernel from codes to codes
   single_pass_fixed_input,  // the same, with one input decoded only once
-  table,                    // look each result up
+  table,                    // look each result up, if the inputs have at most 16 bits in all
   table_fixed_input,        // the same, with the inputs that do not vary built into the table
   polynomial,               // a float32 approximation that has matched the table on every input
   definition,               // decode to float64, evaluate, round

@@ -1,4 +1,6 @@
-// Matrix products: cutting them into tiles, and sharing those among threads.
+// Matrix products, cut into tiles that threads share. Three shapes are handled apart. A dot product
+// has only one sum, so threads share its terms. Very short rows (*thin*) and tiny matrices
+// (*batched*) would not fill a vector, so each lane takes a different row or matrix.
 #pragma once
 
 #include "kernels/matmul/interface.hpp"

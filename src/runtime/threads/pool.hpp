@@ -1,4 +1,4 @@
-// The one thread pool.
+// The module's thread pool. It is our own because OpenMP's pool hangs in a forked child.
 #pragma once
 
 #include <cstddef>
