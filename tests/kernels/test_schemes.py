@@ -266,7 +266,7 @@ Q = nf.quantize(ONES, "fp8_block")
         (lambda: Q[0, 0, 0], IndexError, "too many"),
         (lambda: ONES + Q, TypeError, "add would have to dequantise"),
         (lambda: np.mean(Q), TypeError, "mean would have to dequantise"),
-        (lambda: np.concatenate([Q, Q]), TypeError, "dequantise"),
+        (lambda: np.stack([Q, Q]), TypeError, "dequantise"),
         (lambda: np.matmul(Q, ONES, dtype=int), TypeError, "floating-point"),
     ],
 )
