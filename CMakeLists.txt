@@ -69,6 +69,13 @@ elseif(targets_aarch64)
 endif()
 write_instruction_sets(generated/instruction_sets.hpp)
 
+# Each file there defines the block layout <file>_layout.
+file(GLOB layouts CONFIGURE_DEPENDS src/kernels/blocks/layouts/*.cpp)
+list(TRANSFORM layouts REPLACE "^.*/(.+)\\.cpp$" "X(\\1)")
+list(JOIN layouts " " layouts)
+file(CONFIGURE OUTPUT generated/block_layouts.hpp
+  CONTENT "#define NARROWFLOAT_FOR_EACH_LAYOUT(X) ${layouts}\n")
+
 install(TARGETS _narrowfloat DESTINATION narrowfloat)
 install(DIRECTORY include/ DESTINATION narrowfloat/include)
 

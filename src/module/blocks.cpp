@@ -11,8 +11,22 @@ using numpy::ArrayView, numpy::contiguous_view_of, numpy::run_kernel, numpy::vie
 
 BlockDecoder make_decoder(py::handle element, py::handle scale, std::size_t length,
                           float tensor_scale, bool has_zero_points, bool offset_binary) {
-  return BlockDecoder({numpy::element_of_dtype(element.ptr()), numpy::element_of_dtype(scale.ptr()),
-                       length, tensor_scale, has_zero_points, offset_binary});
+  BlockScheme scheme{numpy::element_of_dtype(element.ptr()),
+                     numpy::element_of_dtype(scale.ptr()),
+                     length,
+                     tensor_scale,
+                     has_zero_points,
+                     offset_binary};
+  scheme.layout = runtime::kernels<BlockKernels>().find_layout({}, scheme);
+  return BlockDecoder(scheme);
+}
+
+BlockDecoder make_interleaved_decoder(std::string_view name) {
+  BlockScheme scheme{Element::int8, Element::float32, 0};
+  scheme.layout = runtime::kernels<BlockKernels>().find_layout(name, scheme);
+  if (name.empty() || !scheme.layout) throw py::value_error("there is no such block layout");
+  scheme.length = scheme.layout->weights;
+  return BlockDecoder(scheme);
 }
 
 std::uint8_t* bytes_of(py::handle array, std::size_t count) {
@@ -32,8 +46,8 @@ struct Blocks {
     grid.last = {static_cast<std::size_t>(shape.back()), scheme.length};
     std::size_t blocks = grid.last.blocks();
     for (const runtime::BlockAxis& axis : grid.leading) blocks *= axis.blocks();
-    first = {bytes_of(parts[2], grid.rows() * packed_bytes(grid.last.size, scheme.bits())),
-             bytes_of(parts[3], blocks * scheme.scale.size()),
+    first = {bytes_of(parts[2], grid.rows() * scheme.row_bytes(grid.last.size)),
+             scheme.scale_bytes() ? bytes_of(parts[3], blocks * scheme.scale_bytes()) : nullptr,
              scheme.has_zero_points ? bytes_of(parts[4], blocks) : nullptr};
   }
 
@@ -70,10 +84,8 @@ Factor factor_of(py::handle operand, Py_ssize_t lines, Py_ssize_t depth) {
   const Py_ssize_t shape[] = {along_depth ? lines : depth, along_depth ? depth : lines};
   const Blocks matrix(parts, shape);
   // Not 0, even for empty rows: that marks the other dimension.
-  const auto stride =
-      std::max<std::ptrdiff_t>(static_cast<std::ptrdiff_t>(packed_bytes(
-                                   matrix.grid.last.size, matrix.decoder.scheme.bits())),
-                               1);
+  const auto stride = std::max<std::ptrdiff_t>(
+      static_cast<std::ptrdiff_t>(matrix.decoder.scheme.row_bytes(matrix.grid.last.size)), 1);
   return {reinterpret_cast<char*>(matrix.first.packed),
           along_depth ? stride : 0,
           along_depth ? 0 : stride,
@@ -115,7 +127,12 @@ void repack(py::handle codes, py::handle packed, int bits) {
 void bind_blocks(py::module_& module) {
   py::class_<BlockDecoder>(module, "BlockDecoder", py::is_final())
       .def(py::init(&make_decoder), py::kw_only(), "element"_a, "scale"_a, "length"_a,
-           "tensor_scale"_a, "has_zero_points"_a, "offset_binary"_a);
+           "tensor_scale"_a, "has_zero_points"_a, "offset_binary"_a)
+      .def(py::init(&make_interleaved_decoder))
+      .def("describe", [](const BlockDecoder& self) {
+        const BlockLayout& layout = *self.scheme.layout;
+        return std::tuple(layout.weights, layout.bytes, layout.encode != nullptr);
+      });
   module.def("pack", repack<true>);
   module.def("unpack", repack<false>);
   module.def("quantize", quantize);

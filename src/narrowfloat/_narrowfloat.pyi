@@ -1,7 +1,7 @@
 from collections.abc import Callable
 from contextvars import ContextVar
 from enum import Enum
-from typing import Any, TypeAlias, final, type_check_only
+from typing import Any, TypeAlias, final, overload, type_check_only
 
 from numpy.typing import NDArray
 
@@ -97,6 +97,9 @@ class RoundingOptions(metaclass=_Bound):
 
 @final
 class BlockDecoder(metaclass=_Bound):
+    @overload
+    def __init__(self, layout: str, /) -> None: ...
+    @overload
     def __init__(
         self,
         *,
@@ -107,6 +110,7 @@ class BlockDecoder(metaclass=_Bound):
         has_zero_points: bool,
         offset_binary: bool,
     ) -> None: ...
+    def describe(self) -> tuple[int, int, bool]: ...
 
 @final
 class IntegerFormat(metaclass=_Bound):

@@ -106,10 +106,10 @@ def _flatten(tensors: Mapping[str, Any]) -> tuple[dict[str, Array], dict[str, An
                 f"a tensor's name must be a string other than '__metadata__'; got {name!r}"
             )
         if isinstance(tensor, BlockArray):
-            scales = tensor.scales if tensor.scales.dtype in FILE_DTYPES else to_bits(tensor.scales)
-            parts = {f"{name}.blocks": tensor.data, f"{name}.scales": scales}
-            if tensor.zero_points is not None:
-                parts[f"{name}.zero_points"] = tensor.zero_points
+            parts = {f"{name}.blocks": tensor.data} | {
+                f"{name}.{part}": each if each.dtype in FILE_DTYPES else to_bits(each)
+                for part, each in tensor._planes().items()
+            }
             if clashes := parts.keys() & tensors.keys():
                 raise ValueError(
                     f"{name!r} is stored under the name {clashes.pop()!r}, which is taken"

@@ -69,19 +69,9 @@ NARROWFLOAT_INLINE U32 load_bytes_wide(const void* from) {
   return as<U32>(_mm256_cvtepu8_epi32(_mm_cvtsi64_si128(load<long long>(from))));
 }
 
-class FloatTable {
- public:
-  NARROWFLOAT_INLINE FloatTable(const float* entries, float factor)
-      : positives_(load<F32>(entries) * factor) {}
-
-  NARROWFLOAT_INLINE F32 operator()(U32 indices) const {
-    return as<F32>(as<U32>(_mm256_permutevar8x32_ps(positives_, raw(indices))) ^
-                   (indices >> 3 << 31));
-  }
-
- private:
-  F32 positives_;
-};
+NARROWFLOAT_INLINE F32 permute(F32 v, U32 indices) {
+  return _mm256_permutevar8x32_ps(v, raw(indices));
+}
 
 template <class V>
 NARROWFLOAT_INLINE bool any_greater(V a, V b) {

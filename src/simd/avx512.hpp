@@ -82,18 +82,9 @@ NARROWFLOAT_INLINE U32 load_bytes_wide(const void* from) {
   return as<U32>(_mm512_cvtepu8_epi32(load<__m128i>(from)));
 }
 
-class FloatTable {
- public:
-  NARROWFLOAT_INLINE FloatTable(const float* entries, float factor)
-      : entries_(load<F32>(entries) * factor) {}
-
-  NARROWFLOAT_INLINE F32 operator()(U32 indices) const {
-    return _mm512_permutexvar_ps(raw(indices), entries_);
-  }
-
- private:
-  F32 entries_;
-};
+NARROWFLOAT_INLINE F32 permute(F32 v, U32 indices) {
+  return _mm512_permutexvar_ps(raw(indices), v);
+}
 
 NARROWFLOAT_INLINE bool any_greater(U8 a, U8 b) { return _mm512_cmpgt_epu8_mask(raw(a), raw(b)); }
 NARROWFLOAT_INLINE bool any_greater(U16 a, U16 b) {

@@ -61,21 +61,11 @@ NARROWFLOAT_INLINE U32 load_bytes_wide(const void* from) {
   return widen(as<U16>(interleave(v, U8{}).low)).low;
 }
 
-// The values of a signed 4-bit format, times a factor, indexed by the low four bits of each lane.
-class FloatTable {
- public:
-  NARROWFLOAT_INLINE FloatTable(const float* entries, float factor)
-      : entries_(entries), factor_(factor) {}
-
-  NARROWFLOAT_INLINE F32 operator()(U32 indices) const {
-    const U32 i = indices & 15;
-    return F32{entries_[i[0]], entries_[i[1]], entries_[i[2]], entries_[i[3]]} * factor_;
-  }
-
- private:
-  const float* entries_;
-  float factor_;
-};
+// The lanes of `v` that the low bits of the indices choose.
+NARROWFLOAT_INLINE F32 permute(F32 v, U32 indices) {
+  const U32 i = indices & 3;
+  return F32{v[i[0]], v[i[1]], v[i[2]], v[i[3]]};
+}
 
 // Whether any lane of `a` exceeds that of `b`, both taken as unsigned.
 template <class V>

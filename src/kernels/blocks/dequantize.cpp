@@ -1,4 +1,4 @@
-// From elements and their scales to values.
+// From planes of elements and scales to values.
 #include "kernels/blocks/runs.hpp"
 
 namespace narrowfloat::NARROWFLOAT_TARGET {
@@ -21,7 +21,7 @@ template <class Real>
   });
 }
 
-// `length` is that of a tuned scheme's blocks, at one of which the part starts, or else 0.
+// `length` is that of a microscaling scheme's blocks, at one of which the part starts, or else 0.
 template <class Real, std::size_t length>
 Flags dequantize_run(const BlockDecoder& decoder, const ScaledRow& row, const RowPart& part) {
   const BlockScheme& scheme = decoder.scheme;
@@ -66,9 +66,9 @@ Flags dequantize_run(const BlockDecoder& decoder, const ScaledRow& row, const Ro
 template <class Real>
 Flags dequantize_as(const BlockDecoder& decoder, const ScaledRow& row, const RowPart& part) {
   const BlockScheme& scheme = decoder.scheme;
-  const bool tuned =
+  const bool whole_blocks =
       scheme.is_microscaling() && !scheme.offset_binary && (part.first & (scheme.length - 1)) == 0;
-  const auto one_run = !tuned                ? dequantize_run<Real, 0>
+  const auto one_run = !whole_blocks         ? dequantize_run<Real, 0>
                        : scheme.length == 16 ? dequantize_run<Real, 16>
                                              : dequantize_run<Real, 32>;
   return for_each_run(part, [&](const RowPart& each) { return one_run(decoder, row, each); });
@@ -76,7 +76,7 @@ Flags dequantize_as(const BlockDecoder& decoder, const ScaledRow& row, const Row
 
 }  // namespace
 
-Flags dequantize(const BlockDecoder& decoder, const ScaledRow& row, const RowPart& part) {
+Flags decode_planes(const BlockDecoder& decoder, const ScaledRow& row, const RowPart& part) {
   const std::size_t size = part.element.size();
   const auto from_a_byte = size > 4 ? dequantize_as<double> : dequantize_as<float>;
   const std::size_t skipped = part.first % 8;

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <narrowfloat/formats.hpp>
 
+#include "kernels/blocks/layout.hpp"
 #include "kernels/kernels.hpp"
 
 namespace narrowfloat {
@@ -13,7 +14,8 @@ constexpr std::size_t packed_bytes(std::size_t count, int bits) {
   return (count * static_cast<std::size_t>(bits) + 7) / 8;
 }
 
-// A value is (element - zero point) * unit() * scale * tensor_scale.
+// In a planar layout, a value is (element - zero point) * unit() * scale * tensor_scale. An
+// interleaved layout uses only `length`.
 struct BlockScheme {
   Element element;     // a narrow float, or an integer of at most 8 bits
   Element scale;       // a narrow float, or float32
@@ -21,7 +23,14 @@ struct BlockScheme {
   float tensor_scale = 1;
   bool has_zero_points = false;
   bool offset_binary = false;  // signed integers are stored less their least value
+  const BlockLayout* layout = nullptr;
 
+  constexpr std::size_t row_bytes(std::size_t count) const {
+    return layout->bytes ? (count + length - 1) / length * layout->bytes
+                         : packed_bytes(count, bits());
+  }
+  // In the plane of scales, for each block.
+  constexpr std::size_t scale_bytes() const { return layout->bytes ? 0 : scale.size(); }
   constexpr int bits() const { return element.size() == 2 ? 16 : element.bits; }
   constexpr bool has_wide_scales() const { return scale.size() > 1; }
   constexpr bool scales_by_powers() const {
@@ -36,7 +45,7 @@ struct BlockScheme {
   constexpr float large_scale() const {
     return element.codec ? static_cast<float>(0x1p127 / element.codec->largest()) : 0x1p118f;
   }
-  // Whether the kernels that are specialised for the blocks of MX and NVFP4 apply.
+  // Whether it has short blocks with a scale of one byte, as MX and NVFP4 do.
   constexpr bool is_microscaling() const {
     return !has_wide_scales() && (length == 16 || length == 32);
   }
@@ -147,10 +156,12 @@ struct BlockKernels {
                          std::uint8_t* scales, std::uint8_t* zero_points);
   Flags (*encode)(const Quantization&, const RowPart&, const BlockState* blocks,
                   std::uint8_t* packed_row);
-  // All three at once, for a tuned scheme whose blocks lie within rows. A part starts at a block.
+  // All three at once, for a microscaling scheme whose blocks lie within rows. A part starts at a
+  // block.
   Flags (*quantize_microscaling)(const Quantization&, const RowPart&, const ScaledRow&);
 
-  Flags (*dequantize)(const BlockDecoder&, const ScaledRow&, const RowPart&);
+  // The interleaved layout of this name, or with no name the scheme's planar one. Null if none.
+  const BlockLayout* (*find_layout)(std::string_view name, const BlockScheme&);
 
   double (*largest_finite)(Element from, const void* values, std::size_t n);
 

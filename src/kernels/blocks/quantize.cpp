@@ -321,7 +321,7 @@ double largest_finite(Element from, const void* values, std::size_t n) {
 
 constexpr BlockKernels block_kernels{pack,          unpack,        measure,
                                      choose_scales, encode,        quantize_microscaling,
-                                     dequantize,    largest_finite};
+                                     find_layout,   largest_finite};
 
 }  // namespace
 }  // namespace narrowfloat::NARROWFLOAT_TARGET

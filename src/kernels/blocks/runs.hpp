@@ -49,6 +49,9 @@ NARROWFLOAT_INLINE void map_vectors(const Real* from, Real* to, std::size_t n, F
     store(to + i, function(load<Vector<Real>>(from + i)));
 }
 
-Flags dequantize(const BlockDecoder& decoder, const ScaledRow& row, const RowPart& part);
+// The `decode` of every planar layout.
+Flags decode_planes(const BlockDecoder& decoder, const ScaledRow& row, const RowPart& part);
+
+const BlockLayout* find_layout(std::string_view name, const BlockScheme& scheme);
 
 }  // namespace narrowfloat::NARROWFLOAT_TARGET

@@ -1,13 +1,14 @@
-// The innermost loops of few_rows.cpp: one for each way that the weights may lie in memory.
+// The innermost loops of few_rows.hpp: one for each way that the weights may lie in memory.
 //
 // `Arithmetic` is Singles, Pairs or TinyPairs (multiply_add.hpp), `Source` decodes the weights
 // (sources.hpp), and `rows` counts the rows of activations, whose sums all stay in registers.
 #pragma once
 
-#include "kernels/matmul/scaled_sources.hpp"
+#include "kernels/matmul/sources.hpp"
 
 namespace narrowfloat::NARROWFLOAT_TARGET {
-// Only few_rows.cpp includes this, and the compiler inlines more of what no other file can call.
+// Each file that includes this has sources of its own, and the compiler inlines more of what no
+// other file can call.
 namespace {
 
 constexpr std::size_t width = lanes<float>;
@@ -19,7 +20,7 @@ constexpr std::size_t pitch = most_depth + 64;
 
 // The weights of one chunk, as the words that `Arithmetic` multiplies.
 template <class Arithmetic, class Source>
-NARROWFLOAT_INLINE auto load_words(const Source& source, Row row, std::size_t i) {
+NARROWFLOAT_INLINE auto load_words(const Source& source, typename Source::Run row, std::size_t i) {
   if constexpr (Arithmetic::per_word == 2)
     return source.pairs(row, i);
   else
@@ -46,15 +47,15 @@ struct TinyWeightWatch {
 // does not fill a chunk is copied out and padded with zeros, so that the loops read whole chunks.
 template <class Source>
 struct Runs {
+  using Run = typename Source::Run;
   static constexpr std::size_t most = 8;
-  Row rows[most], ends[most];
+  Run rows[most], ends[most];
   std::size_t whole;  // the elements in full chunks
   bool has_ends;
   int least_exponent;    // that a weight may have, for the pair instruction and these activations
   std::ptrdiff_t ahead;  // the bytes from each run to the one that will follow it
 
-  FloatScales<std::is_base_of_v<ReadsFloatScales, Source> ? most_depth / chunk<Source> : 1>
-      room[most];
+  typename Source::Room room[most];
 
   // Call this once `rows` is set.
   void copy_ends(std::size_t count, std::size_t length) {
@@ -64,20 +65,13 @@ struct Runs {
       std::memset(end_codes_[r], 0, sizeof end_codes_[r]);
       std::memcpy(end_codes_[r], rows[r].codes + whole * Source::bits / 8,
                   packed_bytes(length - whole, Source::bits));
-      ends[r] = {end_codes_[r], end_scales_[r]};
-      if constexpr (std::is_base_of_v<ReadsFloatScales, Source>) {
-        ends[r].scales = rows[r].scales + sizeof(float) * (whole >> rows[r].shift);
-        ends[r].zero_points = rows[r].zero_points + (whole >> rows[r].shift);
-      } else if constexpr (requires { Source::tuned_length; }) {
-        end_scales_[r][0] = rows[r].scales[whole / Source::tuned_length];
-        end_scales_[r][1] = rows[r].scales[(length - 1) / Source::tuned_length];
-      }
+      ends[r] = Source::rest_of(rows[r], whole, length, room[r]);
+      ends[r].codes = end_codes_[r];
     }
   }
 
  private:
   char end_codes_[most][chunk<Source> * Source::bits / 8];
-  std::uint8_t end_scales_[most][2];
 };
 
 // Adds the lanes of `a` to sums[0], those of `b` to sums[1], and so on, in about the time of two.
@@ -97,7 +91,7 @@ NARROWFLOAT_INLINE void add_lanes_of_four(F32 a, F32 b, F32 c, F32 d, float* sum
 // Decoding bytes to pairs costs as much as multiplying them by four rows. So for more rows it is
 // better to take two runs at a time, and decode them once.
 template <class Arithmetic, class Source>
-constexpr std::size_t least_runs_abreast = Arithmetic::per_word == 2 && Source::bits == 8 ? 2 : 4;
+constexpr std::size_t least_runs_at_once = Arithmetic::per_word == 2 && Source::bits == 8 ? 2 : 4;
 
 // For weights that run along the depth. Each of four runs is a column of the result:
 // sums[m][r] += dot(activations[m], runs[r]).
@@ -109,12 +103,12 @@ void dot_runs(const Source& shared, const Runs<Source>& runs, const float* activ
   constexpr std::size_t chains = rows == 1 ? 2 : 1;
   F32 totals[rows][4][chains] = {};
   TinyWeightWatch<Arithmetic, Source> watches[2];
-  constexpr std::size_t abreast = rows > 4 ? least_runs_abreast<Arithmetic, Source> : 4;
+  constexpr std::size_t at_once = rows > 4 ? least_runs_at_once<Arithmetic, Source> : 4;
   // Runs with no gap between them are asked for as one stream, which is faster.
   const Row first_run = runs.rows[0];
   const bool adjoin = runs.rows[1].codes == first_run.codes + runs.whole * Source::bits / 8;
   const std::ptrdiff_t ahead = runs.ahead;
-  const auto add_chunk = [&](const Row* weights, std::size_t first, std::size_t i,
+  const auto add_chunk = [&](const auto* weights, std::size_t first, std::size_t i,
                              std::size_t at) NARROWFLOAT_BODY {
     const char* x = reinterpret_cast<const char*>(activations) + at * (4 / Arithmetic::per_word);
     // If four chunks fit in a cache line, the runs take turns to prefetch.
@@ -126,9 +120,9 @@ void dot_runs(const Source& shared, const Runs<Source>& runs, const float* activ
                                at / (4 * chunk<Source>)*(4 * chunk<Source>), runs.ahead);
     }
     // Two runs are decoded before either is used, so that no activation has to stay in a register.
-    constexpr std::size_t together = abreast == 2 ? 2 : 1;
+    constexpr std::size_t together = at_once == 2 ? 2 : 1;
     NARROWFLOAT_UNROLL
-    for (std::size_t done = 0; done < abreast; done += together) {
+    for (std::size_t done = 0; done < at_once; done += together) {
       const std::size_t r = first + done;
       decltype(load_words<Arithmetic>(source, *weights, i)) w[together];
       NARROWFLOAT_UNROLL
@@ -150,11 +144,11 @@ void dot_runs(const Source& shared, const Runs<Source>& runs, const float* activ
       }
     }
   };
-  // All four have one shift, and their copies stay in registers.
-  Row four[4] = {runs.rows[0], runs.rows[1], runs.rows[2], runs.rows[3]};
-  for (Row& row : four) row.shift = runs.rows[0].shift;
+  // These copies stay in registers.
+  typename Source::Run four[4] = {runs.rows[0], runs.rows[1], runs.rows[2], runs.rows[3]};
+  for (auto& run : four) Source::share(run, runs.rows[0]);
   NARROWFLOAT_UNROLL
-  for (std::size_t first = 0; first < 4; first += abreast) {
+  for (std::size_t first = 0; first < 4; first += at_once) {
     for (std::size_t i = 0; i < runs.whole; i += chunk<Source>) add_chunk(four, first, i, i);
     if (runs.has_ends) add_chunk(runs.ends, first, 0, runs.whole);
   }
@@ -190,7 +184,7 @@ void dot_runs_in_turn(const Source& source, const Runs<Source>& runs, const floa
   constexpr std::size_t line = 512 / Source::bits;  // the weights in a cache line
   F32 totals[4];
   TinyWeightWatch<Arithmetic, Source> watch;
-  const auto add_chunk = [&](Row weights, std::size_t i, std::size_t at,
+  const auto add_chunk = [&](auto weights, std::size_t i, std::size_t at,
                              F32* parts) NARROWFLOAT_BODY {
     const char* x = reinterpret_cast<const char*>(activations) + at * (4 / Arithmetic::per_word);
     const auto w = load_words<Arithmetic>(source, weights, i);
@@ -231,8 +225,9 @@ void dot_runs_in_turn(const Source& source, const Runs<Source>& runs, const floa
 // The chunk of `add_runs` that starts at weight `i` of each run.
 template <class Arithmetic, class Source, std::size_t rows>
 NARROWFLOAT_INLINE void add_chunk_of_runs(const Source& source, const Runs<Source>& runs,
-                                          const Row* weights, std::size_t i, std::size_t count,
-                                          const float* activations, float* sums) {
+                                          const typename Source::Run* weights, std::size_t i,
+                                          std::size_t count, const float* activations,
+                                          float* sums) {
   F32 totals[rows][Source::vectors] = {};
   TinyWeightWatch<Arithmetic, Source> watch;
   for (std::size_t r = 0; r < count; r += Arithmetic::per_word) {

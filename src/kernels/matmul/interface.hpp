@@ -22,7 +22,7 @@ struct Factor {
         (rows_in_a_block == 1 ? row : row / rows_in_a_block) * blocks_in_a_row;
     return {reinterpret_cast<std::uint8_t*>(const_cast<char*>(data)) +
                 static_cast<std::ptrdiff_t>(row) * (line_stride + depth_stride),
-            scales + block * blocks->scheme.scale.size(),
+            scales + block * blocks->scheme.scale_bytes(),
             zero_points ? zero_points + block : nullptr};
   }
 

@@ -1,5 +1,4 @@
 // The entry to the matmul kernels, and what they share.
-#include "kernels/blocks/runs.hpp"
 #include "kernels/cast/convert_and_copy.hpp"
 #include "kernels/matmul/sources.hpp"
 
@@ -29,8 +28,9 @@ void dequantize_run(const Factor& factor, std::size_t line, std::size_t depth, b
   const std::size_t row = packs_depth ? line : depth, first = packs_depth ? depth : line;
   const std::size_t rows = along_depth == packs_depth ? 1 : n;
   for (std::size_t i = 0; i < rows; ++i) {
-    dequantize(*factor.blocks, factor.scaled_row(row + i),
-               {Element::float32, reinterpret_cast<char*>(to + i), first, rows == 1 ? n : 1, 0});
+    factor.blocks->scheme.layout->decode(
+        *factor.blocks, factor.scaled_row(row + i),
+        {Element::float32, reinterpret_cast<char*>(to + i), first, rows == 1 ? n : 1, 0});
   }
 }
 

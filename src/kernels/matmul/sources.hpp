@@ -1,7 +1,7 @@
 // Sources decode weights straight into registers, for products that read each weight once.
 //
-// `load(row, i)` gives one chunk: `vectors` float32 vectors for the elements from i on. Where
-// `splits` is set, each two of them hold the even and the odd elements, which saves the shuffles.
+// `load(run, i)` gives one chunk: `vectors` float32 vectors for the elements from i on, each two of
+// them in the source's `Order`. The rest of a source finds its runs; DenseRuns shows how.
 #pragma once
 
 #include <array>
@@ -10,13 +10,39 @@
 
 namespace narrowfloat::NARROWFLOAT_TARGET {
 
-// Where a contiguous run of weights starts and, if they are block-scaled, its scales: the codes of
-// a tuned scheme, or else a float32 scale and zero point for every 2^shift weights.
+// Where a contiguous run of weights starts.
 struct Row {
   const char* codes;
-  const std::uint8_t* scales = nullptr;
-  const float* zero_points = nullptr;
-  int shift = 0;
+};
+
+// The orders in which two vectors may hold their elements. To `arrange` the activations once is
+// cheaper than to shuffle every weight.
+struct InOrder {};
+struct EvenThenOdd {
+  static Floats arrange(Floats x) { return deinterleave(x); }
+  static Floats restore(Floats x) { return interleave(x.low, x.high); }
+};
+
+// Runs of weights that have no scales.
+struct DenseRuns {
+  using Run = Row;
+  struct Room {};  // for what a run points to, other than the weights
+
+  // The run of `length` weights at (line, depth).
+  NARROWFLOAT_INLINE static Run run_at(const Factor& weights, std::size_t line, std::size_t depth,
+                                       std::size_t /*length*/, Room&) {
+    return {address_of(weights, line, depth)};
+  }
+  // The run's weights from `first` on, whose codes the caller will point elsewhere.
+  static Run rest_of(Run run, std::size_t /*first*/, std::size_t /*length*/, Room&) { return run; }
+  // Whether `move_on` can stand in for `run_at`. It takes a run some lines further.
+  static bool can_move_on(const Factor&) { return true; }
+  NARROWFLOAT_INLINE static void move_on(Run& run, const Factor& weights, std::size_t lines,
+                                         std::size_t /*length*/) {
+    run.codes += static_cast<std::ptrdiff_t>(lines) * weights.line_stride;
+  }
+  // Tells the compiler what a run has in common with its neighbour, to save registers.
+  NARROWFLOAT_INLINE static void share(Run&, const Run& /*neighbour*/) {}
 };
 
 // The number of elements that a source loads at a time.
@@ -28,9 +54,9 @@ NARROWFLOAT_INLINE void prefetch_weights(Row row, std::size_t i, std::ptrdiff_t 
   prefetch(row.codes + (Source::bits < 8 ? i / 2 : i * (Source::bits / 8)), ahead);
 }
 
-struct Float32Source {
+struct Float32Source : DenseRuns {
   static constexpr int bits = 32, vectors = 2;
-  static constexpr bool splits = false;
+  using Order = InOrder;
   NARROWFLOAT_INLINE std::array<F32, 2> load(Row row, std::size_t i) const {
     const Floats values = load_pair<F32>(row.codes + 4 * i);
     return {values.low, values.high};
@@ -39,8 +65,8 @@ struct Float32Source {
 
 // For sources that first make bfloat16, two to a lane, with `pairs(row, i)`.
 template <class Self>
-struct FromPairs {
-  static constexpr bool splits = true;
+struct FromPairs : DenseRuns {
+  using Order = EvenThenOdd;
   NARROWFLOAT_INLINE auto load(Row row, std::size_t i) const {
     const auto pairs = static_cast<const Self*>(this)->pairs(row, i);
     std::array<F32, Self::vectors> values;
@@ -60,9 +86,9 @@ struct Bfloat16Source : FromPairs<Bfloat16Source> {
   }
 };
 
-struct HalfSource {
+struct HalfSource : DenseRuns {
   static constexpr int bits = 16, vectors = 2;
-  static constexpr bool splits = false;
+  using Order = InOrder;
   NARROWFLOAT_INLINE std::array<F32, 2> load(Row row, std::size_t i) const {
     const Floats values = load_half(reinterpret_cast<const std::uint16_t*>(row.codes) + i);
     return {values.low, values.high};
@@ -106,7 +132,7 @@ class ByteSource : public FromPairs<ByteSource> {
 
   explicit ByteSource(const Tables& tables) : low_(tables.low), high_(tables.high) {}
 
-  ByteTable low_, high_;  // fast tables copy their entries into registers
+  FastByteTable low_, high_;
 };
 
 // Calls `visit` with the source for plain, contiguous weights, and says whether there is one.
@@ -118,9 +144,10 @@ bool with_source(const Factor& weights, Visit visit) {
   if constexpr (has_half_conversion) {
     if (codec->format.reads_like(format_named("float16"))) return visit(HalfSource{}), true;
   }
-#ifdef NARROWFLOAT_HAS_FAST_BYTE_TABLE
-  if (codec->bytes == 1 && fits_bfloat16(weights)) return visit(ByteSource(*codec)), true;
-#endif
+  if constexpr (may_use<Feature::vbmi>) {
+    if (uses<Feature::vbmi>() && codec->bytes == 1 && fits_bfloat16(weights))
+      return visit(ByteSource(*codec)), true;
+  }
   return false;
 }
 

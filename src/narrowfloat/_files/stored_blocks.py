@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from .._scaled.block_array import BlockArray
-from .._scaled.schemes import SCHEMES, Scheme
+from .._scaled.schemes import NAMED, Scheme, as_scheme
 from .safetensors_reader import File, Tensor
 
 # The metadata entry that holds the descriptions, as JSON.
@@ -52,7 +52,7 @@ def describe(array: BlockArray) -> dict[str, Any]:
         "scale": np.lib.format.dtype_to_descr(scheme.scale),
         "zero_point": scheme.zero_point,
     }
-    return {"scheme": str(scheme) if scheme in SCHEMES else parameters, **array._options()}
+    return {"scheme": str(scheme) if scheme in NAMED else parameters, **array._options()}
 
 
 def _checked(stored: Any, fields: _Fields, *needed: str) -> dict[str, Any]:
@@ -80,9 +80,11 @@ def _assemble(name: str, description: Any, tensors: dict[str, Tensor]) -> BlockA
     options = _checked(description, _ARRAY_FIELDS, "scheme")
     if isinstance(scheme := options["scheme"], dict):
         options["scheme"] = Scheme(**_checked(scheme, _SCHEME_FIELDS, "element", "block"))
-        if options["scheme"].zero_point:
-            options["zero_points"] = take("zero_points")
-    return BlockArray(take("blocks"), take("scales"), **options)
+    data, planes = (
+        take("blocks"),
+        {part: take(part) for part in as_scheme(options["scheme"])._planes},
+    )
+    return BlockArray(data, **{"scales": None, **planes, **options})
 
 
 def tensors_of(file: File) -> dict[str, Tensor | BlockArray]:

@@ -12,35 +12,16 @@ from numpy.typing import DTypeLike
 import numpy as np
 
 from .. import _narrowfloat
-from .._exchange.arrays import kernel_input
-from .._exchange.packing import as_shape, packed_bytes
 from .._types.formats import Array, as_dtype, twin
-from . import joining, parts, products, selection
+from . import construction, numpy_functions, parts, products, selection
+from .numpy_functions import as_factor, as_values
 from .parts import Shape, move_axis, moved_back, moved_last
-from .schemes import SCHEMES, Scheme, as_scheme, full_block, with_block
+from .schemes import NAMED, Scheme, as_scheme, full_block, with_block
 
 
 @functools.lru_cache(1024)  # making one takes as long as a small kernel
-def _decoder(
-    scheme: Scheme, length: int, tensor_scale: float, offset_binary: bool
-) -> _narrowfloat.BlockDecoder:
-    return _narrowfloat.BlockDecoder(
-        element=scheme.element,
-        scale=scheme.scale,
-        length=length,
-        tensor_scale=tensor_scale,
-        has_zero_points=scheme.zero_point,
-        offset_binary=offset_binary,
-    )
-
-
-def _implied_shape(scheme: Scheme, data: Array, scales: Array, axis: int) -> Shape:
-    """A number of bytes leaves the number of packed elements open, so blocks count as whole."""
-    shape, extent = moved_last(data.shape, axis), scheme.block[-1]
-    length = shape[-1] * data.itemsize * 8 // scheme.bits
-    if extent and scales.ndim == data.ndim and (scheme.bits < 8 or scheme.scale.itemsize == 1):
-        length = scales.shape[axis] * extent
-    return moved_back((*shape[:-1], length), axis)
+def _decoder(scheme: Scheme, length: int, tensor_scale: float, offset_binary: bool) -> Any:
+    return scheme._decoder(length, tensor_scale, offset_binary)
 
 
 class BlockArray:
@@ -59,7 +40,8 @@ class BlockArray:
         last axis, its shape may also be (..., blocks, bytes of a block).
     scales : array_like
         One scale for each block, as floats or as their codes. Axes of length 1 may be left out. If
-        the scheme's scales have 16 or 32 bits, these may have any such format.
+        the scheme's scales have 16 or 32 bits, these may have any such format. None for a
+        scheme such as "q4_0", whose blocks hold their own scales.
     scheme : str or Scheme
         One of the schemes that `nf.quantize` takes.
     shape : sequence of int, optional
@@ -102,49 +84,12 @@ class BlockArray:
         zero_points: Any = None,
         offset_binary: bool = False,
     ) -> None:
-        scheme, scales = parts.checked_scales(as_scheme(scheme), scales)
-        data = parts.checked_data(scheme, data)
-        zero_points = parts.checked_zero_points(scheme, zero_points)
-        block_bytes = packed_bytes(scheme.block[-1] or 0, scheme.bits)
-        if (
-            full_block(scheme, data.ndim)[:-1] == (1,) * scales.ndim
-            and data.shape == (*scales.shape, block_bytes)
-            and scales.ndim
-            and axis in (-1, scales.ndim - 1)
-            and (shape is None or len(as_shape(shape)) == scales.ndim)
-        ):
-            data = data.reshape(*scales.shape[:-1], scales.shape[-1] * block_bytes)
-        axis = parts.checked_axis(axis, data.ndim)
-        shape = _implied_shape(scheme, data, scales, axis) if shape is None else as_shape(shape)
-        if len(shape) != data.ndim:
-            raise ValueError(
-                f"shape {shape} needs data of {len(shape)} dimensions; got {data.shape}"
-            )
-
-        data_shape, scales_shape = parts.shapes_of_parts(scheme, moved_last(shape, axis))
-
-        def as_rows(what: str, array: Array, row_shape: Shape) -> Array:
-            needed = moved_back(row_shape, axis)
-            if (array := parts.with_shape(array, needed)).shape != needed:
-                raise ValueError(
-                    f"{scheme} of shape {shape} in blocks along axis {axis} needs {what} of shape "
-                    f"{needed}; got {array.shape}"
-                )
-            return np.ascontiguousarray(move_axis(array, axis, -1))
-
-        scales = as_rows("scales", scales, scales_shape)
-        data = as_rows("data", data, (*data_shape[:-1], data_shape[-1] // data.itemsize))
-        if zero_points is not None:
-            zero_points = as_rows("zero_points", zero_points, scales_shape)
+        scheme, planes = construction.checked_planes(as_scheme(scheme), scales, zero_points)
         self._hold(
             scheme,
-            shape,
-            axis,
-            data.view(np.uint8),
-            scales,
-            zero_points,
-            parts.checked_tensor_scale(scheme, tensor_scale),
-            parts.checked_offset(scheme, offset_binary),
+            *construction.as_rows(scheme, data, planes, shape, axis),
+            construction.checked_tensor_scale(scheme, tensor_scale),
+            construction.checked_offset(scheme, offset_binary),
         )
 
     def _hold(
@@ -153,14 +98,13 @@ class BlockArray:
         shape: Shape,
         axis: int,
         rows: Array,
-        scales: Array,
-        zero_points: Array | None,
+        planes: dict[str, Array],
         tensor_scale: np.float32,
         offset_binary: bool = False,
     ) -> None:
         """The tensors have the packed axis last, as kernels want it."""
         self._scheme, self._shape, self._axis = scheme, shape, axis
-        self._rows, self._row_scales, self._row_zero_points = rows, scales, zero_points
+        self._rows, self._row_planes = rows, planes
         self._tensor_scale, self._offset_binary = tensor_scale, offset_binary
         self._extents = parts.kernel_extents(scheme, moved_last(shape, axis))
         self._decoder = _decoder(scheme, self._extents[-1], float(tensor_scale), offset_binary)
@@ -181,18 +125,21 @@ class BlockArray:
         of_data: Callable[[Array], Array],
         of_scales: Callable[[Array], Array],
     ) -> "BlockArray":
-        """Another array, whose tensors these functions make from `data` and `scales`."""
-        zero_points = self.zero_points
+        """Another array, whose tensors these functions make from `data` and from each plane."""
         return self._from_rows(
             with_block(self.scheme, moved_last(block, axis)),
             shape,
             axis,
             move_axis(of_data(self.data), axis, -1),
-            move_axis(of_scales(self.scales), axis, -1),
-            None if zero_points is None else move_axis(of_scales(zero_points), axis, -1),
+            {name: move_axis(of_scales(each), axis, -1) for name, each in self._planes().items()},
             self._tensor_scale,
             self._offset_binary,
         )
+
+    def _planes(self) -> dict[str, Array]:
+        """Those of `scales` and `zero_points` that the scheme has."""
+        held = self._row_planes.items()
+        return {name: move_axis(each.view(), -1, self.axis) for name, each in held}
 
     def _block(self) -> tuple[int | None, ...]:
         return moved_back(full_block(self.scheme, self.ndim), self.axis)
@@ -200,8 +147,8 @@ class BlockArray:
     def _kernel_parts(self) -> tuple[Any, ...]:
         if self._shared_parts is not None:
             return self._shared_parts
-        held = self._rows, self._row_scales, self._row_zero_points
-        tensors = [None if tensor is None else np.ascontiguousarray(tensor) for tensor in held]
+        held = self._rows, *self._row_planes.values()
+        tensors = list(map(np.ascontiguousarray, held))
         kernel_parts = self._decoder, self._extents, *tensors
         if all(map(operator.is_, tensors, held)):  # a copy would miss later writes to the tensors
             self._shared_parts = kernel_parts
@@ -238,15 +185,14 @@ class BlockArray:
         return move_axis(self._rows.view(), -1, self.axis)
 
     @property
-    def scales(self) -> Array:
-        """Each block's scale, with as many dimensions as the values."""
-        return move_axis(self._row_scales.view(self.scheme.scale), -1, self.axis)
+    def scales(self) -> Any:
+        """Each block's scale, with as many dimensions as the values; None if `data` holds them."""
+        return self._planes().get("scales")
 
     @property
     def zero_points(self) -> Array | None:
         """Each block's zero point, as int8 or uint8; None if the scheme has none."""
-        rows = self._row_zero_points
-        return None if rows is None else move_axis(rows.view(), -1, self.axis)
+        return self._planes().get("zero_points")
 
     @property
     def offset_binary(self) -> bool:
@@ -261,9 +207,8 @@ class BlockArray:
     @property
     def nbytes(self) -> int:
         """The bytes that the elements, all the scales and the zero points take."""
-        zero_points = self._row_scales.size * self.scheme.zero_point
-        tensor_scale = 4 * self.scheme.has_tensor_scale
-        return self._rows.nbytes + self._row_scales.nbytes + zero_points + tensor_scale
+        planes = sum(each.nbytes for each in self._row_planes.values())
+        return self._rows.nbytes + planes + 4 * self.scheme.has_tensor_scale
 
     def _transposed(self, axes: Sequence[int] | None = None) -> "BlockArray":
         order = normalize_axis_tuple(range(self.ndim)[::-1] if axes is None else axes, self.ndim)
@@ -356,7 +301,7 @@ class BlockArray:
     def __getitem__(self, index: Any) -> "BlockArray":
         """Slices that start at a block; and integers or arrays of them, but not along `axis`."""
         chosen = [
-            selection.select(part, size, extent, self.scheme.bits if k == self.axis else None)
+            selection.select(part, size, extent, self.scheme if k == self.axis else None)
             for k, (part, size, extent) in enumerate(
                 zip(
                     selection.one_for_each_axis(index, self.ndim),
@@ -375,35 +320,26 @@ class BlockArray:
         )
 
     def __matmul__(self, other: Any) -> Any:
-        return products.matmul(self, _as_factor(other))
+        return products.matmul(self, as_factor(other))
 
     def __rmatmul__(self, other: Any) -> Any:
-        return products.matmul(_as_factor(other), self)
+        return products.matmul(as_factor(other), self)
 
     def __eq__(self, other: object) -> Any:
-        return self.dequantize() == _as_values(other)
+        return self.dequantize() == as_values(other)
 
     def __ne__(self, other: object) -> Any:
-        return self.dequantize() != _as_values(other)
+        return self.dequantize() != as_values(other)
 
     __hash__ = None  # type: ignore[assignment]
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *operands: Any, **options: Any) -> Any:
-        if ufunc is np.matmul and method == "__call__":
-            return _matmul(*operands, **options)
-        if ufunc in (np.equal, np.not_equal) and method == "__call__" and not options:
-            return ufunc(*map(_as_values, operands))
-        raise _not_unasked(ufunc)
+        return numpy_functions.call_ufunc(ufunc, method, operands, options)
 
     def __array_function__(
         self, function: Any, types: Any, arguments: Sequence[Any], options: dict[str, Any]
     ) -> Any:
-        if function in (np.array_equal, np.array_equiv, np.allclose, np.isclose):
-            given = {name: _as_values(value) for name, value in options.items()}
-            return function(*map(_as_values, arguments), **given)
-        if function not in _FUNCTIONS:
-            raise _not_unasked(function)
-        return _FUNCTIONS[function](*arguments, **options)
+        return numpy_functions.call_function(function, arguments, options)
 
     def _options(self) -> dict[str, Any]:
         """The constructor's arguments that are no tensors."""
@@ -412,11 +348,10 @@ class BlockArray:
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Through the constructor, so that a pickle depends on public names alone.
-        options = self._options()
-        if self.scheme.zero_point:
-            options["zero_points"] = self.zero_points
-        scheme = str(self.scheme) if self.scheme in SCHEMES else self.scheme
-        return functools.partial(BlockArray, **options), (self.data, self.scales, scheme)
+        options = self._options() | self._planes()
+        scheme = str(self.scheme) if self.scheme in NAMED else self.scheme
+        tensors = self.data, options.pop("scales", None)
+        return functools.partial(BlockArray, **options), (*tensors, scheme)
 
     def __repr__(self) -> str:
         bits = f", {8 * self.nbytes / self.size:.3g} bits an element" if self.size else ""
@@ -427,50 +362,3 @@ class BlockArray:
 
 
 BlockArray.__module__ = "narrowfloat"
-
-
-def _as_factor(operand: Any) -> Any:
-    if isinstance(operand, BlockArray) or products.is_ready(operand):
-        return operand
-    return kernel_input(operand)
-
-
-def _as_values(operand: Any) -> Any:
-    return operand.dequantize() if isinstance(operand, BlockArray) else operand
-
-
-def _not_unasked(function: Any) -> TypeError:
-    return TypeError(
-        f"{function.__name__} would have to dequantise a whole BlockArray; "
-        "call its dequantize() for the values, or take its data and scales for the codes"
-    )
-
-
-def _matmul(left: Any, right: Any, /, out: Any = None, *, dtype: DTypeLike | None = None) -> Any:
-    if out is None:
-        return products.matmul(_as_factor(left), _as_factor(right), dtype)
-    (out,) = out if isinstance(out, tuple) else (out,)
-    result = _matmul(left, right, dtype=out.dtype if dtype is None else dtype)
-    if result.shape != out.shape:
-        raise ValueError(f"out must have shape {result.shape}; got {out.shape}")
-    np.copyto(out, result)
-    return out
-
-
-def _dot(a: Any, b: Any, out: Any = None) -> Any:
-    if not 1 <= np.ndim(b) <= 2 or np.ndim(a) == 0:
-        raise _not_unasked(np.dot)
-    return _matmul(a, b, out)
-
-
-_FUNCTIONS: dict[Any, Callable[..., Any]] = {
-    np.shape: lambda a: a.shape,
-    np.ndim: lambda a: a.ndim,
-    np.size: lambda a, axis=None: a.size if axis is None else a.shape[axis],
-    np.transpose: lambda a, axes=None: a._transposed(axes),
-    np.matrix_transpose: lambda x: x.mT,
-    np.linalg.matrix_transpose: lambda x: x.mT,
-    np.linalg.matmul: _matmul,
-    np.dot: _dot,
-    np.concatenate: joining.concatenate,
-}

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from .._types.arguments import is_block_array
 from .._types.formats import Array
 from .parts import checked_axis
 
@@ -28,10 +29,8 @@ def _require_alike(arrays: Sequence["BlockArray"], axis: int) -> None:
 
 
 def concatenate(arrays: Iterable[Any], /, axis: int | None = 0) -> "BlockArray":
-    from .block_array import BlockArray
-
     given = list(arrays)
-    if axis is None or not all(isinstance(each, BlockArray) for each in given):
+    if axis is None or not all(map(is_block_array, given)):
         raise TypeError(f"a BlockArray can be joined only to others, along an axis; {_ADVICE}")
     along = checked_axis(axis, given[0].ndim)
     _require_alike(given, along)
@@ -59,6 +58,5 @@ def concatenate(arrays: Iterable[Any], /, axis: int | None = 0) -> "BlockArray":
     length = sum(each.shape[along] for each in pieces)
     options = first._options()
     options["shape"] = (*first.shape[:along], length, *first.shape[along + 1 :])
-    if first.scheme.zero_point:
-        options["zero_points"] = joined("zero_points")
-    return BlockArray(joined("data"), joined("scales"), first.scheme, **options)
+    planes = {"scales": None} | {name: joined(name) for name in first.scheme._planes}
+    return type(first)(joined("data"), scheme=first.scheme, **options | planes)

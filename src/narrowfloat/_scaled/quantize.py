@@ -12,7 +12,8 @@ from .._rounding.cast import ROUNDINGS, Rounding, checked_seed, require_choice
 from .._types.formats import Array, twin
 from .._types.iinfo import iinfo
 from .block_array import BlockArray
-from .parts import checked_axis, checked_tensor_scale, move_axis, shapes_of_parts, zero_point_dtype
+from .construction import checked_tensor_scale
+from .parts import checked_axis, move_axis, shapes_of_parts
 from .schemes import Scheme, as_scheme
 
 # Any less, and the reciprocal of a block's whole scale could overflow.
@@ -77,7 +78,7 @@ def quantize(
     scheme : str or Scheme
         An `nf.Scheme`, or the name of one: "fp8_tensor", "fp8_channel", "fp8_block",
         "int8_channel", "int4_group", "mxfp8_e4m3", "mxfp8_e5m2", "mxfp6_e2m3", "mxfp6_e3m2",
-        "mxfp4", "mxint8" or "nvfp4".
+        "mxfp4", "mxint8", "nvfp4" or "q4_0".
     axis : int, default -1
         The axis that counts as the last for the scheme's block. The last block may be short.
     scale_rounding : {"floor", "ceil", "rceil", "even"}, default "floor"
@@ -115,6 +116,10 @@ def quantize(
     thresholds = _doubling_thresholds(scheme)
     require_choice("scale_rounding", scale_rounding, thresholds)
     seed = checked_seed(rounding, rng)
+    if not scheme._can_encode:
+        raise ValueError(f"narrowfloat reads {scheme}, but cannot quantise to it")
+    if scheme._block_bytes:  # the layout's maker has fixed how it rounds
+        require_choice("rounding", rounding, ["nearest_even"])
     source = asarray(x)
     axis = checked_axis(axis, source.ndim)
     values = kernel_input(move_axis(source, axis, -1), "C")
@@ -128,8 +133,7 @@ def quantize(
         source.shape,
         axis,
         np.empty(data_shape, np.uint8),
-        np.empty(scales_shape, scheme.scale),
-        np.empty(scales_shape, zero_point_dtype(scheme)) if scheme.zero_point else None,
+        {name: np.empty(scales_shape, dtype) for name, dtype in scheme._planes.items()},
         checked_tensor_scale(scheme, tensor_scale),
     )
     if result.tensor_scale < _LEAST_TENSOR_SCALE:

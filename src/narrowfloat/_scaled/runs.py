@@ -32,6 +32,10 @@ def _boxes(shape: Shape, start: int, stop: int) -> Iterator[Box]:
 def _dequantize_box(array: BlockArray, box: Box) -> Array:
     """Unlike a slice, a box may start inside a block or inside a byte."""
     bits, packed = array.scheme.bits, array.axis
+    if array.scheme._block_bytes:
+        lead = box[packed].start % (array.scheme.block[-1] or 1)  # the elements since a block
+        spans = [slice(span.start - lead * (k == packed), span.stop) for k, span in enumerate(box)]
+        return array[tuple(spans)].dequantize()[(*[slice(None)] * packed, slice(lead, None))]
     lead = box[packed].start % (8 // math.gcd(bits, 8))  # the elements since a whole byte
     block, of_scales = list(array._block()), []
     for axis, (span, extent) in enumerate(zip(box, array._block(), strict=True)):

@@ -9,6 +9,8 @@ from numpy.typing import DTypeLike
 
 import numpy as np
 
+from .. import _narrowfloat
+from .._exchange.packing import packed_bytes
 from .._rounding.cast import require_choice
 from .._types.families import bits_of, our_type
 from .._types.formats import as_dtype, layout_of, twin
@@ -31,6 +33,9 @@ _PRESETS: dict[str, tuple[str, Block, str]] = {
     "fp8_block": ("float8_e4m3fn", (128, 128), "float32"),
     "int8_channel": ("int8", (1, None), "float32"),
     "int4_group": ("int4", (128,), "float32"),
+}
+# The layouts whose blocks hold their own scales, with the dtypes nearest to their codes and scales.
+_INTERLEAVED: dict[str, tuple[str, str]] = {
 }
 
 
@@ -122,6 +127,8 @@ class Scheme(str):
     block: Block
     scale: np.dtype[Any]
     zero_point: bool
+    _block_bytes = 0  # if each block holds its own scales
+    _can_encode = True
 
     def __new__(
         cls,
@@ -147,7 +154,7 @@ class Scheme(str):
         raise AttributeError("a Scheme cannot be changed")
 
     def __repr__(self) -> str:
-        return super().__repr__() if self in _PRESETS else str(self)
+        return super().__repr__() if self in NAMED else str(self)
 
     def __reduce__(self) -> tuple[Any, ...]:
         make = functools.partial(Scheme, zero_point=self.zero_point)
@@ -177,6 +184,28 @@ class Scheme(str):
         if twin(self.element):
             return layout_of(self.element).mantissa_bits
         return int(iinfo(self.element).max).bit_length() - 1
+
+    @functools.cached_property
+    def _planes(self) -> dict[str, np.dtype[Any]]:
+        """The tensors beside the codes, which have one item for each block; and their dtypes."""
+        if self._block_bytes:
+            return {}
+        is_signed = issubclass(self.element.type, np.signedinteger)
+        zero_points = {"zero_points": np.dtype(np.int8 if is_signed else np.uint8)}
+        return {"scales": self.scale} | (zero_points if self.zero_point else {})
+
+    def _row_bytes(self, count: int) -> int:
+        return packed_bytes(count, self.bits)
+
+    def _decoder(self, length: int, tensor_scale: float, offset_binary: bool) -> Any:
+        return _narrowfloat.BlockDecoder(
+            element=self.element,
+            scale=self.scale,
+            length=length,
+            tensor_scale=tensor_scale,
+            has_zero_points=self.zero_point,
+            offset_binary=offset_binary,
+        )
 
     def block_shape(self, shape: Sequence[int]) -> tuple[int, ...]:
         """Return a block's length along each axis of an array.
@@ -209,15 +238,40 @@ class Scheme(str):
 
 Scheme.__module__ = "narrowfloat"
 
+
+class _Interleaved(Scheme):
+    """A scheme that is one of the extension's block layouts. It has only a name."""
+
+    def __new__(cls, name: str, element: str, scale: str) -> Self:
+        weights, size, can_encode = _narrowfloat.BlockDecoder(name).describe()
+        scheme = str.__new__(cls, name)
+        vars(scheme).update(vars(Scheme(element, weights, scale)))
+        vars(scheme).update(_block_bytes=size, _can_encode=can_encode)
+        return scheme
+
+    def _row_bytes(self, count: int) -> int:
+        return -(-count // (self.block[-1] or 1)) * self._block_bytes
+
+    def _decoder(self, length: int, tensor_scale: float, offset_binary: bool) -> Any:
+        return _narrowfloat.BlockDecoder(self)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        from .block_array import BlockArray
+
+        # No public call makes it but BlockArray's, and a pickle may name only public ones.
+        return getattr, (BlockArray(np.empty(0, np.uint8), None, self), "scheme")
+
+
 SCHEMES = {name: Scheme(*preset) for name, preset in _PRESETS.items()}
+NAMED = SCHEMES | {name: _Interleaved(name, *dtypes) for name, dtypes in _INTERLEAVED.items()}
 
 
 def as_scheme(scheme: str) -> Scheme:
     if isinstance(scheme, Scheme):
         return scheme
-    if type(scheme) is not str or scheme not in SCHEMES:
-        require_choice("scheme", scheme, SCHEMES)
-    return SCHEMES[scheme]
+    if type(scheme) is not str or scheme not in NAMED:
+        require_choice("scheme", scheme, NAMED)
+    return NAMED[scheme]
 
 
 def full_block(scheme: Scheme, ndim: int) -> Block:

@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._exchange.packing import packed_bytes
-from .schemes import Block
+from .schemes import Block, Scheme
 
 
 @dataclass
@@ -41,27 +40,27 @@ def one_for_each_axis(index: Any, ndim: int) -> list[Any]:
     return parts
 
 
-def _slice(part: slice, size: int, extent: int | None, bits: int | None) -> Selection:
+def _slice(part: slice, size: int, extent: int | None, packing: Scheme | None) -> Selection:
     kept = range(size)[part]
     shape, block = (len(kept),), (extent,)
     if not kept:
         return Selection(slice(0), slice(0), shape, block)
-    if bits is None and extent in (1, None):
+    if packing is None and extent in (1, None):
         return Selection(part, part if extent else slice(None), shape, block)
     start, stop = kept[0], kept[-1] + 1
-    if kept.step != 1 or (extent and start % extent) or (bits and start * bits % 8):
+    if kept.step != 1 or (extent and start % extent) or (packing and start * packing.bits % 8):
         where = f"at a multiple of {extent}" if extent and start % extent else "at a whole byte"
         raise _refuse(f"a slice of this axis must have a step of 1, and start {where}")
-    of_data = slice(start * bits // 8, packed_bytes(stop, bits)) if bits else slice(start, stop)
+    of_data = slice(*map(packing._row_bytes, (start, stop))) if packing else slice(start, stop)
     of_scales = slice(start // extent, -(-stop // extent)) if extent else slice(None)
     return Selection(of_data, of_scales, shape, block)
 
 
-def select(part: Any, size: int, extent: int | None, bits: int | None) -> Selection:
-    """`bits` are an element's along the packed axis, and None along the others."""
+def select(part: Any, size: int, extent: int | None, packing: Scheme | None) -> Selection:
+    """`packing` is the array's scheme along the packed axis, and None along the others."""
     if isinstance(part, slice):
-        return _slice(part, size, extent, bits)
-    if bits:
+        return _slice(part, size, extent, packing)
+    if packing:
         raise _refuse("the axis that the elements are packed along takes only slices")
     # Each row that is picked gets scales of its own.
     if np.ndim(part) == 0:

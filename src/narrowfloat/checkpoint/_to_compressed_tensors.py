@@ -60,7 +60,8 @@ def _strategy(scheme: Scheme) -> dict[str, Any] | None:
 
 
 def _format_of(scheme: Scheme) -> _Format | None:
-    if scheme.scale.name in ("float32", "bfloat16", "float16") and not scheme.zero_point:
+    has_only_scales = list(scheme._planes) == ["scales"]
+    if has_only_scales and scheme.scale.name in ("float32", "bfloat16", "float16"):
         return _BY_ELEMENT.get(scheme.element.name)
     return _BY_PRESET.get(scheme)
 

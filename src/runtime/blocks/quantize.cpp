@@ -40,13 +40,13 @@ struct Arrays {
   }
 
   std::uint8_t* scale_at(std::size_t block) const {
-    return start.scales + block * scheme.scale.size();
+    return start.scales + block * scheme.scale_bytes();
   }
   std::uint8_t* zero_point_at(std::size_t block) const {
     return scheme.has_zero_points ? start.zero_points + block : nullptr;
   }
   std::uint8_t* packed_row(std::size_t row) const {
-    return start.packed + row * packed_bytes(grid.last.size, scheme.bits());
+    return start.packed + row * scheme.row_bytes(grid.last.size);
   }
   ScaledRow scaled_row(std::size_t row) const {
     const std::size_t block = grid.scale_row(row) * grid.last.blocks();
@@ -174,10 +174,12 @@ Flags quantize(const Quantization& how, Element from, char* values, BlockGrid gr
                ScaledRow first) {
   if (grid.rows() * grid.last.size == 0) return 0;
   const Arrays arrays(how.scheme, std::move(grid), first, from, values);
-  if (how.scheme.is_microscaling() && !arrays.blocks_span_rows()) {
-    return arrays.for_each_part([&](const ScaledRow& row, const RowPart& part) {
-      return kernels<BlockKernels>().quantize_microscaling(how, part, row);
-    });
+  auto encode = how.scheme.layout->encode;
+  if (how.scheme.is_microscaling() && !arrays.blocks_span_rows())
+    encode = kernels<BlockKernels>().quantize_microscaling;
+  if (encode) {
+    return arrays.for_each_part(
+        [&](const ScaledRow& row, const RowPart& part) { return encode(how, part, row); });
   }
   const Regions regions(arrays.grid);
   const std::size_t threads = arrays.threads();
@@ -193,7 +195,7 @@ Flags dequantize(const BlockDecoder& decoder, BlockGrid grid, ScaledRow first, E
   if (grid.rows() * grid.last.size == 0) return 0;
   return Arrays(decoder.scheme, std::move(grid), first, to, values)
       .for_each_part([&](const ScaledRow& row, const RowPart& part) {
-        return kernels<BlockKernels>().dequantize(decoder, row, part);
+        return decoder.scheme.layout->decode(decoder, row, part);
       });
 }
 

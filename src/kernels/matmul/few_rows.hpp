@@ -1,0 +1,188 @@
+// Products of a few rows, the activations, with a matrix of weights that is read once, as it lies.
+//
+// Memory limits such a product, so weights are decoded in registers on their way to the
+// multiplication. Only those that no source reads are staged: decoded into the workspace first.
+#pragma once
+
+#include "kernels/matmul/few_rows_loops.hpp"
+
+namespace narrowfloat::NARROWFLOAT_TARGET {
+namespace {
+
+// Calls `visit(first, count)`, the count as a constant, for groups of rows that fit the registers.
+template <std::size_t sums_a_row, class Visit>
+NARROWFLOAT_INLINE void for_row_groups(std::size_t rows, Visit visit) {
+  constexpr std::size_t rows_at_once = vector_registers / 2 / sums_a_row;
+  for (std::size_t first = 0; first < rows; first += rows_at_once) {
+    [&]<std::size_t... k>(std::index_sequence<k...>) NARROWFLOAT_BODY {
+      ((std::min(rows - first, rows_at_once) == k + 1
+            ? visit(first, std::integral_constant<std::size_t, k + 1>{})
+            : void()),
+       ...);
+    }(std::make_index_sequence<rows_at_once>{});
+  }
+}
+
+// Reorders the values within each two vectors of each row.
+template <Floats (*rearrange)(Floats)>
+void rearrange_rows(float* values, std::size_t rows, std::size_t length) {
+  for (std::size_t m = 0; m < rows; ++m) {
+    for (float *at = values + m * pitch, *end = at + length; at < end; at += step)
+      store(at, rearrange(load_pair<F32>(at)));
+  }
+}
+
+// Adds up one tile of the product, in passes that each take a part of the depth.
+template <class Arithmetic, class Source>
+class Accumulator {
+ public:
+  // The workspace has three parts: the sums, which start as zeros, the activations and the stage.
+  Accumulator(const Source& source, bool staged, const Matmul& product, Tile tile, float* workspace,
+              Runs<Source>& runs)
+      : source_(source),
+        staged_(staged),
+        product_(product),
+        weights_(product.right),
+        tile_(tile),
+        along_depth_(weights_.runs_along_depth()),
+        group_(along_depth_ ? 4 : Runs<Source>::most),
+        sums_(workspace),
+        activations_(sums_ + MatmulKernels::few_rows * pitch),
+        stage_(activations_ + MatmulKernels::few_rows * pitch),
+        runs_(runs) {
+    const bool in_turn = along_depth_ && reads_in_turn<Source>(tile.rows);
+    runs_.ahead = static_cast<std::ptrdiff_t>(in_turn ? 1 : group_) *
+                  (along_depth_ ? weights_.line_stride : weights_.depth_stride);
+    // Short runs are over sooner than memory can deliver the next.
+    const std::ptrdiff_t least_ahead = in_turn ? 8192 : 4096;
+    if (along_depth_ && runs_.ahead > 0) runs_.ahead *= (least_ahead - 1) / runs_.ahead + 1;
+  }
+
+  void add_all() {
+    const std::size_t depth_step = depth_of_a_pass();
+    for (std::size_t depth = 0; depth < product_.depth; depth += depth_step) {
+      if (depth != 0) product_.checkpoint();
+      const std::size_t length = std::min(depth_step, product_.depth - depth);
+      read_activations(depth, length);
+      if (along_depth_) {
+        add_along_depth(depth, length);
+      } else {
+        add_across_lines(depth, length);
+      }
+    }
+    // The sums took the order of the weights.
+    if constexpr (!std::is_same_v<Order, InOrder>) {
+      if (!along_depth_) rearrange_rows<Order::restore>(sums_, tile_.rows, tile_.columns);
+    }
+  }
+
+ private:
+  static constexpr bool paired = Arithmetic::per_word == 2;
+  using Order = std::conditional_t<paired, InOrder, typename Source::Order>;
+  // What activations and staged weights are decoded to.
+  static constexpr Element decoded = paired ? Element(bfloat16) : Element::float32;
+
+  // The activations of one pass should stay in the first-level cache.
+  std::size_t depth_of_a_pass() const {
+    constexpr std::size_t floats_in_cache = 2 * most_depth;
+    const std::size_t floats = product_.depth * std::max<std::size_t>(tile_.rows, 2);
+    const std::size_t passes = (floats + floats_in_cache - 1) / floats_in_cache;
+    return round_up((product_.depth + passes - 1) / passes, weights_.blocks ? 128 : 64);
+  }
+
+  void read_activations(std::size_t depth, std::size_t length) {
+    const std::size_t padded = round_up(length, chunk<Source>);
+    for (std::size_t m = 0; m < tile_.rows; ++m)
+      read_run(product_.left, tile_.row + m, depth, true, length, decoded, activations_ + m * pitch,
+               padded);
+    if (paired)
+      runs_.least_exponent =
+          exponents_needed - lowest_exponent(activations_, padded / 2, tile_.rows, pitch);
+    // Each activation must be in the same lane as its weight.
+    if constexpr (!std::is_same_v<Order, InOrder>) {
+      if (along_depth_) rearrange_rows<Order::arrange>(activations_, tile_.rows, padded);
+    }
+  }
+
+  // Takes the tile's columns, a group at a time.
+  void add_along_depth(std::size_t depth, std::size_t length) {
+    for (std::size_t j = 0; j < tile_.columns; j += group_) {
+      const std::size_t count = std::min(group_, tile_.columns - j);
+      if (j == 0 || count < group_ || !step_to_next_lines(length))
+        take_runs(tile_.column + j, depth, count, length);
+      for_row_groups<least_runs_at_once<Arithmetic, Source>>(
+          tile_.rows, [&](std::size_t m, auto rows) {
+            const float* const x = activations_ + m * pitch;
+            if constexpr (reads_in_turn<Source>(decltype(rows)::value)) {
+              dot_runs_in_turn<Arithmetic>(source_, runs_, x, sums_ + m * pitch + j);
+            } else {
+              dot_runs<Arithmetic, Source, rows>(source_, runs_, x, sums_ + m * pitch + j);
+            }
+          });
+    }
+  }
+
+  // Takes the steps of the depth, a group at a time.
+  void add_across_lines(std::size_t depth, std::size_t length) {
+    for (std::size_t p = 0; p < length; p += group_) {
+      const std::size_t count = std::min(group_, length - p);
+      take_runs(tile_.column, depth + p, count, tile_.columns);
+      for_row_groups<Source::vectors>(tile_.rows, [&](std::size_t m, auto rows) {
+        add_runs<Arithmetic, Source, rows>(source_, runs_, count,
+                                           activations_ + m * pitch + p / Arithmetic::per_word,
+                                           sums_ + m * pitch);
+      });
+    }
+  }
+
+  // Moves `runs_` on by four lines, if nothing has to be decoded or copied for that.
+  NARROWFLOAT_INLINE bool step_to_next_lines(std::size_t length) {
+    if (staged_ || runs_.has_ends || !Source::can_move_on(weights_)) return false;
+    NARROWFLOAT_UNROLL
+    for (std::size_t r = 0; r < 4; ++r) Source::move_on(runs_.rows[r], weights_, 4, length);
+    return true;
+  }
+
+  // Points `runs_` at `count` neighbouring runs of `length` weights, the first at (line, depth).
+  void take_runs(std::size_t line, std::size_t depth, std::size_t count, std::size_t length) {
+    for (std::size_t r = 0; r < count; ++r) {
+      const std::size_t at_line = along_depth_ ? line + r : line;
+      const std::size_t at_depth = along_depth_ ? depth : depth + r;
+      if (staged_) {
+        const void* run = view_run(weights_, at_line, at_depth, along_depth_, length, decoded,
+                                   stage_ + r * pitch);
+        runs_.rows[r].codes = static_cast<const char*>(run);
+      } else {
+        runs_.rows[r] = Source::run_at(weights_, at_line, at_depth, length, runs_.room[r]);
+      }
+    }
+    if (count < group_) {
+      // Runs that do not exist read as zeros, which every format multiplied in pairs has.
+      void* const zeros = std::memset(stage_ + count * pitch, 0, length * Source::bits / 8 + 1);
+      auto missing = runs_.rows[0];
+      missing.codes = static_cast<char*>(zeros);
+      std::fill(runs_.rows + count, runs_.rows + group_, missing);
+    }
+    runs_.copy_ends(group_, length);
+  }
+
+  const Source& source_;
+  const bool staged_;
+  const Matmul& product_;
+  const Factor& weights_;
+  const Tile tile_;
+  const bool along_depth_;
+  const std::size_t group_;  // the number of runs that are read side by side
+  float *const sums_, *const activations_, *const stage_;
+  Runs<Source>& runs_;
+};
+
+template <class Arithmetic, class Source>
+void accumulate(const Source& source, bool staged, const Matmul& product, Tile tile, float* sums) {
+  // `runs` points into itself. As a member it would keep all the others out of registers.
+  Runs<Source> runs;
+  Accumulator<Arithmetic, Source>(source, staged, product, tile, sums, runs).add_all();
+}
+
+}  // namespace
+}  // namespace narrowfloat::NARROWFLOAT_TARGET
