@@ -36,6 +36,7 @@ _PRESETS: dict[str, tuple[str, Block, str]] = {
 }
 # The layouts whose blocks hold their own scales, with the dtypes nearest to their codes and scales.
 _INTERLEAVED: dict[str, tuple[str, str]] = {
+    "q4_0": ("int4", "float16"),
 }
 
 
