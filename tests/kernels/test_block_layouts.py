@@ -1,0 +1,79 @@
+"""Every block layout: what it gets from `decode` alone, and each faster kernel against `decode`."""
+
+import pickle
+
+import pytest
+
+import narrowfloat as nf
+import numpy as np
+from narrowfloat._scaled.schemes import NAMED, SCHEMES
+
+INTERLEAVED = sorted(NAMED.keys() - SCHEMES.keys())
+# Between them and the named schemes, these reach each source of each planar layout.
+UNNAMED = [
+    nf.Scheme(nf.uint4, 64, nf.bf16, zero_point=True),
+    nf.Scheme(nf.int4, 32, nf.float16),
+    nf.Scheme(nf.float8_e5m2, 64, nf.float8_e4m3fn),
+    nf.Scheme(nf.float4_e2m1fn, 16, nf.float8_e8m0fnu),
+]
+
+
+@pytest.mark.parametrize("scheme", [*NAMED, *UNNAMED])
+@pytest.mark.parametrize("axis", [0, 1])
+def test_products_use_exactly_the_decoded_weights(scheme, axis, rng):
+    weights = nf.quantize(rng.normal(size=(333, 165)), scheme, axis=axis)
+    values, picks = weights.dequantize(), np.eye(333, dtype=np.float32)
+    for rows in (1, 2, 5, 8, 20):
+        for first in range(0, 333 - rows, 31):
+            assert np.array_equal(picks[first : first + rows] @ weights, values[first:][:rows])
+
+
+@pytest.mark.parametrize("scheme", INTERLEAVED)
+@pytest.mark.parametrize("axis", [0, 1])
+def test_an_interleaved_array_does_all_that_another_does(scheme, axis, rng, tmp_path):
+    q = nf.quantize(rng.normal(size=(600, 550)), scheme, axis=axis)
+    values = q.dequantize()
+    assert (q.scales, q.zero_points, q.nbytes) == (None, None, q.data.size)
+    assert np.array_equal(q.dequantize(nf.bf16), values.astype(nf.bf16))
+    assert np.array_equal(q[256:530, 256:].T.dequantize(), values[256:530, 256:].T)
+    assert np.array_equal(np.concatenate([q[:256], q[256:]]).dequantize(), values)
+
+    nf.safetensors.save_file({"q": q}, tmp_path / "q.safetensors")
+    loaded = nf.checkpoint.load(tmp_path / "q.safetensors")["q"]
+    for copy in (loaded, pickle.loads(pickle.dumps(q))):
+        assert copy.scheme is pickle.loads(pickle.dumps(q.scheme)) is q.scheme
+        assert np.array_equal(copy.dequantize(), values)
+    nf.checkpoint.convert(tmp_path / "q.safetensors", tmp_path / "plain", "float32")
+    assert np.array_equal(nf.checkpoint.load(tmp_path / "plain")["q"], values)
+
+
+@pytest.mark.parametrize("scheme", INTERLEAVED)
+def test_what_an_interleaved_layout_refuses(scheme, tmp_path):
+    q = nf.quantize(np.ones((2, 256)), scheme)
+    with pytest.raises(TypeError, match="takes no scales"):
+        nf.BlockArray(q.data, np.ones(2), scheme)
+    with pytest.raises(ValueError, match="needs data of shape"):
+        nf.BlockArray(q.data[:, :-1], None, scheme)
+    with pytest.raises(ValueError, match="rounding must be"):
+        nf.quantize(np.ones(256), scheme, rounding="up")
+    with pytest.raises(TypeError, match=scheme):
+        nf.emulate_matmul(q, q.T, "b200")
+    nf.safetensors.save_file({"fc.weight": np.ones((2, 256))}, tmp_path / "a.safetensors")
+    with pytest.raises(ValueError, match=scheme):
+        nf.checkpoint.convert(tmp_path / "a.safetensors", tmp_path / "b", q.scheme)
+
+
+def test_q4_0_decodes_every_code_under_any_scale(rng, quietly):
+    blocks = rng.integers(256, size=(3000, 18), dtype=np.uint8)
+    codes = np.hstack([blocks[:, 2:] & 15, blocks[:, 2:] >> 4]).astype(np.float32) - 8
+    expected = codes * blocks[:, :2].copy().view(np.float16).astype(np.float32)
+    np.testing.assert_array_equal(nf.BlockArray(blocks, None, "q4_0").dequantize(), expected)
+
+
+@pytest.mark.parametrize("odd", [np.nan, np.inf])
+def test_q4_0_spoils_only_the_block_of_a_value_that_is_not_finite(odd, quietly):
+    x = np.ones(64, np.float32)
+    x[40] = odd
+    values = nf.quantize(x, "q4_0").dequantize()
+    assert np.all(values[:32] == 1)
+    assert np.isnan(values[32:]).all()
