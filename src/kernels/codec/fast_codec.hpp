@@ -38,8 +38,7 @@ struct Bfloat16FastCodec {
   explicit Bfloat16FastCodec(const Codec&) {}
 
   NARROWFLOAT_INLINE Floats decode(const Code* from, NeedsFallback&) const {
-    const Pair<U32> bits = widen_upper(load<U16>(from));
-    return {as<F32>(bits.low), as<F32>(bits.high)};
+    return decode_bfloat16(load<U16>(from));
   }
 
   NARROWFLOAT_INLINE U16 encode(Floats values, NeedsFallback& fallback) const {

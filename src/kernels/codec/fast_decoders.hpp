@@ -1,4 +1,4 @@
-// Two short routes from the codes of a format described at run time to float32.
+// Short routes from codes to float32: for bfloat16, and for formats described at run time.
 #pragma once
 
 #include <narrowfloat/codec.hpp>
@@ -10,6 +10,17 @@ namespace narrowfloat::NARROWFLOAT_TARGET {
 using Floats = Pair<F32>;
 using Float32 = Carrier<std::uint32_t>;
 using Float64 = Carrier<std::uint64_t>;
+
+// A bfloat16 code is the upper half of the float32 that has the same value.
+NARROWFLOAT_INLINE Floats decode_bfloat16(U16 codes) {
+  const Pair<U32> bits = widen_upper(codes);
+  return {as<F32>(bits.low), as<F32>(bits.high)};
+}
+
+// Gives the even elements in `low` and the odd ones in `high`, which needs no shuffle.
+NARROWFLOAT_INLINE Floats decode_bfloat16_pairs(U32 pairs) {
+  return {as<F32>(pairs << 16), as<F32>(pairs & 0xffff0000)};
+}
 
 // The fields of a small format, moved to where IEEE half has them, give its value up to a power of
 // two.

@@ -16,8 +16,7 @@ struct WordCodec<Bfloat16FastCodec> {
   static constexpr Codec codec{format_named("bfloat16")};
 
   NARROWFLOAT_INLINE static Floats decode(const std::uint16_t* from) {
-    const U32 pairs = load<U32>(from);
-    return {as<F32>(pairs << 16), as<F32>(pairs & 0xffff0000)};
+    return decode_bfloat16_pairs(load<U32>(from));
   }
 
   // A NaN stays one if its lower half is zero, as in any that arithmetic makes of bfloat16 values.

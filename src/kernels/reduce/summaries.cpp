@@ -22,10 +22,7 @@ struct Float32Source {
 struct Bfloat16Source {
   using Code = std::uint16_t;
   static constexpr Code infinity = 0x7f80;
-  NARROWFLOAT_INLINE static Floats decode(U16 codes) {
-    const Pair<U32> bits = widen_upper(codes);
-    return {as<F32>(bits.low), as<F32>(bits.high)};
-  }
+  NARROWFLOAT_INLINE static Floats decode(U16 codes) { return decode_bfloat16(codes); }
   NARROWFLOAT_INLINE static Floats read(const Code* at) { return decode(load<U16>(at)); }
 };
 
