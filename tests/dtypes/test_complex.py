@@ -98,14 +98,14 @@ def test_ufuncs_give_complex64s_results_rounded(dtype, name):
         np.testing.assert_array_equal(parts(result), rounded(parts(expected), dtype))
 
 
-ESTIMATED = """
+TRANSCENDENTAL = """
     exp exp2 expm1 log log2 log10 log1p sqrt power sin cos tan sinh cosh tanh
     arcsin arccos arctan arcsinh arccosh arctanh
 """
 
 
-@pytest.mark.parametrize("name", ESTIMATED.split())
-def test_estimates_change_no_result(dtype, name, rng):
+@pytest.mark.parametrize("name", TRANSCENDENTAL.split())
+def test_functions_are_numpys_complex64_results_rounded(dtype, name, rng):
     n, ufunc = 12_000, getattr(np, name)
     x, y = rng.normal(size=(2, n))
     scales, small = 2.0 ** rng.uniform(-14, 5, (2, n)), x / 30

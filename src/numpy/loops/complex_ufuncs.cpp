@@ -7,7 +7,6 @@
 
 #include "kernels/complex/interface.hpp"
 #include "numpy/compat/internals.hpp"
-#include "numpy/loops/complex_estimates.hpp"
 #include "numpy/loops/reductions.hpp"
 #include "numpy/method.hpp"
 #include "runtime/elementwise/elementwise.hpp"
@@ -26,7 +25,6 @@ struct Plan {
   std::size_t kernel_items;  // in a number: 2 if the kernel is a real one, which takes each part
   PyUFuncGenericFunction wide_loop;
   void* wide_data;
-  const ComplexFormula* formula;  // spares most calls of that loop, if there is one
   std::vector<Element> wide_elements;
 };
 
@@ -48,29 +46,8 @@ Flags call_wide_loop(const Plan& plan, char** data, npy_intp n, const npy_intp* 
          (flag::invalid | flag::overflow | flag::divide_by_zero);
 }
 
-constexpr std::size_t block = 512;
-
-// As `call_wide_loop`, which gets only what the formula leaves. If that is most of a block, as it
-// is for real numbers, this turns `estimates` off.
-Flags estimate_first(const Plan& plan, std::span<char*> data, std::size_t n, bool& estimates) {
-  using Wide = std::complex<float>;
-  std::uint16_t places[block];
-  const std::size_t left = estimate(*plan.formula, *plan.codec, data, n, places);
-  estimates = 4 * left < 3 * n;
-  constexpr npy_intp strides[] = {sizeof(Wide), sizeof(Wide), sizeof(Wide)};
-  if (!estimates) return call_wide_loop(plan, data.data(), static_cast<npy_intp>(n), strides);
-  if (left == 0) return 0;
-  for (char* const input : data.first(data.size() - 1)) {
-    auto* const numbers = reinterpret_cast<Wide*>(input);
-    for (std::size_t i = 0; i < left; ++i) numbers[i] = numbers[places[i]];
-  }
-  Wide* const results = reinterpret_cast<Wide*>(std::exchange(data.back(), data[0]));
-  const Flags flags = call_wide_loop(plan, data.data(), static_cast<npy_intp>(left), strides);
-  for (std::size_t i = 0; i < left; ++i) results[places[i]] = reinterpret_cast<Wide*>(data[0])[i];
-  return flags;
-}
-
 Flags run_widened(const Plan& plan, std::span<const Operand> operands, std::size_t n) {
+  constexpr std::size_t block = 512;
   alignas(64) char buffers[runtime::max_operands][block * sizeof(std::complex<double>)];
   Operand wide[runtime::max_operands];
   char* data[runtime::max_operands];
@@ -81,16 +58,13 @@ Flags run_widened(const Plan& plan, std::span<const Operand> operands, std::size
     wide[k] = {buffers[k], strides[k], plan.wide_elements[k]};
   }
   const bool gives_truths = wide[out].element.family == Family::boolean;
-  bool estimates = plan.formula && n >= 64;
   Flags flags = 0;
   for (std::size_t first = 0; first < n; first += block) {
     const std::size_t count = std::min(block, n - first);
     for (std::size_t k = 0; k <= out; ++k) data[k] = wide[k].data;
     for (std::size_t k = 0; k < out; ++k) runtime::convert(operands[k].from(first), wide[k], count);
     if (gives_truths) data[out] = operands[out].at(first), strides[out] = operands[out].stride;
-    const Flags raised = estimates
-                             ? estimate_first(plan, {data, out + 1}, count, estimates)
-                             : call_wide_loop(plan, data, static_cast<npy_intp>(count), strides);
+    const Flags raised = call_wide_loop(plan, data, static_cast<npy_intp>(count), strides);
     if (!gives_truths)
       flags |= raised | runtime::convert(wide[out], operands[out].from(first), count);
   }
@@ -160,7 +134,6 @@ void add_loop(const Operation& operation, const ComplexType& type) {
             by_parts ? 2u : 1u,
             ufunc.functions[place],
             ufunc.data ? ufunc.data[place] : nullptr,
-            find_complex_formula(name),
             {}};
   std::vector<DType*> dtypes;
   for (int k = 0; k < ufunc.nargs; ++k) {
