@@ -50,7 +50,7 @@ const runtime::NarrowFormat& format_of(PyObject* array) {
 void run_kernel(const char* name, runtime::FunctionRef<Flags()> kernel) {
   Flags flags;
   {
-    const ReleaseGil released(true);
+    const ReleaseGil released;
     const runtime::FpScope modes;
     const runtime::Interruptible interruptible(check_signals);
     flags = kernel();

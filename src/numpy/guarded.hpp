@@ -24,9 +24,16 @@ class HoldGil {
   PyGILState_STATE state_;
 };
 
+// Work on up to this many elements is over so soon that handing the GIL over would not pay.
+inline constexpr std::size_t short_work = 1 << 14;
+
 class ReleaseGil {
  public:
-  explicit ReleaseGil(bool worthwhile) : state_(worthwhile ? PyEval_SaveThread() : nullptr) {}
+  ReleaseGil() : state_(PyEval_SaveThread()) {}
+  // Keeps the GIL if the work is short.
+  explicit ReleaseGil(std::size_t elements)
+      : state_(elements > short_work ? PyEval_SaveThread() : nullptr) {}
+  ReleaseGil(bool) = delete;
   ReleaseGil(const ReleaseGil&) = delete;
   // While Python exits, it ends a daemon thread here by unwinding its stack.
   ~ReleaseGil() noexcept(false) {

@@ -8,7 +8,7 @@ namespace {
 PyObject* throw_kind(PyObject*, PyObject* kind) {
   return narrowfloat::numpy::guarded([&]() -> PyObject* {
     const long number = PyLong_AsLong(kind);
-    const narrowfloat::numpy::ReleaseGil as_loops_do(true);
+    const narrowfloat::numpy::ReleaseGil as_loops_do;
     if (number == 0) throw std::bad_alloc();
     if (number == 1) throw std::length_error("too long");
     throw number;

@@ -70,7 +70,4 @@ inline char* bytes_of(const Owned& array) {
   return PyArray_BYTES(reinterpret_cast<PyArrayObject*>(array.get()));
 }
 
-// Below this, other threads would gain less than letting them in costs.
-inline constexpr std::size_t least_to_release_gil = 1 << 14;
-
 }  // namespace narrowfloat::numpy

@@ -27,8 +27,7 @@ PyObject* try_astype(PyObject*, PyObject* const* arguments, Py_ssize_t count, Py
   if (count != 2 || names || !PyArray_CheckExact(arguments[0])) Py_RETURN_NOTIMPLEMENTED;
   auto* const source = reinterpret_cast<PyArrayObject*>(arguments[0]);
   const std::size_t n = element_count(source);
-  if (n == 0 || n > least_to_release_gil || !PyArray_ISCARRAY_RO(source) ||
-      live_rounding_modes != 0)
+  if (n == 0 || n > short_work || !PyArray_ISCARRAY_RO(source) || live_rounding_modes != 0)
     Py_RETURN_NOTIMPLEMENTED;
   Owned named = descr_named_by(arguments[1]);
   auto* const descr = reinterpret_cast<PyArray_Descr*>(named.get());

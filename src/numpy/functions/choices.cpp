@@ -31,7 +31,7 @@ void run_over(PyArrayObject* const (&arrays)[count], const Kernel& kernel) {
     return operand_of(PyArray_DESCR(array), PyArray_BYTES(array), PyArray_ITEMSIZE(array));
   });
   const std::size_t size = element_count(arrays[0]);
-  const ReleaseGil released(size > least_to_release_gil);
+  const ReleaseGil released(size);
   runtime::for_each_run(
       operands, count - 1, size, runtime::cost::streaming,
       [&](char* const* data, std::size_t n, std::size_t) { return kernel(data, n), Flags{0}; });

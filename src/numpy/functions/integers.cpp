@@ -24,7 +24,7 @@ struct Call {
 
   template <class Kernel>
   auto run(Kernel kernel) const {
-    const ReleaseGil released(size() > least_to_release_gil);
+    const ReleaseGil released(size());
     return kernel(type.element, codes(), size());
   }
 };
@@ -110,7 +110,7 @@ PyObject* copy_integers(PyObject*, PyObject* const* arguments, Py_ssize_t count,
     PyArrayObject* const array = as_plain_array(arguments[0]);
     Owned copy = own(PyArray_NewLikeArray(array, NPY_ANYORDER, nullptr, 0));
     {
-      const ReleaseGil released(element_count(array) > 1 << 18);
+      const ReleaseGil released(element_count(array));
       std::memcpy(bytes_of(copy), PyArray_DATA(array), element_count(array));
     }
     return copy.release();

@@ -74,7 +74,7 @@ template <Fold fold>
 Outcome run_through(const Line& line, const Operand* out) {
   constexpr std::size_t block = 512;
   alignas(64) Wide terms[block], totals[block];
-  const ReleaseGil released(line.n > least_to_release_gil);
+  const ReleaseGil released(line.n);
   const runtime::FpScope modes;
   Outcome outcome{{fold == Fold::sum ? 0.0 : 1.0, 0}};
   for (std::size_t first = 0; first < line.n; first += block) {
@@ -111,7 +111,7 @@ Owned fold_truths(const Line& line, bool wants_all) {
   alignas(64) char truths[block];
   bool is_settled = false;
   {
-    const ReleaseGil released(line.n > least_to_release_gil);
+    const ReleaseGil released(line.n);
     const runtime::FpScope modes;
     // The first few elements mostly settle it.
     for (std::size_t first = 0, count = 64; first < line.n && !is_settled;
@@ -128,7 +128,7 @@ Owned fold_complex(const ComplexType& type, const Line& line, Fold fold, bool me
   if (fold == Fold::maximum || fold == Fold::minimum) {
     std::size_t place;
     {
-      const ReleaseGil released(line.n > least_to_release_gil);
+      const ReleaseGil released(line.n);
       place = type.find_extreme(line.terms, line.n, fold == Fold::minimum);
     }
     return own(make_scalar(type, type.load(line.terms.at(place))));

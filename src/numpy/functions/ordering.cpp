@@ -44,7 +44,7 @@ PyObject* place_of_extreme(bool least, PyObject* const* arguments, Py_ssize_t gi
       if (k != *axis || keepdims == Py_True) shape[ndim++] = k == *axis ? 1 : PyArray_DIM(array, k);
     }
     Owned places = own(PyArray_SimpleNew(ndim, shape, NPY_INTP));
-    const ReleaseGil released(element_count(array) > least_to_release_gil);
+    const ReleaseGil released(element_count(array));
     runtime::find_extremes_of_short(rows, least,
                                     reinterpret_cast<std::ptrdiff_t*>(bytes_of(places)));
     return places.release();
@@ -81,7 +81,7 @@ PyObject* try_sort(PyObject*, PyObject* const* arguments, Py_ssize_t given, PyOb
     Py_RETURN_NOTIMPLEMENTED;
   return guarded([&] {
     {
-      const ReleaseGil released(element_count(array) > least_to_release_gil);
+      const ReleaseGil released(element_count(array));
       runtime::sort_short_rows(rows, stable == Py_True);
     }
     return Py_NewRef(Py_None);
@@ -105,7 +105,7 @@ PyObject* try_searchsorted(PyObject*, PyObject* const* arguments, Py_ssize_t giv
     Owned places = own(PyArray_SimpleNew(PyArray_NDIM(wanted), PyArray_DIMS(wanted), NPY_INTP));
     const runtime::Search search{type->codec, type->sort_keys(), PyArray_DATA(sorted),
                                  element_count(sorted), side && is_text(side, "right")};
-    const ReleaseGil released(element_count(wanted) > 1024);
+    const ReleaseGil released(element_count(wanted) * std::bit_width(element_count(sorted)));
     runtime::find_places(search, PyArray_DATA(wanted), element_count(wanted),
                          reinterpret_cast<std::ptrdiff_t*>(bytes_of(places)));
     return places.release();

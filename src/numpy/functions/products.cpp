@@ -71,7 +71,7 @@ std::size_t length_of(PyArrayObject* array, int axis) {
 template <class Kernel>
 bool run(const char* name, std::size_t results, std::size_t terms, Kernel kernel) {
   std::optional<Flags> flags;
-  if (results < 1024 && terms < 1 << 14 && results * terms < 1 << 14) {
+  if (results < 1024 && terms < short_work && results * terms < short_work) {
     flags = (runtime::FpScope(), kernel());
     report(name, flags.value_or(0));
   } else {
@@ -110,9 +110,9 @@ PyObject* dot_of_integers(PyArrayObject* a, PyArrayObject* b) {
     return nullptr;
   const std::size_t n = length_of(a, 0);
   std::uint32_t total =
-      (ReleaseGil(n > 1 << 16), runtime::kernels<IntegerKernels>().dot(
-                                    type->element, static_cast<std::uint8_t*>(PyArray_DATA(a)),
-                                    static_cast<std::uint8_t*>(PyArray_DATA(b)), n));
+      (ReleaseGil(n), runtime::kernels<IntegerKernels>().dot(
+                          type->element, static_cast<std::uint8_t*>(PyArray_DATA(a)),
+                          static_cast<std::uint8_t*>(PyArray_DATA(b)), n));
   return checked(PyArray_Scalar(&total, PyArray_Int32DType.singleton, nullptr));
 }
 

@@ -274,7 +274,7 @@ PyObject* compute(const StatisticCall& call) {
   }
   Flags flags;
   {
-    const ReleaseGil released(PyArray_SIZE(array) > 8192);
+    const ReleaseGil released(element_count(array));
     const runtime::FpScope modes;
     flags = call.scans ? runtime::scan(reduction) : runtime::reduce(reduction);
   }

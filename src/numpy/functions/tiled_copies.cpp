@@ -48,7 +48,7 @@ bool copy_to_c_order(PyArrayObject* source, char* to) {
               PyArray_STRIDE(source, k)});
   }
   axes.merge();
-  const ReleaseGil released(element_count(source) > least_to_release_gil);
+  const ReleaseGil released(element_count(source));
   if (axes.innermost().out_stride != size)
     return runtime::copy_by_tiles(PyArray_BYTES(source), to, axes, size);
   const npy_intp bytes = static_cast<npy_intp>(axes.take_innermost().n) * size;
@@ -109,7 +109,7 @@ bool copy_by_tiles(PyObject* source, PyObject* target) {
   for (int k = 0; k < PyArray_NDIM(to); ++k)
     axes.add({static_cast<std::size_t>(PyArray_DIM(to, k)), PyArray_STRIDE(to, k),
               PyArray_STRIDE(from, k)});
-  const ReleaseGil released(element_count(to) > least_to_release_gil);
+  const ReleaseGil released(element_count(to));
   return runtime::copy_by_tiles(PyArray_BYTES(from), PyArray_BYTES(to), axes, PyArray_ITEMSIZE(to));
 }
 

@@ -20,10 +20,10 @@ Flags cast_in_order(PyArrayObject* source, PyArrayObject* target, RoundingOption
   const auto whole = [](PyArrayObject* array) {
     return operand_of(PyArray_DESCR(array), PyArray_BYTES(array), PyArray_ITEMSIZE(array));
   };
-  const npy_intp n = PyArray_SIZE(source);
-  const ReleaseGil released(n > 8192);
+  const auto n = static_cast<std::size_t>(PyArray_SIZE(source));
+  const ReleaseGil released(n);
   const runtime::FpScope modes;
-  return runtime::convert(whole(source), whole(target), static_cast<std::size_t>(n), options, seed);
+  return runtime::convert(whole(source), whole(target), n, options, seed);
 }
 
 Flags cast_by_iterator(PyArrayObject* source, PyArrayObject* target, RoundingOptions options,
@@ -48,7 +48,7 @@ Flags cast_by_iterator(PyArrayObject* source, PyArrayObject* target, RoundingOpt
   PyArray_Descr** descrs = NpyIter_GetDescrArray(iterator.get());
   Flags flags = 0;
   {
-    const ReleaseGil released(NpyIter_GetIterSize(iterator.get()) > 500);
+    const ReleaseGil released(static_cast<std::size_t>(PyArray_SIZE(source)));
     const runtime::FpScope modes;
     std::uint64_t index = 0;
     do {
