@@ -2,6 +2,7 @@
 
 #include "module/bindings.hpp"
 #include "numpy/functions/reductions.hpp"
+#include "numpy/types/result_dtypes.hpp"
 
 namespace narrowfloat {
 
@@ -27,6 +28,14 @@ void bind_statistics(py::module_& module) {
         numpy::compute({Statistic::fold, ufunc.ptr(), array.ptr(), axis.ptr(), dtype.ptr(),
                         out.ptr(), keepdims, true, scans}));
   });
+  const auto bind_rule = [&](const char* name, numpy::DType* (*rule)(numpy::DType*)) {
+    module.def(name, [rule](py::handle dtype) {
+      if (!PyArray_DescrCheck(dtype.ptr())) throw py::type_error("expected a dtype");
+      return py::handle(numpy::object(rule(NPY_DTYPE(dtype.ptr()))->singleton));
+    });
+  };
+  bind_rule("statistic_dtype", numpy::statistic_dtype);
+  bind_rule("product_dtype", numpy::product_dtype);
   module.def("rounds_its_totals",
              [](py::handle ufunc) { return numpy::rounds_its_totals(ufunc.ptr()); });
 }

@@ -4,12 +4,10 @@ from typing import Any, TypeGuard
 
 import numpy as np
 
-from .._types.complex_types import COMPLEX_TYPES
+from .._narrowfloat import product_dtype as product_dtype
+from .._narrowfloat import statistic_dtype as statistic_dtype
 from .._types.families import our_type
-from .._types.formats import Array, formats
-
-_BFLOAT16, _FLOAT32 = np.dtype(formats["bfloat16"]), np.dtype(np.float32)
-_COMPLEX64 = np.dtype(np.complex64)
+from .._types.formats import Array
 
 
 def is_ours(dtype: np.dtype[Any]) -> bool:
@@ -44,20 +42,6 @@ def is_plain_float_array(value: object) -> TypeGuard[Array]:
 
 def is_python_scalar(value: object) -> bool:
     return type(value) in (int, float)
-
-
-def statistic_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
-    """Of a sum, a mean and the like: only bfloat16 has the range to keep its own."""
-    if is_our_complex(dtype):
-        return same_dtype(dtype) if dtype.type is COMPLEX_TYPES["bcomplex32"] else _COMPLEX64
-    return _BFLOAT16 if dtype.type is _BFLOAT16.type else _FLOAT32
-
-
-def product_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
-    """Of a sum of products: a format of 16 bits keeps its own."""
-    if is_our_complex(dtype):
-        return _COMPLEX64
-    return np.dtype(dtype.type) if dtype.itemsize > 1 else _FLOAT32
 
 
 def same_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:

@@ -1,9 +1,9 @@
 #include "numpy/functions/line_folds.hpp"
 
 #include <cmath>
-#include <narrowfloat/formats.hpp>
 
 #include "numpy/functions/arguments.hpp"
+#include "numpy/types/result_dtypes.hpp"
 #include "numpy/types/scalar.hpp"
 
 namespace narrowfloat::numpy {
@@ -55,13 +55,6 @@ Flags round_totals(Wide* totals, const Operand& out, std::size_t n) {
   const auto overflows = [](double x) { return std::abs(x) >= 0x1.ffffffp127 && !std::isinf(x); };
   const auto either = [&](Wide z) { return overflows(z.real) || overflows(z.imag); };
   return std::any_of(totals, totals + n, either) ? flag::overflow : 0;
-}
-
-// Only bcomplex32 has the range to keep its own dtype in a total.
-PyArray_Descr* total_descr(const ComplexType& type) {
-  return type.part.codec.format.reads_like(format_named("bfloat16"))
-             ? type.descr()
-             : PyArray_CFloatDType.singleton;
 }
 
 struct Outcome {
@@ -136,7 +129,7 @@ Owned fold_complex(const ComplexType& type, const Line& line, Fold fold, bool me
   std::optional<Outcome> outcome = total_of(line, fold);
   // In a complex division, a part that is not finite spoils the other.
   if (!outcome || (mean && !is_finite(outcome->total))) return nullptr;
-  PyArray_Descr* const descr = total_descr(type);
+  PyArray_Descr* const descr = statistic_dtype(type.dtype)->singleton;
   alignas(Wide) char result[sizeof(Wide)];
   {
     const runtime::FpScope modes;
@@ -151,7 +144,7 @@ Owned fold_complex(const ComplexType& type, const Line& line, Fold fold, bool me
 }
 
 Owned scan_complex(const ComplexType& type, const Line& line, Fold fold) {
-  PyArray_Descr* const descr = total_descr(type);
+  PyArray_Descr* const descr = statistic_dtype(type.dtype)->singleton;
   const auto size = static_cast<npy_intp>(line.n);
   Owned result = own(PyArray_Empty(1, &size, new_reference(descr), 0));
   const Operand out = operand_of(descr, bytes_of(result), PyDataType_ELSIZE(descr));

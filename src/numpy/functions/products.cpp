@@ -8,6 +8,7 @@
 #include "numpy/functions/arguments.hpp"
 #include "numpy/types/float/type.hpp"
 #include "numpy/types/integer/type.hpp"
+#include "numpy/types/result_dtypes.hpp"
 #include "runtime/matmul/lanewise.hpp"
 #include "runtime/matmul/matmul.hpp"
 #include "runtime/processor/dispatch.hpp"
@@ -20,19 +21,15 @@ struct Factors {
   PyArrayObject *a, *b;
   const FloatType* type;
 
-  bool widens() const { return type->element.size() == 1; }
-  Element result() const { return widens() ? Element(Element::float32) : type->element; }
-
   Owned new_result(int dimensions, const npy_intp* shape) const {
-    PyArray_Descr* descr =
-        widens() ? PyArray_DescrFromType(NPY_FLOAT) : new_reference(type->descr());
+    PyArray_Descr* const descr = new_reference(product_dtype(type->dtype)->singleton);
     return own(PyArray_NewFromDescr(&PyArray_Type, descr, dimensions, shape, nullptr, nullptr, 0,
                                     nullptr));
   }
 
   runtime::Operand elements_of(const Owned& made) const {
     auto* array = reinterpret_cast<PyArrayObject*>(made.get());
-    return {PyArray_BYTES(array), PyArray_ITEMSIZE(array), result()};
+    return operand_of(PyArray_DESCR(array), PyArray_BYTES(array), PyArray_ITEMSIZE(array));
   }
 
   Factor lines_of(PyArrayObject* array, int line_axis, int depth_axis) const {

@@ -1,13 +1,12 @@
 #include "numpy/functions/reductions.hpp"
 
-#include <narrowfloat/formats.hpp>
-
 #include "numpy/compat/internals.hpp"
 #include "numpy/compat/redirect.hpp"
 #include "numpy/functions/line_folds.hpp"
 #include "numpy/loops/reductions.hpp"
 #include "numpy/loops/ufuncs.hpp"
 #include "numpy/types/python_value.hpp"
+#include "numpy/types/result_dtypes.hpp"
 #include "numpy/types/scalar.hpp"
 
 namespace narrowfloat::numpy {
@@ -35,13 +34,6 @@ std::optional<std::uint64_t> read_axes(PyObject* axis, int ndim) {
   return axes;
 }
 
-// Borrowed. Only bfloat16 has the range to keep its own dtype in a sum or a statistic.
-PyArray_Descr* usual_result(const FloatType& type, const Operation* operation) {
-  const bool grows = !operation || operation->fold == Fold::sum || operation->fold == Fold::product;
-  const bool keeps = !grows || type.codec.format.reads_like(format_named("bfloat16"));
-  return keeps ? type.descr() : PyArray_FloatDType.singleton;
-}
-
 // Borrowed; null if the call is not one of ours.
 PyArray_Descr* result_descr(const StatisticCall& call, const FloatType& type,
                             const Operation* operation) {
@@ -55,7 +47,11 @@ PyArray_Descr* result_descr(const StatisticCall& call, const FloatType& type,
       return nullptr;
     descr = NPY_DTYPE(descr)->singleton;
   }
-  if (call.out == Py_None) return descr ? descr : usual_result(type, operation);
+  if (call.out == Py_None) {
+    const bool grows =
+        !operation || operation->fold == Fold::sum || operation->fold == Fold::product;
+    return descr ? descr : grows ? statistic_dtype(type.dtype)->singleton : type.descr();
+  }
   PyArrayObject* const out = as_plain_array(call.out);
   if (out == nullptr || !PyArray_ISWRITEABLE(out)) return nullptr;
   DType* const dtype = NPY_DTYPE(PyArray_DESCR(out));

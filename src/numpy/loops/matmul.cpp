@@ -9,6 +9,7 @@
 #include "numpy/types/complex/type.hpp"
 #include "numpy/types/integer/type.hpp"
 #include "numpy/types/promotion.hpp"
+#include "numpy/types/result_dtypes.hpp"
 #include "runtime/matmul/matmul.hpp"
 #include "runtime/threads/pool.hpp"
 
@@ -60,17 +61,6 @@ const Codec* codec_of(const DType* dtype) {
   return element && !element->is_complex() ? element->codec : nullptr;
 }
 
-// A sum of products would overflow eight bits at once.
-DType* result_dtype(DType* common) {
-  if (const auto element = element_of(common->type_num); element && element->is_integer()) {
-    if (element->size() < 4) return &PyArray_Int32DType;
-    return element->kind == Element::uint32 ? &PyArray_Int64DType : common;
-  }
-  if (complex_type_of(common)) return &PyArray_CFloatDType;
-  const Codec* codec = codec_of(common);
-  return codec && codec->bytes == 1 ? &PyArray_FloatDType : common;
-}
-
 bool kernels_take(DType* dtype) { return codec_of(dtype) || dtype == &PyArray_FloatDType; }
 
 // NumPy gives up on a promoter that answers with what it was given, even if that has added the
@@ -80,17 +70,17 @@ DType* float32_stand_in() { return &PyArray_PyFloatDType; }
 void choose_dtypes(const MatmulUfunc& product, DType* const* given, DType** dtypes) {
   DType* const common = common_numeric_dtype({given, 2});
   if (common == nullptr) return;
-  DType* const result = given[2] ? given[2] : result_dtype(common);
+  DType* const result = given[2] ? given[2] : product_dtype(common);
   // Inputs stay as they lie, to be decoded in the kernel, unless `dtype=` asks to narrow them.
   const bool as_they_lie = kernels_take(result) && kernels_take(common) &&
-                           (result == result_dtype(common) || result == &PyArray_FloatDType);
+                           (result == product_dtype(common) || result == &PyArray_FloatDType);
   for (int k = 0; k < 2; ++k) {
     if (!as_they_lie || !kernels_take(given[k])) dtypes[k] = as_they_lie ? common : result;
   }
   dtypes[2] = result;
   if (!float_type_of(dtypes[0]) && !float_type_of(dtypes[1])) return;
   // A lone loop would be chosen without asking us, so a pair of inputs gets all its loops at once.
-  DType* const usual = result_dtype(common_numeric_dtype({dtypes, 2}));
+  DType* const usual = product_dtype(common_numeric_dtype({dtypes, 2}));
   // The usual one goes first, since another thread may find it alone.
   add_loop(product, dtypes[0], dtypes[1], usual);
   add_loop(product, dtypes[0], dtypes[1], &PyArray_FloatDType);
