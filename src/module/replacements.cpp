@@ -3,7 +3,6 @@
 #include "module/bindings.hpp"
 #include "numpy/functions/casts.hpp"
 #include "numpy/functions/choices.hpp"
-#include "numpy/functions/integers.hpp"
 #include "numpy/functions/ordering.hpp"
 #include "numpy/functions/products.hpp"
 #include "numpy/functions/reductions.hpp"
@@ -13,9 +12,7 @@ namespace narrowfloat {
 
 void bind_replacements(py::module_& module) {
 #define ENTRY(name) numpy::method_for(#name, numpy::name)
-  static PyMethodDef functions[] = {ENTRY(accumulate_integers),
-                                    ENTRY(copy_integers),
-                                    ENTRY(leave_simple_product),
+  static PyMethodDef functions[] = {ENTRY(leave_simple_product),
                                     ENTRY(try_accumulate),
                                     ENTRY(try_argmax),
                                     ENTRY(try_argmin),
@@ -31,7 +28,6 @@ void bind_replacements(py::module_& module) {
                                     ENTRY(try_searchsorted),
                                     ENTRY(try_sort),
                                     ENTRY(try_where),
-                                    ENTRY(reduce_integers),
                                     {}};
 #undef ENTRY
   if (PyModule_AddFunctions(module.ptr(), functions) < 0) throw py::error_already_set();

@@ -32,7 +32,7 @@ def _statistic(function: Callable[[Array, Any, bool], Any]) -> Replacement:
 
 
 def _reduce(ufunc: Any, a: Array, axis: Any, keepdims: bool) -> Any:
-    return ufunc.reduce(a, axis, None, None, keepdims)  # the extension takes no keywords
+    return ufunc.reduce(a, axis, None, None, keepdims)
 
 
 def _mean(a: Array, axis: Any, keepdims: bool) -> Any:

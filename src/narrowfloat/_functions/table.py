@@ -12,7 +12,6 @@ from .._numpy.redirect import Rule, Table
 from .._types import iinfo
 from . import (
     asserts,
-    complex_totals,
     copies,
     correlation,
     einsum,
@@ -59,19 +58,9 @@ ESSENTIAL: Table = {"iinfo.__init__": iinfo.describe}
 # A line gives the replacements for a name under `numpy`, which are tried in turn.
 TABLE: Table = {
     # Sums, products, extremes and the statistics made of them
-    "ufunc.reduce": (
-        _narrowfloat.reduce_integers,
-        _narrowfloat.try_reduce,
-        reductions.reduce,
-        Rule(complex_totals.fold),
-    ),
-    "ufunc.accumulate": (
-        _narrowfloat.accumulate_integers,
-        _narrowfloat.try_accumulate,
-        reductions.accumulate,
-        Rule(complex_totals.fold),
-    ),
-    "ufunc.reduceat": (reductions.reduceat, Rule(complex_totals.reduceat)),
+    "ufunc.reduce": (_narrowfloat.try_reduce, reductions.reduce),
+    "ufunc.accumulate": (_narrowfloat.try_accumulate, reductions.accumulate),
+    "ufunc.reduceat": reductions.reduceat,
     "mean": (moments.mean(), integer_statistics.mean, STATISTIC),
     "var": (moments.spread(Statistic.variance), integer_statistics.variance, STATISTIC),
     "std": (moments.spread(Statistic.deviation), integer_statistics.deviation, STATISTIC),
@@ -225,11 +214,7 @@ TABLE: Table = {
     "isreal": AS_FLOAT32,
     "linspace": elementwise.LINSPACE,
     "logspace": ELEMENTWISE,
-    "nan_to_num": (
-        _narrowfloat.try_nan_to_num,
-        _narrowfloat.copy_integers,
-        Rule(elementwise.nan_to_num),
-    ),
+    "nan_to_num": (_narrowfloat.try_nan_to_num, Rule(elementwise.nan_to_num)),
     "ndarray.round": (integers.round_to_whole, elementwise.ROUND),
     "pad": elementwise.PAD,
     "poly": AS_FLOAT32,

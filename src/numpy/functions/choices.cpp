@@ -59,9 +59,12 @@ PyObject* try_nan_to_num(PyObject*, PyObject* const* arguments, Py_ssize_t given
   if (!read_arguments({"x", "copy", "nan", "posinf", "neginf"}, arguments, given, keywords, values))
     Py_RETURN_NOTIMPLEMENTED;
   PyArrayObject* const array = as_plain_array(x);
-  const FloatType* const type = float_type_in(array);
-  if (!type || PyArray_NDIM(array) == 0 || !PyArray_ISONESEGMENT(array) ||
-      (copy != Py_True && (copy != Py_False || !PyArray_ISWRITEABLE(array))) ||
+  const NarrowType* const narrow = narrow_type_in(array);
+  if (!narrow || PyArray_NDIM(array) == 0 || !PyArray_ISONESEGMENT(array)) Py_RETURN_NOTIMPLEMENTED;
+  // Integers have nothing to replace.
+  if (narrow->element.is_integer() && copy == Py_True) return PyArray_NewCopy(array, NPY_ANYORDER);
+  const FloatType* const type = as_float(narrow);
+  if (!type || (copy != Py_True && (copy != Py_False || !PyArray_ISWRITEABLE(array))) ||
       (nan && !is_python_real(nan)) || (posinf != Py_None && !is_python_real(posinf)) ||
       (neginf != Py_None && !is_python_real(neginf)))
     Py_RETURN_NOTIMPLEMENTED;

@@ -1,10 +1,13 @@
 #include "numpy/functions/line_folds.hpp"
 
 #include <cmath>
+#include <functional>
 
+#include "kernels/integer/interface.hpp"
 #include "numpy/functions/arguments.hpp"
 #include "numpy/types/result_dtypes.hpp"
 #include "numpy/types/scalar.hpp"
+#include "runtime/processor/dispatch.hpp"
 
 namespace narrowfloat::numpy {
 namespace {
@@ -97,6 +100,28 @@ void report_outcome(const char* method, const Outcome& outcome) {
   report("cast", outcome.in_rounding);
 }
 
+const std::uint8_t* bytes_in(const Line& line) {
+  return reinterpret_cast<const std::uint8_t*>(line.terms.data);
+}
+
+PyArray_Descr* descr_of_integer_totals(const Line& line) {
+  const bool is_signed = line.terms.element.integer_format().is_signed;
+  return (is_signed ? PyArray_Int64DType : PyArray_UInt64DType).singleton;
+}
+
+// Signed totals wrap around to the same bits as unsigned ones, so one loop serves both.
+Owned running_totals(const Line& line, std::uint64_t total, auto combine) {
+  const auto size = static_cast<npy_intp>(line.n);
+  Owned result = own(PyArray_Empty(1, &size, new_reference(descr_of_integer_totals(line)), 0));
+  auto* const totals = reinterpret_cast<std::uint64_t*>(bytes_of(result));
+  const std::uint8_t* const codes = bytes_in(line);
+  const IntegerFormat format = line.terms.element.integer_format();
+  const ReleaseGil released(line.n);
+  for (npy_intp i = 0; i < size; ++i)
+    totals[i] = total = combine(total, static_cast<std::uint64_t>(format.decode(codes[i])));
+  return result;
+}
+
 }  // namespace
 
 Owned fold_truths(const Line& line, bool wants_all) {
@@ -115,6 +140,28 @@ Owned fold_truths(const Line& line, bool wants_all) {
     }
   }
   return Owned(Py_NewRef(is_settled != wants_all ? PyArrayScalar_True : PyArrayScalar_False));
+}
+
+Owned fold_integers(const Line& line, Fold fold) {
+  const IntegerKernels& kernels = runtime::kernels<IntegerKernels>();
+  const auto run = [&](auto kernel) {
+    const ReleaseGil released(line.n);
+    return kernel(line.terms.element, bytes_in(line), line.n);
+  };
+  const auto scalar = [](auto value, PyArray_Descr* descr) {
+    return own(PyArray_Scalar(&value, descr, nullptr));
+  };
+  switch (fold) {
+    case Fold::sum: return scalar(run(kernels.sum), descr_of_integer_totals(line));
+    case Fold::maximum: return scalar(run(kernels.extremes).most, PyArray_Int8DType.singleton);
+    case Fold::minimum: return scalar(run(kernels.extremes).least, PyArray_Int8DType.singleton);
+    default: return nullptr;
+  }
+}
+
+Owned scan_integers(const Line& line, Fold fold) {
+  if (fold == Fold::sum) return running_totals(line, 0, std::plus{});
+  return fold == Fold::product ? running_totals(line, 1, std::multiplies{}) : nullptr;
 }
 
 Owned fold_complex(const ComplexType& type, const Line& line, Fold fold, bool mean) {

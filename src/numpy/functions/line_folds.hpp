@@ -1,5 +1,5 @@
-// Reductions and scans of a single line of elements that the kernels for floats do not take.
-// Each gives null for a call that it leaves to the general rule.
+// Reductions and scans of one line of elements, for what the kernels for floats do not take: truth
+// values, narrow integers and complex numbers. Each returns null for a fold that it does not have.
 #pragma once
 
 #include "numpy/types/complex/type.hpp"
@@ -12,8 +12,12 @@ struct Line {
   std::size_t n;  // not zero
 };
 
-// np.any for `logical_or`, and np.all for `logical_and`.
+// np.all if `wants_all`, or else np.any.
 Owned fold_truths(const Line& line, bool wants_all);
+
+// The line must be contiguous. The results have the dtypes that NumPy gives for bytes.
+Owned fold_integers(const Line& line, Fold fold);
+Owned scan_integers(const Line& line, Fold fold);
 
 // Totals are kept in complex128. A `mean` is a sum that is divided at the end.
 Owned fold_complex(const ComplexType& type, const Line& line, Fold fold, bool mean);

@@ -35,7 +35,7 @@ std::optional<std::uint64_t> read_axes(PyObject* axis, int ndim) {
 }
 
 // Borrowed; null if the call is not one of ours.
-PyArray_Descr* result_descr(const StatisticCall& call, const FloatType& type,
+PyArray_Descr* result_descr(const ReductionCall& call, const FloatType& type,
                             const Operation* operation) {
   PyArray_Descr* descr = nullptr;
   if (call.dtype != Py_None) {
@@ -81,7 +81,7 @@ struct Shape {
 };
 
 // The array for the results, in Fortran order if the input is; null if `out` will not do.
-Owned result_array(const StatisticCall& call, PyArrayObject* array, const Shape& shape,
+Owned result_array(const ReductionCall& call, PyArrayObject* array, const Shape& shape,
                    PyArray_Descr* descr) {
   if (call.out == Py_None) {
     const bool is_fortran = PyArray_ISFORTRAN(array);
@@ -94,7 +94,7 @@ Owned result_array(const StatisticCall& call, PyArrayObject* array, const Shape&
 }
 
 // Returns whether the fold is one that NumPy allows.
-bool describe_fold(const StatisticCall& call, PyArrayObject* array, std::uint64_t axes,
+bool describe_fold(const ReductionCall& call, PyArrayObject* array, std::uint64_t axes,
                    Reduction& reduction) {
   if ((reduction.operation = foldable_operation(call.ufunc)) == nullptr) return false;
   if (call.scans)
@@ -113,7 +113,7 @@ bool describe_fold(const StatisticCall& call, PyArrayObject* array, std::uint64_
   return reduction.initial || PyArray_SIZE(array) != 0;
 }
 
-void report_outcome(const StatisticCall& call, Flags flags) {
+void report_outcome(const ReductionCall& call, Flags flags) {
   if (flags & runtime::too_few_terms) {
     const char* const message = call.statistic == Statistic::mean
                                     ? "Mean of empty slice"
@@ -128,36 +128,45 @@ bool has_name(PyObject* ufunc, std::string_view name) {
 }
 
 // As np.any and np.all do.
-bool asks_for_truth(const StatisticCall& call) {
+bool asks_for_truth(const ReductionCall& call) {
   return (has_name(call.ufunc, "logical_or") || has_name(call.ufunc, "logical_and")) &&
          (call.dtype == Py_None || call.dtype == object(&PyBool_Type) ||
           call.dtype == object(PyArray_BoolDType.singleton));
 }
 
-// For a call that makes one line of all the elements of an array that is not of our floats, or that
-// asks for their truth. Null for any other.
-Owned compute_on_line(const StatisticCall& call, PyArrayObject* array, const NarrowType& type) {
+// All the elements as one line, if the call folds them all and has no options. Else null.
+std::optional<Line> as_line(const ReductionCall& call, PyArrayObject* array, Element element) {
   const int ndim = PyArray_NDIM(array);
   const bool takes_all =
       call.axis == Py_None ? !call.scans : ndim == 1 && (!call.axis || read_axis(call.axis, 1));
-  if (!takes_all || call.out != Py_None || call.keepdims || call.initial || call.skips_nan ||
-      PyArray_SIZE(array) == 0 || (ndim != 1 && !PyArray_IS_C_CONTIGUOUS(array)))
-    return nullptr;
+  // The order of the terms cannot change a total of integers.
+  const bool has_one_stride = ndim == 1 || PyArray_IS_C_CONTIGUOUS(array) ||
+                              (element.is_integer() && PyArray_IS_F_CONTIGUOUS(array));
+  if (!takes_all || !has_one_stride || call.out != Py_None || call.keepdims || call.initial ||
+      call.skips_nan || PyArray_SIZE(array) == 0)
+    return std::nullopt;
   const npy_intp stride = ndim == 1 ? PyArray_STRIDE(array, 0) : PyArray_ITEMSIZE(array);
-  const Line line{{PyArray_BYTES(array), stride, type.element}, element_count(array)};
-  if (asks_for_truth(call))
-    return call.scans ? nullptr : fold_truths(line, has_name(call.ufunc, "logical_and"));
-  const ComplexType* const complex = as_complex(&type);
-  if (!complex || call.dtype != Py_None) return nullptr;
-  if (call.statistic == Statistic::mean) return fold_complex(*complex, line, Fold::sum, true);
+  return Line{{PyArray_BYTES(array), stride, element}, element_count(array)};
+}
+
+// Chooses the fold for the type's family. Null if there is none for this call.
+Owned fold_line(const ReductionCall& call, const Line& line, const NarrowType& type) {
   const Operation* const operation = call.ufunc ? foldable_operation(call.ufunc) : nullptr;
+  if (!operation && asks_for_truth(call))
+    return call.scans ? nullptr : fold_truths(line, has_name(call.ufunc, "logical_and"));
+  if (call.dtype != Py_None) return nullptr;
+  if (operation && type.element.is_integer() && line.terms.stride == 1)
+    return (call.scans ? scan_integers : fold_integers)(line, operation->fold);
+  const ComplexType* const complex = as_complex(&type);
+  if (!complex) return nullptr;
+  if (call.statistic == Statistic::mean) return fold_complex(*complex, line, Fold::sum, true);
   if (!operation) return nullptr;
   return call.scans ? scan_complex(*complex, line, operation->fold)
                     : fold_complex(*complex, line, operation->fold, false);
 }
 
 // Whether no total is rounded, so that the replacements in Python would have nothing to mend.
-bool is_exact_in_numpy(const StatisticCall& call) {
+bool is_exact_in_numpy(const ReductionCall& call) {
   const NarrowType* const type = narrow_type_in(as_plain_array(call.array));
   if (type == nullptr || call.out != Py_None) return false;
   if (asks_for_truth(call)) return true;
@@ -166,52 +175,39 @@ bool is_exact_in_numpy(const StatisticCall& call) {
                                    (as_complex(type) && chooses && !call.scans && !call.initial));
 }
 
-PyObject* fold(const StatisticCall& call) {
-  Owned result(compute(call));
-  const bool is_left = result.get() == Py_NotImplemented && is_exact_in_numpy(call);
-  return is_left ? leave_to_numpy() : result.release();
+// ufunc.accumulate takes the first five of ufunc.reduce's arguments.
+PyObject* try_fold(bool scans, PyObject* const* arguments, Py_ssize_t given, PyObject* keywords) {
+  PyObject* values[] = {nullptr, nullptr, nullptr, Py_None, Py_None, nullptr, nullptr, nullptr};
+  const auto& [ufunc, array, axis, dtype, out, keepdims, initial, where] = values;
+  if (given < 2 ||
+      !read_arguments({"", "array", "axis", "dtype", "out", "keepdims", "initial", "where"},
+                      arguments, given, keywords, values) ||
+      (scans && (keepdims || initial || where)) || (where && where != Py_True) ||
+      (keepdims && !PyBool_Check(keepdims)) || !PyObject_TypeCheck(ufunc, &PyUFunc_Type))
+    Py_RETURN_NOTIMPLEMENTED;
+  const ReductionCall call{.ufunc = ufunc,
+                           .array = array,
+                           .axis = axis,
+                           .dtype = dtype,
+                           .out = out,
+                           .keepdims = keepdims == Py_True,
+                           .scans = scans,
+                           .initial = initial == no_value() ? nullptr : initial};
+  return guarded([&] {
+    Owned result(compute(call));
+    const bool is_left = result.get() == Py_NotImplemented && is_exact_in_numpy(call);
+    return is_left ? leave_to_numpy() : result.release();
+  });
 }
 
 }  // namespace
 
-PyObject* try_reduce(PyObject*, PyObject* const* arguments, Py_ssize_t given, PyObject* keywords) {
-  return guarded([&] {
-    PyObject* values[] = {nullptr, nullptr,  nullptr,    Py_None,
-                          Py_None, Py_False, no_value(), Py_True};
-    const auto& [ufunc, array, axis, dtype, out, keepdims, initial, where] = values;
-    if (given < 2 ||
-        !read_arguments({"", "array", "axis", "dtype", "out", "keepdims", "initial", "where"},
-                        arguments, given, keywords, values) ||
-        where != Py_True || !PyBool_Check(keepdims)) {
-      return Py_NewRef(Py_NotImplemented);
-    }
-    return fold({.statistic = Statistic::fold,
-                 .ufunc = ufunc,
-                 .array = array,
-                 .axis = axis,
-                 .dtype = dtype,
-                 .out = out,
-                 .keepdims = keepdims == Py_True,
-                 .initial = initial == no_value() ? nullptr : initial});
-  });
+PyObject* try_reduce(PyObject*, PyObject* const* arguments, Py_ssize_t given, PyObject* names) {
+  return try_fold(false, arguments, given, names);
 }
 
-PyObject* try_accumulate(PyObject*, PyObject* const* arguments, Py_ssize_t given,
-                         PyObject* keywords) {
-  return guarded([&] {
-    PyObject* values[] = {nullptr, nullptr, nullptr, Py_None, Py_None};
-    const auto& [ufunc, array, axis, dtype, out] = values;
-    if (given < 2 ||
-        !read_arguments({"", "array", "axis", "dtype", "out"}, arguments, given, keywords, values))
-      return Py_NewRef(Py_NotImplemented);
-    return fold({.statistic = Statistic::fold,
-                 .ufunc = ufunc,
-                 .array = array,
-                 .axis = axis,
-                 .dtype = dtype,
-                 .out = out,
-                 .scans = true});
-  });
+PyObject* try_accumulate(PyObject*, PyObject* const* arguments, Py_ssize_t given, PyObject* names) {
+  return try_fold(true, arguments, given, names);
 }
 
 bool rounds_its_totals(PyObject* ufunc) {
@@ -219,13 +215,14 @@ bool rounds_its_totals(PyObject* ufunc) {
   return operation && operation->role == Role::computes;
 }
 
-PyObject* compute(const StatisticCall& call) {
+PyObject* compute(const ReductionCall& call) {
   const auto declined = [] { return Py_NewRef(Py_NotImplemented); };
   PyArrayObject* const array = as_plain_array(call.array);
   const FloatType* const type = float_type_in(array);
   if (type == nullptr || (call.ufunc && !foldable_operation(call.ufunc))) {
     const NarrowType* const other = narrow_type_in(array);
-    Owned result = other ? compute_on_line(call, array, *other) : nullptr;
+    const std::optional<Line> line = other ? as_line(call, array, other->element) : std::nullopt;
+    Owned result = line ? fold_line(call, *line, *other) : nullptr;
     return result ? result.release() : declined();
   }
   const int ndim = PyArray_NDIM(array);

@@ -1,8 +1,7 @@
 // Reductions and scans that get the whole array, in place of NumPy's.
 //
-// They take the common calls: a plain array of one of our floats in native byte order, with a
-// result that can be written as it lies. For any other, and for any that NumPy would refuse, they
-// return NotImplemented.
+// They take the common calls: a plain array of ours, and no `out` that needs a cast or a buffer.
+// For any other call, and for any that NumPy would refuse, they return NotImplemented.
 #pragma once
 
 #include "numpy/functions/arguments.hpp"
@@ -10,22 +9,25 @@
 
 namespace narrowfloat::numpy {
 
-// With the arguments of the ufunc's methods, after the ufunc itself.
+// ufunc.reduce and ufunc.accumulate. The first argument is the ufunc.
 Replacement try_reduce, try_accumulate;
 
-struct StatisticCall {
-  runtime::Statistic statistic;
-  PyObject* ufunc;  // for a fold
-  PyObject *array, *axis, *dtype, *out;
+// The arguments of a reduction, a scan or a statistic, whichever function they were given to.
+struct ReductionCall {
+  runtime::Statistic statistic = runtime::Statistic::fold;
+  PyObject* ufunc = nullptr;  // for a fold
+  PyObject* array = nullptr;
+  PyObject* axis = nullptr;  // null if none was given, which means the first
+  PyObject *dtype = Py_None, *out = Py_None;
   bool keepdims = false, skips_nan = false, scans = false;
-  double lost_degrees = 0;
+  double lost_degrees = 0;  // `ddof`
   PyObject* initial = nullptr;
 };
 
 // Returns a new reference, or throws PythonError.
-PyObject* compute(const StatisticCall& call);
+PyObject* compute(const ReductionCall& call);
 
-// Whether those know the ufunc, and it computes rather than chooses.
+// Whether we can fold with this ufunc, and its results need rounding: true of add, not of maximum.
 bool rounds_its_totals(PyObject* ufunc);
 
 }  // namespace narrowfloat::numpy
