@@ -34,10 +34,17 @@ void bind_redirects(py::module_& module) {
   module.def("make_finfo_cache_class", [](const py::dict& our_limits) {
     return py::reinterpret_steal<py::object>(numpy::make_finfo_cache_class(our_limits.ptr()));
   });
-  module.def("redirect", [](py::handle target, const py::tuple& replacements) {
-    PyObject* original = numpy::redirect(target.ptr(), replacements.ptr());
-    return original ? py::reinterpret_steal<py::object>(original) : py::none();
-  });
+  module.def(
+      "redirect",
+      [](py::handle target, const py::tuple& replacements, bool follows_rounding) {
+        PyObject* original = numpy::redirect(target.ptr(), replacements.ptr(), follows_rounding);
+        return original ? py::reinterpret_steal<py::object>(original) : py::none();
+      },
+      py::arg("target"), py::arg("replacements"), py::arg("follows_rounding") = false);
+  module.def("suspend_rounding_in",
+             [](py::handle function) { numpy::set_rounding_in(function.ptr(), true); });
+  module.def("resume_rounding_in",
+             [](py::handle function) { numpy::set_rounding_in(function.ptr(), false); });
   module.def("add_container", [](const py::type& type, py::handle holds_ours) {
     numpy::add_container(reinterpret_cast<PyTypeObject*>(type.ptr()), holds_ours.ptr());
   });

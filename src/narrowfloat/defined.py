@@ -11,6 +11,7 @@ from typing import Literal
 
 from ._narrowfloat import Nan, Subnormals
 from ._rounding.cast import require_choice
+from ._rounding.suspension import ignores_rounding
 from ._types.families import ALL_TYPES
 from ._types.formats import ALIASES, Layout, ScalarType, formats, layout_of, register
 
@@ -93,6 +94,7 @@ def _define(layout: Layout) -> ScalarType:
         return register(layout.as_format(), stored_name)
 
 
+@ignores_rounding
 def define_format(
     name: str,
     exponent_bits: int,

@@ -14,6 +14,7 @@ from ._exchange.packing import pack
 from ._files import mapped_files
 from ._files.safetensors_reader import FILE_DTYPES, PACKED_BITS, StrPath, Tensor, open_checkpoint
 from ._files.stored_blocks import BLOCKS_KEY, describe, tensors_of
+from ._rounding.suspension import ignores_rounding
 from ._scaled.block_array import BlockArray
 from ._types.bits import to_bits
 from ._types.formats import Array
@@ -21,6 +22,7 @@ from ._types.formats import Array
 __all__ = ["load_file", "load_metadata", "save_file"]
 
 
+@ignores_rounding
 def load_file(path: StrPath) -> dict[str, Any]:
     """Load the tensors of a safetensors checkpoint.
 
@@ -58,6 +60,7 @@ def load_file(path: StrPath) -> dict[str, Any]:
     }
 
 
+@ignores_rounding
 def load_metadata(path: StrPath) -> dict[str, str]:
     """Load the text that `save_file` was given as `metadata`.
 
@@ -166,6 +169,7 @@ def _write(arrays: dict[str, Array], path: Path, metadata: dict[str, str]) -> No
         _relabel(path, labels)
 
 
+@ignores_rounding
 def save_file(
     tensors: Mapping[str, Any], path: StrPath, metadata: Mapping[str, str] | None = None
 ) -> None:

@@ -13,6 +13,7 @@ from . import _narrowfloat
 from ._exchange.arrays import asarray, kernel_input
 from ._exchange.packing import as_shape
 from ._rounding.cast import require_choice
+from ._rounding.suspension import ignores_rounding
 from ._types.formats import Array, as_dtype, layout_of, twin
 
 __all__ = ["SparseArray", "array", "intersection", "union"]
@@ -38,6 +39,7 @@ def _frozen_indices(what: str, indices: Array, largest: int, dtype: DTypeLike | 
     return np.frombuffer(indices.astype(chosen).tobytes(), chosen)
 
 
+@ignores_rounding
 class SparseArray:
     """A sparse vector or matrix of a narrow format. Make one with `nf.sparse.array`.
 
@@ -319,6 +321,7 @@ def _from_coordinates(
     return keys, values.astype(dtype), shape
 
 
+@ignores_rounding
 def array(
     source: Any,
     *,
@@ -410,6 +413,7 @@ def _combine(ufunc: np.ufunc, a: SparseArray, b: SparseArray, keep_lone: bool) -
     return array((values, _unravel(keys, a.shape), a.shape), levels=a.levels)
 
 
+@ignores_rounding
 def union(ufunc: np.ufunc, a: SparseArray, b: SparseArray) -> SparseArray:
     """Combine two sparse arrays, keeping the entries that either stores.
 
@@ -443,6 +447,7 @@ def union(ufunc: np.ufunc, a: SparseArray, b: SparseArray) -> SparseArray:
     return _combine(ufunc, a, b, keep_lone=True)
 
 
+@ignores_rounding
 def intersection(ufunc: np.ufunc, a: SparseArray, b: SparseArray) -> SparseArray:
     """Combine two sparse arrays, keeping the entries that both store.
 

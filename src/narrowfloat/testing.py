@@ -9,6 +9,7 @@ import numpy as np
 from . import _narrowfloat
 from ._exchange.arrays import asarray
 from ._rounding.cast import cast
+from ._rounding.suspension import ignores_rounding
 from ._types.formats import Array, twin
 
 __all__ = ["assert_max_ulp", "ulp_distance"]
@@ -63,6 +64,7 @@ def _show(given: Any, dtype: np.dtype[Any], saturate: bool) -> str:
     return f"{float(value)!r} (0x{int(value.view(f'u{value.itemsize}')):0{2 * value.itemsize}x})"
 
 
+@ignores_rounding
 def ulp_distance(a: ArrayLike, b: ArrayLike, *, saturate: bool = False) -> Array:
     """Count the steps of a format between the elements of two arrays.
 
@@ -100,6 +102,7 @@ def ulp_distance(a: ArrayLike, b: ArrayLike, *, saturate: bool = False) -> Array
     return distances
 
 
+@ignores_rounding
 def assert_max_ulp(
     a: ArrayLike, b: ArrayLike, maxulp: float = 1, *, saturate: bool = False
 ) -> None:

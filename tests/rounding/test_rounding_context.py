@@ -1,15 +1,20 @@
 """Where `nf.rounding` reaches, and where it does not."""
 
 import asyncio
+import inspect
 import itertools
 import operator
+import runpy
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from types import FunctionType
 
 import pytest
 from oracle import DETERMINISTIC, raised_flags
 
 import narrowfloat as nf
 import numpy as np
+from narrowfloat._libraries import gate
 
 TINY, ABOVE_ONE = 2.0**-60, 1 + 2.0**-7
 
@@ -148,6 +153,66 @@ def test_what_is_not_governed(job, mode):
     with nf.rounding(mode, saturate=True):
         inside = UNGOVERNED[job]()
     assert np.asarray(inside).tobytes() == np.asarray(UNGOVERNED[job]()).tobytes()
+
+
+# These never see an array's values.
+WITHOUT_ARITHMETIC = """
+    Conversion get_cmake_dir get_include get_num_threads rounding set_num_threads show_config
+"""
+
+
+def public_functions():
+    """The package's functions, methods and properties that are written in Python, by name."""
+    finder = runpy.run_path(str(Path(__file__).parents[2] / "docs" / "public_names.py"))
+    for module in finder["public_modules"]():
+        for name in set(module.__all__) - set(WITHOUT_ARITHMETIC.split()):
+            value = getattr(module, name)
+            yield name, value
+            for owner in getattr(value, "__mro__", ()):
+                for key, member in vars(owner).items():
+                    is_public = key[0] != "_" or (key.endswith("__") and key != "__replace__")
+                    if is_public and owner.__module__.startswith("narrowfloat"):
+                        held = (
+                            getattr(member, each, None) for each in ("fget", "func", "__func__")
+                        )
+                        yield f"{name}.{key}", next(filter(None, held), member)
+
+
+def test_every_public_function_ignores_the_mode():
+    """If this fails, write `@ignores_rounding` above the function or its class."""
+    marked = type(nf.cast)
+    assert marked is not FunctionType
+    functions = {k: f for k, f in public_functions() if inspect.isfunction(inspect.unwrap(f))}
+    assert {"quantize", "BlockArray.__matmul__", "SparseArray.T", "loads"} <= functions.keys()
+    assert [name for name, function in functions.items() if type(function) is not marked] == []
+    # A generator's body would run after the call has returned.
+    assert not any(map(inspect.isgeneratorfunction, functions.values()))
+
+
+def test_the_mode_returns_after_our_function_fails():
+    with nf.rounding("up"):
+        with pytest.raises(ValueError, match="rounding must be"):
+            nf.cast(X, nf.bf16, rounding="nearest")
+        assert nudged() == ABOVE_ONE
+
+
+def test_a_block_that_opens_inside_our_function_takes_effect():
+    class Lazy:
+        @nf.rounding("up")
+        def __array__(self, dtype=None, copy=None):
+            return np.array([nudged()])
+
+    with nf.rounding("down"):
+        assert nf.cast(Lazy(), nf.bf16).tolist() == [ABOVE_ONE]
+
+
+def test_a_library_follows_the_mode_and_its_gate_does_not():
+    def library(x):
+        return nudged()
+
+    gate.redirect(library, lambda original, x: (nudged(), original(x), nudged()))
+    with nf.rounding("up"):
+        assert library(NARROW) == (1, ABOVE_ONE, 1)
 
 
 def test_limits_first_asked_for_inside_a_block(python):

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from .._rounding.suspension import ignores_rounding
 from .._types.arguments import is_instance, refuse_block_array
 from .._types.bits import to_bits
 from .._types.complex_types import COMPLEX_TYPES
@@ -39,6 +40,7 @@ def _from_torch(tensor: Any) -> Array:
     return np.asarray(words.numpy()).view(ALL_TYPES[name])
 
 
+@ignores_rounding
 def asarray(obj: Any) -> Array:
     """View another library's array as a NumPy array, without copying.
 
@@ -99,6 +101,7 @@ def _lacks(library: str, name: str) -> TypeError:
     )
 
 
+@ignores_rounding
 def to_torch(x: Any) -> Any:
     """View an array as a torch tensor, without copying.
 
@@ -140,6 +143,7 @@ def to_torch(x: Any) -> Any:
     return torch.from_numpy(array.view(f"i{array.itemsize}")).view(getattr(torch, name))
 
 
+@ignores_rounding
 def to_arrow(x: Any) -> Any:
     """View an array as an Arrow array, which Parquet, Feather and Lance can store.
 
@@ -171,6 +175,7 @@ def to_arrow(x: Any) -> Any:
     return as_arrow(asarray(x))
 
 
+@ignores_rounding
 def to_ml_dtypes(x: Any) -> Array:
     """View an array with ml_dtypes' dtype, which JAX and ONNX take.
 

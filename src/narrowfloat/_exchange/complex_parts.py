@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from .._rounding.suspension import ignores_rounding
 from .._types.complex_types import COMPLEX_TYPES
 from .._types.families import our_type
 
@@ -16,6 +17,7 @@ def _as_ours(x: Any) -> Any:
     return view if isinstance(x, np.ndarray) else view[()]
 
 
+@ignores_rounding
 def real(x: Any) -> Any:
     """Return the real parts, as `np.real` does.
 
@@ -42,6 +44,7 @@ def real(x: Any) -> Any:
     return np.real(_as_ours(x))
 
 
+@ignores_rounding
 def imag(x: Any) -> Any:
     """Return the imaginary parts, as `np.imag` does.
 

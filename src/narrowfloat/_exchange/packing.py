@@ -10,6 +10,7 @@ from numpy.typing import DTypeLike
 import numpy as np
 
 from .. import _narrowfloat
+from .._rounding.suspension import ignores_rounding
 from .._types.bits import code_width
 from .._types.formats import Array, as_dtype
 from .arrays import asarray
@@ -34,6 +35,7 @@ def _bits_to_pack(dtype: DTypeLike) -> int:
     return bits
 
 
+@ignores_rounding
 def pack(x: Any) -> Array:
     """Store the codes of a format of fewer than 8 bits densely.
 
@@ -65,6 +67,7 @@ def pack(x: Any) -> Array:
     return packed
 
 
+@ignores_rounding
 def unpack(packed: Any, dtype: DTypeLike, shape: int | Sequence[int]) -> Array:
     """Rebuild the array that `nf.pack` turned into bytes.
 

@@ -8,7 +8,7 @@ from .. import _narrowfloat
 from .._exchange import dlpack
 from .._narrowfloat import Statistic, make_tile_filter
 from .._numpy import printing
-from .._numpy.redirect import Rule, Table
+from .._numpy.redirect import Rule, Table, following_rounding
 from .._types import iinfo
 from . import (
     asserts,
@@ -49,14 +49,42 @@ _BEFORE_NUMPY_2_6: Table = {
     "isdtype": Rule(type_questions.isdtype),
     "ndarray.choose": Rule(type_questions.choose),
     "result_type": Rule(type_questions.result_type),
-    "where": (_narrowfloat.try_where, filling.where, Rule(type_questions.where)),
+    **following_rounding(
+        {"where": (_narrowfloat.try_where, filling.where, Rule(type_questions.where))}
+    ),
 }
 
 # Never turned off: importing numpy.ma asks for the limits of every integer type.
 ESSENTIAL: Table = {"iinfo.__init__": iinfo.describe}
 
+# These may cast on the user's behalf, so they follow the mode of `nf.rounding`.
+_CONVERSIONS: Table = {
+    # Calls that repeat a value
+    "copyto": (filling.copyto, _narrowfloat.try_fill, make_tile_filter(copies.copyto, False)),
+    "ndarray.fill": filling.fill,
+    "ndarray.put": filling.put,
+    "place": filling.place,
+    "putmask": filling.putmask,
+    "where": (_narrowfloat.try_where, filling.where),
+    # Copies that transpose. np.ravel and np.reshape call the methods.
+    "ndarray.copy": (_narrowfloat.try_copy, make_tile_filter(copies.copy_method, False)),
+    "ndarray.flatten": (_narrowfloat.try_flatten, make_tile_filter(copies.flatten, False)),
+    "ndarray.ravel": (_narrowfloat.try_flatten, make_tile_filter(copies.flatten, False)),
+    "ndarray.reshape": make_tile_filter(copies.reshape_method, False),
+    "ndarray.astype": (_narrowfloat.try_astype, make_tile_filter(copies.astype_method, False)),
+    "copy": make_tile_filter(copies.copy_function, False),
+    "ascontiguousarray": (_narrowfloat.try_copy, copies.as_array_in("C")),
+    "asfortranarray": copies.as_array_in("F"),
+    # Conversions that would take a twin's array for one of ours
+    "ma.asanyarray": twins.giving_dtype_at(1),
+    "matrix.__new__": twins.giving_dtype_at(2),
+    "ndarray.__array__": twins.giving_dtype_at(1),
+    "rec.array": twins.giving_dtype_at(1),
+}
+
 # A line gives the replacements for a name under `numpy`, which are tried in turn.
 TABLE: Table = {
+    **following_rounding(_CONVERSIONS),
     # Sums, products, extremes and the statistics made of them
     "ufunc.reduce": (_narrowfloat.try_reduce, reductions.reduce),
     "ufunc.accumulate": (_narrowfloat.try_accumulate, reductions.accumulate),
@@ -127,22 +155,6 @@ TABLE: Table = {
     "einsum": (einsum.einsum_as_dot, einsum.einsum),
     "correlate": correlation.correlate,
     "convolve": correlation.convolve,
-    # Calls that repeat a value
-    "copyto": (filling.copyto, _narrowfloat.try_fill, make_tile_filter(copies.copyto, False)),
-    "ndarray.fill": filling.fill,
-    "ndarray.put": filling.put,
-    "place": filling.place,
-    "putmask": filling.putmask,
-    "where": (_narrowfloat.try_where, filling.where),
-    # Copies that transpose. np.ravel and np.reshape call the methods.
-    "ndarray.copy": (_narrowfloat.try_copy, make_tile_filter(copies.copy_method, False)),
-    "ndarray.flatten": (_narrowfloat.try_flatten, make_tile_filter(copies.flatten, False)),
-    "ndarray.ravel": (_narrowfloat.try_flatten, make_tile_filter(copies.flatten, False)),
-    "ndarray.reshape": make_tile_filter(copies.reshape_method, False),
-    "ndarray.astype": (_narrowfloat.try_astype, make_tile_filter(copies.astype_method, False)),
-    "copy": make_tile_filter(copies.copy_function, False),
-    "ascontiguousarray": (_narrowfloat.try_copy, copies.as_array_in("C")),
-    "asfortranarray": copies.as_array_in("F"),
     # Factorisations and transforms
     **{
         f"linalg.{name}": linalg_and_fft.TO_FLOAT32
@@ -189,11 +201,6 @@ TABLE: Table = {
     **{f"ma.MaskedArray.{name}": integers.AS_BYTES for name in ("cumprod", "prod")},
     **dict.fromkeys(("packbits", "ravel_multi_index", "unravel_index"), integers.ON_BYTES),
     "ufunc.at": integers.AT,
-    # Conversions that would take a twin's array for one of ours
-    "ma.asanyarray": twins.giving_dtype_at(1),
-    "matrix.__new__": twins.giving_dtype_at(2),
-    "ndarray.__array__": twins.giving_dtype_at(1),
-    "rec.array": twins.giving_dtype_at(1),
     # All the rest
     "_core.arrayprint._get_format_function": Rule(printing.choose_formatter),
     "lib._stride_tricks_impl.DummyArray.__init__": Rule(type_questions.describe_as_bytes),

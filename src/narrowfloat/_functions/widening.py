@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from .._numpy.redirect import Rule
+from .._rounding.suspension import ignores_rounding
 from .._types.arguments import is_instance
 from .._types.families import our_type
 from .._types.formats import ScalarType
@@ -94,6 +95,7 @@ def _casts_as_numpy_does(wrapper: Any) -> bool:
     )
 
 
+@ignores_rounding
 def round_to(dtype: np.dtype[Any], result: Any) -> Any:
     """Rounds the floats in a result. Counts, indices and truth values stay as they are."""
     if not isinstance(result, _TYPED):
@@ -106,7 +108,7 @@ def round_to(dtype: np.dtype[Any], result: Any) -> Any:
             return result
         dtype = round_to(dtype, np.empty(0, held[0])).dtype
         if is_instance(result, "dask.array", "Array"):
-            # A cast that dask's own code made later would follow the caller's rounding mode.
+            # dask's own cast would run later, and follow the caller's rounding mode.
             return result.map_blocks(functools.partial(round_to, dtype), dtype=dtype)
         return result.astype(dtype)
     is_subclass = type(result) is not np.ndarray and isinstance(result, np.ndarray)

@@ -10,6 +10,7 @@ import numpy as np
 
 from .. import _narrowfloat
 from .._exchange.arrays import kernel_input
+from .._rounding.suspension import ignores_rounding
 from .._scaled.block_array import BlockArray
 from .._types.formats import Array
 from .factors import as_factor, format_name, tensor_scale
@@ -54,6 +55,7 @@ def _initial(c: Any, total: str, shape: Shape) -> Array:
         ) from None
 
 
+@ignores_rounding
 def emulate_matmul(
     a: Any,
     b: Any,

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from .._rounding.suspension import ignores_rounding
 from .._types.formats import as_dtype, layout_of
 
 _FP8 = ("float8_e4m3fn", "float8_e5m2")
@@ -35,6 +36,7 @@ def _listed(formats: Any) -> Sequence[Any]:
     return formats if isinstance(formats, list | tuple) else [formats]
 
 
+@ignores_rounding
 @dataclass(frozen=True)
 class MatrixUnit:
     """A GPU's matrix unit, for `nf.emulate_matmul`.

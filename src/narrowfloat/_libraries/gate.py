@@ -1,8 +1,10 @@
 """A gate makes one library right on our arrays, and proves that it has."""
 
+import functools
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
+from types import FunctionType
 from typing import Any
 
 import numpy as np
@@ -10,8 +12,10 @@ import numpy as np
 from .. import _narrowfloat
 from .._functions.widening import widen
 from .._numpy.redirect import Rule
+from .._rounding.suspension import ignores_rounding
 
 
+@ignores_rounding
 @dataclass(frozen=True)
 class Gate:
     module: str  # it is installed just after this has been imported
@@ -42,9 +46,30 @@ def redirect(function: Callable[..., Any], replacement: Callable[..., Any]) -> N
 
     The function keeps its identity, and other calls pay a few nanoseconds. The replacement may
     return NotImplemented, to let the call go on as it is.
+
+    The replacement ignores `nf.rounding`. `original` follows it, as it would without the gate,
+    since the library may call the user's own functions.
     """
-    if not _narrowfloat.redirect(function, (Rule(replacement),)):
+    original = _narrowfloat.redirect(function, (Rule(replacement),))
+    if not original:
         raise TypeError(f"{function!r} cannot be redirected")
+    if isinstance(original, FunctionType):
+        _narrowfloat.resume_rounding_in(original)
+
+
+def wrap(owner: Any, name: str, replacement: Callable[..., Any]) -> None:
+    """Sends every call to the replacement, which ignores `nf.rounding`.
+
+    This serves compiled functions, and methods of objects that `redirect` cannot see into.
+    """
+    original = getattr(owner, name)
+
+    @ignores_rounding
+    @functools.wraps(original)
+    def wrapper(*arguments: Any, **options: Any) -> Any:
+        return replacement(original, *arguments, **options)
+
+    setattr(owner, name, wrapper)
 
 
 def as_standard(value: Any) -> Any:

@@ -3,16 +3,14 @@
 narrowfloat does the rounding, since HDF5's differs at ties and among the subnormals.
 """
 
-import functools
 import sys
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from .._functions.dtypes import is_our_complex, is_our_integer, is_ours
 from .._types.formats import formats, layout_of
-from .gate import Gate, as_standard, redirect
+from .gate import Gate, as_standard, redirect, wrap
 
 h5py: Any = sys.modules["h5py"]
 
@@ -191,23 +189,12 @@ def _modify_attribute(original: Any, attributes: Any, name: Any, value: Any) -> 
     return original(attributes, name, as_standard(value)) if name in attributes else NotImplemented
 
 
-def _wrap(owner: Any, name: str, replacement: Callable[..., Any]) -> None:
-    """For what `redirect` cannot serve: compiled functions, and calls that name only a dataset."""
-    original = getattr(owner, name)
-
-    @functools.wraps(original)
-    def wrapper(*arguments: Any, **options: Any) -> Any:
-        return replacement(original, *arguments, **options)
-
-    setattr(owner, name, wrapper)
-
-
 def _install() -> None:
-    _wrap(h5py.h5t, "py_create", _py_create)
-    _wrap(h5py.Dataset, "__getitem__", _getitem)
-    _wrap(h5py.Dataset, "__setitem__", _setitem)
-    _wrap(h5py.Dataset, "read_direct", _read_direct)
-    _wrap(h5py.Dataset, "write_direct", _write_direct)
+    wrap(h5py.h5t, "py_create", _py_create)
+    wrap(h5py.Dataset, "__getitem__", _getitem)
+    wrap(h5py.Dataset, "__setitem__", _setitem)
+    wrap(h5py.Dataset, "read_direct", _read_direct)
+    wrap(h5py.Dataset, "write_direct", _write_direct)
     redirect(h5py.Dataset.astype, _astype)
     redirect(h5py.Group.create_dataset, _create_dataset)
     redirect(h5py.AttributeManager.modify, _modify_attribute)

@@ -10,6 +10,7 @@ import numpy as np
 
 from .._functions.dtypes import is_our_float, is_our_integer, is_ours, same_dtype, statistic_dtype
 from .._functions.widening import widen
+from .._rounding.suspension import ignores_rounding
 from .._types.families import ALL_TYPES
 from .gate import as_standard, redirect
 
@@ -29,6 +30,7 @@ def _standard(dtype: np.dtype[Any]) -> Any:
     return as_standard(np.empty(0, dtype)).dtype if is_ours(dtype) else dtype
 
 
+@ignores_rounding
 def _narrowed(dtype: np.dtype[Any], values: Any, otherwise: Any = None) -> Any:
     """The values in our dtype, if it holds them. Python's numbers need only compare equal."""
     if np.asarray(values).dtype == object:

@@ -10,6 +10,7 @@ import numpy as np
 
 from .._exchange import arrow
 from .._functions.dtypes import is_ours
+from .._rounding.suspension import ignores_rounding
 from .._types.formats import formats
 from .gate import Gate, as_standard
 
@@ -40,6 +41,7 @@ def _knows_our_types() -> bool:
     return arrow.held_type(arrow.arrow_type(formats["float8_e5m2"])) is formats["float8_e5m2"]
 
 
+@ignores_rounding
 def _for_arrow(column: Any, field: Any) -> Any:
     if not (isinstance(column.dtype, np.dtype) and is_ours(column.dtype)):
         return column

@@ -1,7 +1,6 @@
 """xarray leaves most arithmetic to NumPy. These are the places where it does its own."""
 
 import copy
-import functools
 import operator
 import sys
 from typing import Any
@@ -11,7 +10,7 @@ import numpy as np
 from .._functions.dtypes import is_our_float, is_ours, same_dtype, statistic_dtype
 from .._functions.widening import round_to, widen, widened
 from .._types.formats import formats
-from .gate import Gate, redirect, with_standard_arguments
+from .gate import Gate, redirect, with_standard_arguments, wrap
 
 _STATISTIC = widened(statistic_dtype, integer=np.int64).apply
 
@@ -78,19 +77,13 @@ def _weigh(original: Any, weighted: Any, statistic: Any, *rest: Any, **options: 
     return original(weighted, of_one_array, *rest, **options)
 
 
-def _wrap(owner: type, name: str, replacement: Any) -> None:
-    """For methods of objects such as `rolling`, which redirection cannot see into."""
-    original = getattr(owner, name)
-    setattr(owner, name, functools.wraps(original)(lambda *a, **k: replacement(original, *a, **k)))
-
-
 def _widen_rolling() -> None:
-    _wrap(sys.modules["xarray.computation.rolling"].DataArrayRolling, "_array_reduce", _roll)
+    wrap(sys.modules["xarray.computation.rolling"].DataArrayRolling, "_array_reduce", _roll)
 
 
 def _widen_weighted() -> None:
     for owner in sys.modules["xarray.computation.weighted"].Weighted.__subclasses__():
-        _wrap(owner, "_implementation", _weigh)
+        wrap(owner, "_implementation", _weigh)
 
 
 def _pair(name: str = "float8_e4m3fn") -> Any:

@@ -28,6 +28,20 @@ class Rule:
 # By the name under `numpy`, such as "linalg.norm" or "ndarray.dot". A tuple is tried in turn.
 Table: TypeAlias = Mapping[str, Replacement | Rule | tuple[Replacement | Rule, ...]]
 
+
+class _FollowsRounding(tuple[Replacement | Rule, ...]):
+    pass
+
+
+def following_rounding(table: Table) -> Table:
+    """Marks replacements whose casts are the user's own. All others ignore `nf.rounding`."""
+    return {name: _FollowsRounding(_as_tuple(entry)) for name, entry in table.items()}
+
+
+def _as_tuple(entry: Any) -> tuple[Any, ...]:
+    return entry if isinstance(entry, tuple) else (entry,)
+
+
 # NumPy's own version of each callable that has been redirected.
 originals: dict[str, Callable[..., Any]] = {}
 _wanted: list[str] = []
@@ -53,7 +67,7 @@ def _redirect(module: str, name: str, replacements: tuple[Any, ...]) -> Callable
         target = operator.attrgetter(path)(sys.modules[module])
     except AttributeError:
         return None
-    original = _narrowfloat.redirect(target, replacements)
+    original = _narrowfloat.redirect(target, replacements, type(replacements) is _FollowsRounding)
     if name.endswith(".__init__"):
         # Setting it again makes the interpreter drop the short cuts that it has made to it.
         owner = operator.attrgetter(path.removesuffix(".__init__"))(sys.modules[module])
@@ -63,8 +77,7 @@ def _redirect(module: str, name: str, replacements: tuple[Any, ...]) -> Callable
 
 def _install_in(module: str, table: Table) -> None:
     for name, entry in table.items():
-        replacements = entry if isinstance(entry, tuple) else (entry,)
-        if original := _redirect(module, name, replacements):
+        if original := _redirect(module, name, _as_tuple(entry)):
             originals[name] = original
     if missed := [name for name in table if name not in originals]:
         _left_alone.extend(missed)

@@ -12,6 +12,7 @@ from .. import _narrowfloat
 from .._exchange.arrays import asarray
 from .._types.families import our_type
 from .._types.formats import Array, as_dtype, twin
+from .suspension import ignores_rounding
 
 Rounding: TypeAlias = Literal[
     "nearest_even", "nearest_away", "toward_zero", "up", "down", "odd", "stochastic"
@@ -71,6 +72,7 @@ def _real_array(x: ArrayLike, target: np.dtype[Any]) -> Array:
     return array
 
 
+@ignores_rounding
 def cast(
     x: ArrayLike,
     dtype: DTypeLike,

@@ -10,6 +10,7 @@ import numpy as np
 from .._types.arguments import refuse_block_array
 from .._types.formats import Array, as_dtype, twin
 from .cast import cast, require_choice
+from .suspension import ignores_rounding
 
 # From the bits of NaN inputs to the bits that they give.
 NanRule = Callable[[Array], Array]
@@ -104,6 +105,7 @@ def _take(step: Step, x: Array) -> Array:
     return result
 
 
+@ignores_rounding
 def emulate(x: ArrayLike, dtype: DTypeLike, like: Literal["mlir", "iree", "onednn"]) -> Array:
     """Convert an array bit for bit as another runtime does, quirks included.
 

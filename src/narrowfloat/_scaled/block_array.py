@@ -12,6 +12,7 @@ from numpy.typing import DTypeLike
 import numpy as np
 
 from .. import _narrowfloat
+from .._rounding.suspension import ignores_rounding
 from .._types.formats import Array, as_dtype, twin
 from . import construction, numpy_functions, parts, products, selection
 from .numpy_functions import as_factor, as_values
@@ -24,6 +25,7 @@ def _decoder(scheme: Scheme, length: int, tensor_scale: float, offset_binary: bo
     return scheme._decoder(length, tensor_scale, offset_binary)
 
 
+@ignores_rounding
 class BlockArray:
     """An array stored as blocks of narrow elements that share a scale.
 

@@ -9,6 +9,7 @@ import numpy as np
 from .. import _narrowfloat
 from .._exchange.arrays import asarray, kernel_input
 from .._rounding.cast import ROUNDINGS, Rounding, checked_seed, require_choice
+from .._rounding.suspension import ignores_rounding
 from .._types.formats import Array, twin
 from .._types.iinfo import iinfo
 from .block_array import BlockArray
@@ -59,6 +60,7 @@ def tensor_scale_for(scheme: Scheme, largest_finite: float) -> float:
     return max(float(largest) / reach, _LEAST_TENSOR_SCALE)
 
 
+@ignores_rounding
 def quantize(
     x: Any,
     scheme: str,

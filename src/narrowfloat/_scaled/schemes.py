@@ -12,6 +12,7 @@ import numpy as np
 from .. import _narrowfloat
 from .._exchange.packing import packed_bytes
 from .._rounding.cast import require_choice
+from .._rounding.suspension import ignores_rounding
 from .._types.families import bits_of, our_type
 from .._types.formats import as_dtype, layout_of, twin
 from .._types.iinfo import iinfo
@@ -90,6 +91,7 @@ def _describe(element: str, block: Block, scale: str, zero_point: bool = False) 
 _NAMES = {_describe(*preset): name for name, preset in _PRESETS.items()}
 
 
+@ignores_rounding
 class Scheme(str):
     """How a `BlockArray` is scaled: a value is `(element - zero point) * scale`.
 

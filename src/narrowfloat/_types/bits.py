@@ -4,6 +4,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 import numpy as np
 
+from .._rounding.suspension import ignores_rounding
 from .arguments import refuse_block_array
 from .families import ALL_TYPES, bits_of, our_type
 from .formats import Array, as_dtype
@@ -24,6 +25,7 @@ def code_width(dtype: DTypeLike) -> int:
     return bits_of(as_dtype(dtype))
 
 
+@ignores_rounding
 def to_bits(x: ArrayLike) -> Array:
     """Return the codes of a narrow array as unsigned integers.
 
@@ -59,6 +61,7 @@ def to_bits(x: ArrayLike) -> Array:
     return bits
 
 
+@ignores_rounding
 def from_bits(bits: ArrayLike, dtype: DTypeLike) -> Array:
     """Return the narrow array that has the given codes.
 

@@ -11,6 +11,7 @@ import numpy as np
 from .. import _narrowfloat
 from .._narrowfloat import Format, FromNan, Infinity, Nan, Sign, Subnormals, Ties
 from .._numpy.finfo import amend_finfo
+from .._rounding.suspension import ignores_rounding
 from .families import ALL_TYPES, peer_of, remember
 
 Array: TypeAlias = NDArray[Any]
@@ -87,6 +88,7 @@ def register(format: Format, stored_name: str) -> ScalarType:
     return scalar_type
 
 
+@ignores_rounding
 def _complete_finfo(scalar_type: ScalarType, layout: Layout) -> None:
     """Set what NumPy derives from the item size, or by arithmetic that a tiny format lacks."""
     info = np.finfo(scalar_type)

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from .._rounding.suspension import ignores_rounding
 from .families import bits_of, our_type
 from .formats import as_dtype
 
@@ -28,6 +29,7 @@ def describe(info: Any, int_type: Any) -> Any:
     return None
 
 
+@ignores_rounding
 class iinfo(np.iinfo):
     """The limits of an integer type: narrowfloat's, ml_dtypes' or NumPy's.
 

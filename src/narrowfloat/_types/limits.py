@@ -4,9 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from .._rounding.suspension import ignores_rounding
 from .formats import as_dtype
 
 
+@ignores_rounding
 class finfo(np.finfo[Any]):
     """The limits of a floating-point format: `max`, `eps`, `smallest_normal`, `bits` and the rest.
 

@@ -13,6 +13,7 @@ import numpy as np
 from .._files.new_folder import new_folder
 from .._files.safetensors_reader import DTYPES, StrPath, Tensor, open_checkpoint
 from .._files.safetensors_writer import Entry, Group, Piece, write_json, write_shards
+from .._rounding.suspension import ignores_rounding
 from .._scaled.block_array import BlockArray
 from .._scaled.schemes import SCHEMES, Scheme, as_scheme
 from .._types.formats import as_dtype
@@ -127,6 +128,7 @@ def _reporting(group: Group, advance: Callable[[int], object]) -> Iterator[Piece
     advance(group.nbytes)
 
 
+@ignores_rounding
 def convert(
     source: StrPath,
     target: StrPath,

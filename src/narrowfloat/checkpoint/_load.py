@@ -9,6 +9,7 @@ from typing import Any
 from .._files.json_reader import read_json_object
 from .._files.safetensors_reader import StrPath, Tensor, open_checkpoint
 from .._files.stored_blocks import tensors_of
+from .._rounding.suspension import ignores_rounding
 from .._scaled.block_array import BlockArray
 from . import _compressed_tensors, _deepseek, _gpt_oss, _leftovers, _modelopt
 from ._parts import Parts
@@ -101,6 +102,7 @@ def open_model(path: StrPath) -> Model:
     return model
 
 
+@ignores_rounding
 def load(path: StrPath) -> dict[str, Any]:
     """Load a model's tensors, with each quantised weight as one `BlockArray`.
 

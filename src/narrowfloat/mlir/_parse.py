@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from .._rounding.suspension import ignores_rounding
 from .._types.formats import Array
 from ._decimal import rounded_to_odd
 from ._syntax import MAX_RANK as MAX_RANK
@@ -163,6 +164,7 @@ def _sparse_entries(parser: Parser, constant: Constant) -> tuple[Array, Array]:
     return keys, np.broadcast_to(_values(parser, values, constant.element.text, (count,)), count)
 
 
+@ignores_rounding
 def loads(text: str, *, max_bytes: int = MAX_BYTES) -> Array:
     """Read an MLIR constant as an array.
 

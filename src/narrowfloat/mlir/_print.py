@@ -7,6 +7,7 @@ import numpy as np
 
 from .._exchange.arrays import kernel_input
 from .._rounding.cast import require_choice
+from .._rounding.suspension import ignores_rounding
 from .._types.bits import to_bits
 from .._types.families import our_type
 from .._types.formats import Array
@@ -104,6 +105,7 @@ def _type_name(dtype: np.dtype[Any], signless: bool) -> str:
     return f"si{width_of(dtype)}" if is_signed and not signless else name
 
 
+@ignores_rounding
 def dumps(
     x: Any,
     *,

@@ -10,6 +10,7 @@
 #include "numpy/api.hpp"
 #include "numpy/compat/publish.hpp"
 #include "numpy/identity_map.hpp"
+#include "numpy/types/rounding_context.hpp"
 
 namespace narrowfloat::numpy {
 namespace {
@@ -21,8 +22,14 @@ bool involves(PyObject* value) { return any_involves(&value, 1); }
 
 Py_ssize_t size_of(PyObject* tuple) { return tuple ? PyTuple_GET_SIZE(tuple) : 0; }
 
-// The callables that `given` stands for, as a tuple that is never freed.
-PyObject* bind_rules(PyObject* given, PyObject* original) {
+struct Replacements {
+  PyObject* callables;  // a tuple
+  ModeInCall mode;
+};
+
+// Turns the rules among them into callables. The result is never freed.
+const Replacements* bind_rules(Replacements unbound, PyObject* original) {
+  PyObject* const given = unbound.callables;
   Owned replacements = own(PyTuple_New(PyTuple_GET_SIZE(given)));
   for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(given); ++i) {
     PyObject* const entry = PyTuple_GET_ITEM(given, i);
@@ -33,7 +40,7 @@ PyObject* bind_rules(PyObject* given, PyObject* original) {
             : checked(PyMethod_New(own(PyObject_GetAttrString(entry, "apply")).get(), original));
     PyTuple_SET_ITEM(replacements.get(), i, callable);
   }
-  return replacements.release();
+  return new Replacements{replacements.release(), unbound.mode};
 }
 
 // While `first_offer` runs, its thread and its answer.
@@ -42,12 +49,14 @@ PyObject* first_offered;
 
 // The first result of `call(replacement)` that is not NotImplemented, or else that of `original()`.
 template <class Call, class Original>
-PyObject* try_in_turn(PyObject* replacements, Call call, Original original) {
+PyObject* try_in_turn(const Replacements* replacements, Call call, Original original) {
+  PyObject* const callables = replacements->callables;
   const unsigned long watcher = watching_thread.load(std::memory_order_relaxed);
   if (watcher != 0 && watcher == PyThread_get_thread_ident() && !first_offered) [[unlikely]]
-    first_offered = replacements;
-  for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(replacements); ++i) {
-    PyObject* result = call(PyTuple_GET_ITEM(replacements, i));
+    first_offered = callables;
+  for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(callables); ++i) {
+    PyObject* const result =
+        call_with_mode(replacements->mode, [&] { return call(PyTuple_GET_ITEM(callables, i)); });
     if (result != Py_NotImplemented && result != skips_the_rest) return result;
     Py_DECREF(result);
     if (result == skips_the_rest) break;
@@ -56,8 +65,9 @@ PyObject* try_in_turn(PyObject* replacements, Call call, Original original) {
 }
 
 // `original` is called as `callee` would have been.
-[[gnu::noinline]] PyObject* offer(PyObject* replacements, vectorcallfunc original, PyObject* callee,
-                                  PyObject* const* arguments, std::size_t count, PyObject* names) {
+[[gnu::noinline]] PyObject* offer(const Replacements* replacements, vectorcallfunc original,
+                                  PyObject* callee, PyObject* const* arguments, std::size_t count,
+                                  PyObject* names) {
   return try_in_turn(
       replacements,
       [&](PyObject* each) { return PyObject_Vectorcall(each, arguments, count, names); },
@@ -73,7 +83,8 @@ bool is_our_call(PyObject* const* arguments, std::size_t count, PyObject* names)
 struct Switch {
   PyObject_HEAD
   vectorcallfunc vectorcall, call_original;
-  PyObject *original, *replacements;
+  PyObject* original;
+  const Replacements* replacements;
 };
 
 PyTypeObject* switch_type;
@@ -88,7 +99,7 @@ PyObject* call_switch(PyObject* self, PyObject* const* arguments, std::size_t co
 }
 
 // Switches live as long as NumPy does, so they never give their references back.
-PyObject* make_switch(PyObject* original, PyObject* replacements) {
+PyObject* make_switch(PyObject* original, const Replacements* replacements) {
   Switch* made = checked(PyObject_New(Switch, switch_type));
   made->vectorcall = call_switch;
   const vectorcallfunc direct = PyVectorcall_Function(original);
@@ -117,7 +128,7 @@ PyObject* switch_repr(PyObject* self) {
 }
 
 // Such a function calls its `_implementation` once no argument's __array_function__ has answered.
-PyObject* redirect_dispatcher(PyObject* target, PyObject* given) {
+PyObject* redirect_dispatcher(PyObject* target, Replacements given) {
   Owned original(PyObject_GetAttrString(target, "_implementation"));
   if (!original) return PyErr_Clear(), nullptr;
   auto** const fields = reinterpret_cast<PyObject**>(target);
@@ -141,14 +152,14 @@ void derive(PyTypeObject& subclass, PyTypeObject& base) {
 
 // Functions written in Python all start in the interpreter, so one entry serves those redirected.
 std::atomic<vectorcallfunc> interpret;
-IdentityMap<PyObject*, 4096> replacements_by_callable;
+IdentityMap<const Replacements*, 4096> replacements_by_callable;
 
 PyObject* call_function(PyObject* self, PyObject* const* arguments, std::size_t count,
                         PyObject* names) {
   const vectorcallfunc original = interpret;
   // While another thread redirects the function, this one may see its entry before its
   // replacements.
-  PyObject* const replacements =
+  const Replacements* const replacements =
       is_our_call(arguments, count, names) ? replacements_by_callable.find(self) : nullptr;
   return replacements ? offer(replacements, original, self, arguments, count, names)
                       : original(self, arguments, count, names);
@@ -180,7 +191,7 @@ PyObject* copy_function(PyFunctionObject* function) {
   return copy.release();
 }
 
-PyObject* redirect_function(PyObject* target, PyObject* given) {
+PyObject* redirect_function(PyObject* target, Replacements given) {
   auto* const function = reinterpret_cast<PyFunctionObject*>(target);
   Owned original(copy_function(function));
   interpret = PyVectorcall_Function(original.get());
@@ -191,6 +202,12 @@ PyObject* redirect_function(PyObject* target, PyObject* given) {
   if (PyUnicode_CompareWithASCIIString(function->func_name, "__init__") == 0)
     forbid_inlining(function);
   return original.release();
+}
+
+template <ModeInCall mode>
+PyObject* interpret_with_mode(PyObject* self, PyObject* const* arguments, std::size_t count,
+                              PyObject* names) {
+  return call_with_mode(mode, [&] { return interpret.load()(self, arguments, count, names); });
 }
 
 // NumPy's ufuncs all start in one function too.
@@ -204,7 +221,7 @@ PyObject* call_ufunc(PyObject* self, PyObject* const* arguments, std::size_t cou
              : original(self, arguments, count, names);
 }
 
-PyObject* redirect_ufunc(PyObject* target, PyObject* given) {
+PyObject* redirect_ufunc(PyObject* target, Replacements given) {
   static PyMethodDef unredirected{
       "ufunc",
       reinterpret_cast<PyCFunction>(
@@ -225,7 +242,7 @@ PyObject* redirect_ufunc(PyObject* target, PyObject* given) {
 // C gives a function nothing that says which it is, so each redirected one has entries of its own.
 struct Builtin {
   PyMethodDef original;
-  PyObject* replacements;
+  const Replacements* replacements;
   bool is_method, self_may_be_ours;
 };
 constexpr std::size_t max_builtins = 64;
@@ -343,7 +360,7 @@ void keep_hash(PyObject* function) {
   publish(function->ob_type, &hash_keeping_type);
 }
 
-PyObject* redirect_builtin(PyObject* target, PyObject* given) {
+PyObject* redirect_builtin(PyObject* target, Replacements given) {
   const bool is_method = Py_IS_TYPE(target, &PyMethodDescr_Type);
   auto* const function = reinterpret_cast<PyCFunctionObject*>(target);
   PyMethodDef& definition =
@@ -408,7 +425,19 @@ void prepare_redirects(AnyInvolves test) {
   derive(hash_keeping_type, PyCFunction_Type);
 }
 
-PyObject* redirect(PyObject* target, PyObject* replacements) {
+void set_rounding_in(PyObject* target, bool suspends) {
+  if (!PyObject_TypeCheck(target, &PyFunction_Type))
+    fail(PyExc_TypeError, "expected a function written in Python; got %R", target);
+  auto* const function = reinterpret_cast<PyFunctionObject*>(target);
+  if (!interpret) interpret = function->vectorcall;
+  PyFunction_SetVectorcall(function, suspends ? interpret_with_mode<ModeInCall::suspended>
+                                              : interpret_with_mode<ModeInCall::resumed>);
+  forbid_inlining(function);
+}
+
+PyObject* redirect(PyObject* target, PyObject* callables, bool follows_rounding) {
+  const Replacements replacements{callables,
+                                  follows_rounding ? ModeInCall::unchanged : ModeInCall::suspended};
   if (std::string_view(Py_TYPE(target)->tp_name) == "numpy._ArrayFunctionDispatcher")
     return redirect_dispatcher(target, replacements);
   if (PyObject_TypeCheck(target, &PyFunction_Type)) return redirect_function(target, replacements);

@@ -22,7 +22,12 @@ void prepare_redirects(AnyInvolves test);
 // For a function that takes part in __array_function__, whose overrides keep their turn, for a
 // function or method written in C or in Python, and for a ufunc. Returns a new reference to a
 // callable that does what `target` did, or null if it is not built as we expect.
-PyObject* redirect(PyObject* target, PyObject* replacements);
+// The mode of `nf.rounding` is suspended while a replacement runs, unless `follows_rounding`.
+PyObject* redirect(PyObject* target, PyObject* replacements, bool follows_rounding);
+
+// Makes each call of a Python function suspend the mode of `nf.rounding`, or else resume it. The
+// function itself is changed, because a wrapper would slow short calls and add a frame.
+void set_rounding_in(PyObject* function, bool suspends);
 
 // Runs `call()`, and returns the replacements that were first offered a call meanwhile, or None.
 // The answer is borrowed. For one thread at a time.

@@ -1,8 +1,5 @@
 #include "numpy/types/rounding_context.hpp"
 
-#include <algorithm>
-#include <string_view>
-
 #include "numpy/bindings.hpp"
 
 namespace narrowfloat::numpy {
@@ -12,47 +9,27 @@ constexpr char capsule_name[] = "narrowfloat.RoundingMode";
 
 // Holds a tuple of the open blocks, innermost last. Each is a list of its mode, or an empty one.
 PyObject* variable;
-PyObject* name_key;
+// Holds the mode that is suspended, or None. A block that opens meanwhile has a mode of its own,
+// and so takes effect.
+PyObject* suspended_variable;
 
 struct ModeData : NpyAuxData {
   SharedMode mode;
 };
 
-// Who is asking for an operation, judged by the module of the Python code that is running.
-enum class Asker { user, go_between, internals };
-
-// The first row that fits is taken. Any other module is a user's.
-constexpr std::pair<std::string_view, Asker> askers[] = {
-    {"narrowfloat._functions.copies", Asker::go_between},  // astype that changes the layout
-    {"narrowfloat._functions.filling", Asker::go_between},
-    {"narrowfloat._functions.twins", Asker::go_between},
-    {"narrowfloat", Asker::internals},
-    {"numpy._core.arrayprint", Asker::internals},
-    {"numpy._core.getlimits", Asker::internals},  // finfo keeps what it has computed
-    {"numpy", Asker::go_between}};
-
-Asker asker_in(PyFrameObject* frame) {
-  const Owned globals(PyFrame_GetGlobals(frame));
-  const Owned name = item_in_dict(globals.get(), name_key);
-  if (!name || !PyUnicode_Check(name.get()) || !PyUnicode_IS_ASCII(name.get())) return Asker::user;
-  const std::string_view module = checked(PyUnicode_AsUTF8(name.get()));
-  for (const auto& [package, asker] : askers) {
-    if (module == package || (module.starts_with(package) && module[package.size()] == '.'))
-      return asker;
-  }
-  return Asker::user;
+Owned value_of(PyObject* context_variable) {
+  PyObject* value;
+  checked(PyContextVar_Get(context_variable, nullptr, &value));
+  return Owned(value);
 }
 
-// Statistics, parsers, `quantize` and the like cast and compute as steps toward a result that they
-// promise. Asking the stack exempts them all, with nothing for a new function to remember.
-bool is_asked_by_internals() {
-  for (Owned held(Py_XNewRef(object(PyEval_GetFrame()))); held;) {
-    auto* const frame = reinterpret_cast<PyFrameObject*>(held.get());
-    const Asker asker = asker_in(frame);
-    if (asker != Asker::go_between) return asker == Asker::internals;
-    held = Owned(object(PyFrame_GetBack(frame)));
+// The capsule of the innermost block that is open, or null.
+Owned innermost_mode() {
+  const Owned blocks = value_of(variable);
+  for (Py_ssize_t i = blocks ? PyTuple_GET_SIZE(blocks.get()) : 0; i-- > 0;) {
+    if (Owned capsule = item_at(PyTuple_GET_ITEM(blocks.get(), i), 0)) return capsule;
   }
-  return false;
+  return nullptr;
 }
 
 SharedMode* mode_in_capsule(PyObject* capsule) {
@@ -63,7 +40,7 @@ SharedMode* mode_in_capsule(PyObject* capsule) {
 
 void prepare_rounding_context() {
   variable = checked(PyContextVar_New("narrowfloat.rounding", nullptr));
-  name_key = checked(PyUnicode_InternFromString("__name__"));
+  suspended_variable = checked(PyContextVar_New("narrowfloat.suspended_rounding", nullptr));
 }
 
 PyObject* rounding_variable() { return variable; }
@@ -81,14 +58,24 @@ PyObject* make_rounding_mode(RoundingOptions options, std::uint64_t seed) {
 }
 
 SharedMode look_up_rounding_mode() {
-  PyObject* value;
-  checked(PyContextVar_Get(variable, nullptr, &value));
-  const Owned blocks(value);
-  for (Py_ssize_t i = blocks ? PyTuple_GET_SIZE(value) : 0; i-- > 0;) {
-    if (const Owned capsule = item_at(PyTuple_GET_ITEM(value, i), 0))
-      return is_asked_by_internals() ? nullptr : *checked(mode_in_capsule(capsule.get()));
-  }
-  return nullptr;
+  const Owned mode = innermost_mode();
+  if (!mode || mode == value_of(suspended_variable)) return nullptr;
+  return *checked(mode_in_capsule(mode.get()));
+}
+
+PyObject* call_with_live_modes(ModeInCall wanted, runtime::FunctionRef<PyObject*()> call) {
+  return guarded([&] {
+    const Owned mode = innermost_mode();
+    if (!mode) return call();
+    const Owned token = own(PyContextVar_Set(
+        suspended_variable, wanted == ModeInCall::suspended ? mode.get() : Py_None));
+    Owned result(call());
+    PyObject *type, *value, *traceback;
+    PyErr_Fetch(&type, &value, &traceback);
+    checked(PyContextVar_Reset(suspended_variable, token.get()));
+    PyErr_Restore(type, value, traceback);
+    return result.release();
+  });
 }
 
 NpyAuxData* as_auxdata(SharedMode mode) {
