@@ -8,8 +8,9 @@
 
 namespace narrowfloat::numpy {
 
-// A function for Python of the kind METH_FASTCALL | METH_KEYWORDS. It returns NotImplemented for a
-// call that it does not take, which includes every call that NumPy would refuse.
+// The signature of a replacement in C: Python's METH_FASTCALL | METH_KEYWORDS. A replacement
+// returns NotImplemented for a call that it does not take. It takes no call that NumPy would
+// refuse, so that the error is NumPy's own.
 using Replacement = PyObject*(PyObject*, PyObject* const* arguments, Py_ssize_t given,
                               PyObject* keywords);
 
@@ -18,13 +19,14 @@ inline PyMethodDef method_for(const char* name, Replacement* function) {
           nullptr};
 }
 
-// Null for a subclass, for swapped bytes and for a missing argument.
+// A plain array is an ndarray, not a subclass, in native byte order. Null for anything else, and
+// for a missing argument.
 inline PyArrayObject* as_plain_array(PyObject* value) {
   auto* array = reinterpret_cast<PyArrayObject*>(value);
   return value && PyArray_CheckExact(value) && PyArray_ISNOTSWAPPED(array) ? array : nullptr;
 }
 
-// Null unless the array is there, and has such a type.
+// Null if the array is null or has another kind of dtype.
 inline const NarrowType* narrow_type_in(PyArrayObject* array) {
   return array ? narrow_type_of(NPY_DTYPE(PyArray_DESCR(array))) : nullptr;
 }
@@ -38,7 +40,8 @@ inline bool is_text(PyObject* value, std::string_view text) {
                                   static_cast<std::size_t>(PyUnicode_GET_LENGTH(value)));
 }
 
-// Puts each argument in the place of its name. Returns false for any that NumPy would refuse.
+// Stores each argument in `values`, at the index of its name; the others keep their defaults. An
+// empty name is positional only. Returns false for an extra, unknown or repeated argument.
 template <std::size_t count>
 bool read_arguments(const std::string_view (&names)[count], PyObject* const* arguments,
                     Py_ssize_t given, PyObject* keywords, PyObject* (&values)[count]) {
@@ -54,7 +57,7 @@ bool read_arguments(const std::string_view (&names)[count], PyObject* const* arg
   return true;
 }
 
-// From zero, if it is a Python integer that names one of `ndim` axes.
+// The axis counted from zero, or nothing unless `axis` is an integer that is in range.
 inline std::optional<int> read_axis(PyObject* axis, int ndim) {
   if (!PyLong_CheckExact(axis) && !PyArray_IsScalar(axis, Integer)) return std::nullopt;
   const Py_ssize_t index = PyNumber_AsSsize_t(axis, nullptr);

@@ -7,7 +7,7 @@
 namespace narrowfloat::numpy {
 namespace {
 
-// Null for any other way to name a dtype.
+// Takes a dtype or a scalar type. Null for any other way to name a dtype, such as a string.
 Owned descr_named_by(PyObject* dtype) {
   if (PyArray_DescrCheck(dtype)) return Owned(Py_NewRef(dtype));
   if (!PyType_Check(dtype)) return nullptr;

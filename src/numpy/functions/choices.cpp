@@ -10,7 +10,8 @@
 namespace narrowfloat::numpy {
 namespace {
 
-// NumPy takes an integer through float64 for some formats, which must not change it.
+// A float or a small int. For some formats NumPy converts an int to float64 first, which could
+// round a large one.
 bool is_python_real(PyObject* value) {
   return PyFloat_CheckExact(value) ||
          (PyLong_CheckExact(value) &&
@@ -23,7 +24,7 @@ std::uint32_t nearest_code(const Codec& codec, double value) {
   return code;
 }
 
-// The last of the contiguous arrays is written.
+// Runs `kernel` over contiguous arrays of one size, of which the last is the output.
 template <std::size_t count, class Kernel>
 void run_over(PyArrayObject* const (&arrays)[count], const Kernel& kernel) {
   runtime::Operand operands[count];

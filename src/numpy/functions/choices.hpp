@@ -1,11 +1,11 @@
-// Functions that choose each element of their result, on the codes of plain arrays.
+// Functions that only choose or repeat elements, and so can copy codes without decoding them.
 #pragma once
 
 #include "numpy/functions/arguments.hpp"
 
 namespace narrowfloat::numpy {
 
-// np.nan_to_num of a contiguous array, with Python's numbers for the replacements.
+// np.nan_to_num of a contiguous array, where `nan`, `posinf` and `neginf` are Python numbers.
 Replacement try_nan_to_num;
 
 // np.where of three arrays that have one shape and are in C order.

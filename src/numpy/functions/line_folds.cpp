@@ -14,7 +14,7 @@ namespace {
 
 using runtime::Operand;
 
-// std::complex would look for infinities in each product.
+// A complex128. std::complex is slower, because it checks each product for infinities.
 struct Wide {
   double real, imag;
 };
@@ -25,7 +25,8 @@ Operand operand_at(Wide* values) {
 
 bool is_finite(Wide z) { return std::isfinite(z.real) && std::isfinite(z.imag); }
 
-// `note(a, b, result)` sees each real operation, and gives its result back.
+// One step of a sum or a product. Each real operation passes through `note(x, y, result)`, which
+// returns `result`, so that a caller can watch for overflow.
 template <Fold fold, class Note>
 Wide combine(Wide a, Wide b, Note note) {
   const auto plus = [&](double x, double y) { return note(x, y, x + y); };
@@ -35,7 +36,7 @@ Wide combine(Wide a, Wide b, Note note) {
           plus(times(a.real, b.imag), times(a.imag, b.real))};
 }
 
-// Goes through the terms again, for the flags that they earn.
+// Repeats the steps of a total that is not finite, to find which flags they raise.
 template <Fold fold>
 Flags judge_terms(Wide total, std::span<const Wide> terms) {
   Flags flags = 0;
@@ -51,7 +52,7 @@ Flags judge_terms(Wide total, std::span<const Wide> terms) {
   return flags;
 }
 
-// A cast to float32 does not judge overflow, so this does.
+// Our cast to float32 reports no overflow, so for complex64 that is checked here.
 Flags round_totals(Wide* totals, const Operand& out, std::size_t n) {
   const Flags flags = runtime::convert(operand_at(totals), out, n);
   if (!out.element.is_wide()) return flags;
@@ -65,7 +66,8 @@ struct Outcome {
   Flags in_steps = 0, in_rounding = 0;
 };
 
-// With `out` this is a scan, which starts from its first term and writes each total.
+// Folds the line in complex128. Given `out`, it also writes each running total there, and starts
+// from the first term instead of from 0 or 1, as NumPy's scans do.
 template <Fold fold>
 Outcome run_through(const Line& line, const Operand* out) {
   constexpr std::size_t block = 512;
@@ -131,7 +133,7 @@ Owned fold_truths(const Line& line, bool wants_all) {
   {
     const ReleaseGil released(line.n);
     const runtime::FpScope modes;
-    // The first few elements mostly settle it.
+    // The first block is short, because the first few elements usually decide the answer.
     for (std::size_t first = 0, count = 64; first < line.n && !is_settled;
          first += count, count = block) {
       count = std::min(count, line.n - first);
@@ -174,7 +176,7 @@ Owned fold_complex(const ComplexType& type, const Line& line, Fold fold, bool me
     return own(make_scalar(type, type.load(line.terms.at(place))));
   }
   std::optional<Outcome> outcome = total_of(line, fold);
-  // In a complex division, a part that is not finite spoils the other.
+  // NumPy's complex division turns one part to NaN if the other is not finite. Leave that to it.
   if (!outcome || (mean && !is_finite(outcome->total))) return nullptr;
   PyArray_Descr* const descr = statistic_dtype(type.dtype)->singleton;
   alignas(Wide) char result[sizeof(Wide)];

@@ -6,7 +6,7 @@
 namespace narrowfloat::numpy {
 namespace {
 
-// With fewer rows than this, most of a tile of keys would be empty.
+// The kernels put each row in a vector lane of its own. With fewer rows, most lanes would be empty.
 constexpr std::size_t fewest_rows = 12;
 
 runtime::Samples rows_along(int axis, PyArrayObject* array, const Codec& codec) {
@@ -32,7 +32,7 @@ PyObject* place_of_extreme(bool least, PyObject* const* arguments, Py_ssize_t gi
   const std::optional<int> axis = type ? read_axis(along, PyArray_NDIM(array)) : std::nullopt;
   if (!axis || !PyArray_ISALIGNED(array)) Py_RETURN_NOTIMPLEMENTED;
   const runtime::Samples rows = rows_along(*axis, array, type->codec);
-  // NumPy would first copy any other layout, so longer rows still gain.
+  // NumPy copies rows that are not contiguous before it searches them, so we win on longer ones.
   const bool is_dense = PyArray_IS_C_CONTIGUOUS(array) && *axis == PyArray_NDIM(array) - 1;
   const std::size_t length = rows.within.size(),
                     longest = is_dense ? 32 : runtime::longest_short_sample;

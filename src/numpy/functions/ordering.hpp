@@ -1,4 +1,4 @@
-// Searches and sorts of plain arrays, where NumPy would call the dtype for each row or each pair.
+// Searches and sorts of plain arrays, where NumPy would call us once for each row or comparison.
 #pragma once
 
 #include "numpy/functions/arguments.hpp"

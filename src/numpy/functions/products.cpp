@@ -44,7 +44,8 @@ bool is_plain(PyObject* value) {
          PyArray_ISBEHAVED_RO(array);
 }
 
-// `multiply` takes the first two arguments, and gives null to pass the call on.
+// Calls `multiply` if the first two arguments are plain arrays of one float format. It may return
+// null to decline.
 template <class Multiply>
 PyObject* with_factors(bool is_call_expected, PyObject* const* arguments, Multiply multiply) {
   if (!is_call_expected || !std::all_of(arguments, arguments + 2, is_plain))
@@ -64,7 +65,8 @@ std::size_t length_of(PyArrayObject* array, int axis) {
   return static_cast<std::size_t>(PyArray_DIM(array, axis));
 }
 
-// Returns whether `kernel` gave flags. A short one is done sooner than the GIL is handed over.
+// Runs `kernel` and reports its flags, or returns false if it declines by returning none. Only a
+// long product releases the GIL and watches for Ctrl-C.
 template <class Kernel>
 bool run(const char* name, std::size_t results, std::size_t terms, Kernel kernel) {
   std::optional<Flags> flags;
@@ -99,7 +101,7 @@ Owned dot(const Factors& given) {
   return result;
 }
 
-// Null unless they are contiguous vectors of one length, and of one type of narrow integers.
+// Null unless `a` and `b` are contiguous vectors of one length, and of one type of narrow integers.
 PyObject* dot_of_integers(PyArrayObject* a, PyArrayObject* b) {
   const IntegerType* const type = integer_type_of(NPY_DTYPE(PyArray_DESCR(a)));
   if (!type || PyArray_TYPE(a) != PyArray_TYPE(b) || PyArray_NDIM(a) != 1 ||
@@ -132,7 +134,7 @@ Owned correlate(const Factors& given, PyObject* mode) {
     return runtime::Operand{const_cast<char*>(factor.data), factor.depth_stride, factor.element};
   };
   const bool is_done = run("correlate", count, m, [&] {
-    // A few long sums would leave most lanes empty.
+    // The correlation kernel gives each result a vector lane, so a few results would waste most.
     if (is_valid && count < 32) {
       return std::optional(
           runtime::matmul({weights, values, out.data, 0, out.stride, out.element, 1, count, m}));

@@ -1,25 +1,23 @@
-// Products of two plain arrays of one of our types, with no call of Python's on the way.
+// Products of two plain arrays of one of our types. They are in C because Python's overhead would
+// outweigh a short product.
 #pragma once
 
-#include <Python.h>
+#include "numpy/functions/arguments.hpp"
 
 namespace narrowfloat::numpy {
 
-// These are functions for Python, of the kind METH_FASTCALL | METH_KEYWORDS. Each returns
-// NotImplemented for what it does not take.
-
 // np.dot of vectors or matrices. Of narrow integers, it takes only contiguous vectors.
-PyObject* try_dot(PyObject*, PyObject* const* arguments, Py_ssize_t count, PyObject* names);
+Replacement try_dot;
 
-// Sends a call of matmul or its kin straight to the ufunc, if it is short or our kernels take it,
-// and if its result needs no further rounding.
-PyObject* leave_simple_product(PyObject*, PyObject* const* arguments, Py_ssize_t count,
-                               PyObject* names);
+// Lets a call of matmul, matvec, vecmat or vecdot skip the replacement in Python, if it is short or
+// our kernels take it, and if its result needs no further rounding.
+Replacement leave_simple_product;
 
 // np.correlate(a, v, mode) of vectors, of which `a` is not the shorter.
-PyObject* try_correlate(PyObject*, PyObject* const* arguments, Py_ssize_t count, PyObject* names);
+Replacement try_correlate;
 
-// Each row of one matrix times the same row of another, if memory runs down their columns.
-PyObject* try_row_dots(PyObject*, PyObject* const* arguments, Py_ssize_t count, PyObject* names);
+// The dot product of each row of one matrix with the same row of another, for einsum. It takes only
+// matrices whose rows are not contiguous.
+Replacement try_row_dots;
 
 }  // namespace narrowfloat::numpy

@@ -19,7 +19,7 @@ const Operation* foldable_operation(PyObject* ufunc) {
   return operation && operation->inputs == "xx" && operation->outputs == "x" ? operation : nullptr;
 }
 
-// A bit for each axis.
+// A mask with a bit for each axis that `axis` names, or nothing if NumPy would refuse it.
 std::optional<std::uint64_t> read_axes(PyObject* axis, int ndim) {
   if (axis == Py_None) return ndim == 0 ? 0 : ~std::uint64_t{0} >> (64 - ndim);
   const bool is_tuple = PyTuple_CheckExact(axis);
@@ -34,7 +34,7 @@ std::optional<std::uint64_t> read_axes(PyObject* axis, int ndim) {
   return axes;
 }
 
-// Borrowed; null if the call is not one of ours.
+// The dtype of the result, borrowed. Null if the kernels cannot serve this `dtype` or `out`.
 PyArray_Descr* result_descr(const ReductionCall& call, const FloatType& type,
                             const Operation* operation) {
   PyArray_Descr* descr = nullptr;
@@ -93,7 +93,7 @@ Owned result_array(const ReductionCall& call, PyArrayObject* array, const Shape&
   return Owned(fits && !may_overlap(array, out) ? Py_NewRef(call.out) : nullptr);
 }
 
-// Returns whether the fold is one that NumPy allows.
+// Fills in the operation and the initial value. Returns false if NumPy would refuse the fold.
 bool describe_fold(const ReductionCall& call, PyArrayObject* array, std::uint64_t axes,
                    Reduction& reduction) {
   if ((reduction.operation = foldable_operation(call.ufunc)) == nullptr) return false;
@@ -127,14 +127,14 @@ bool has_name(PyObject* ufunc, std::string_view name) {
   return ufunc && reinterpret_cast<PyUFuncObject*>(ufunc)->name == name;
 }
 
-// As np.any and np.all do.
+// Whether this is the call that np.any or np.all makes.
 bool asks_for_truth(const ReductionCall& call) {
   return (has_name(call.ufunc, "logical_or") || has_name(call.ufunc, "logical_and")) &&
          (call.dtype == Py_None || call.dtype == object(&PyBool_Type) ||
           call.dtype == object(PyArray_BoolDType.singleton));
 }
 
-// All the elements as one line, if the call folds them all and has no options. Else null.
+// All the elements as one line, if the call folds them all and has no other options.
 std::optional<Line> as_line(const ReductionCall& call, PyArrayObject* array, Element element) {
   const int ndim = PyArray_NDIM(array);
   const bool takes_all =
@@ -165,7 +165,7 @@ Owned fold_line(const ReductionCall& call, const Line& line, const NarrowType& t
                     : fold_complex(*complex, line, operation->fold, false);
 }
 
-// Whether no total is rounded, so that the replacements in Python would have nothing to mend.
+// Whether NumPy's own fold rounds nothing, so that the call can skip the replacement in Python.
 bool is_exact_in_numpy(const ReductionCall& call) {
   const NarrowType* const type = narrow_type_in(as_plain_array(call.array));
   if (type == nullptr || call.out != Py_None) return false;

@@ -1,17 +1,17 @@
 // Copies of whole arrays that transpose them.
 #pragma once
 
-#include <Python.h>
+#include "numpy/functions/arguments.hpp"
 
 namespace narrowfloat::numpy {
 
 // `x.copy()` and `x.flatten()` for a plain array of ours that is out of C order, into C order;
 // NotImplemented for any other call.
-PyObject* try_copy(PyObject*, PyObject* const* arguments, Py_ssize_t count, PyObject* names);
-PyObject* try_flatten(PyObject*, PyObject* const* arguments, Py_ssize_t count, PyObject* names);
+Replacement try_copy, try_flatten;
 
-// A new callable that gives NotImplemented, and calls `replacement` only if tiles may pay: an array
-// is not small, and one is out of C order or an order is named, as `implies_order` says it is.
+// Wraps `replacement` in a quick test, so that most calls never reach Python. A call passes if an
+// array in it is large and the copy may transpose: an array is out of C order, or the call names an
+// order. `implies_order` is for a function whose own name does so, such as np.asfortranarray.
 PyObject* make_tile_filter(PyObject* replacement, bool implies_order);
 
 // Copies an array to one of the same shape and dtype that shares no memory with it. Returns false,
