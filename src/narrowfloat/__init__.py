@@ -1,7 +1,6 @@
 """bfloat16, float16 variants and 8-, 6- and 4-bit floats as NumPy dtypes."""
 
 import importlib as _importlib
-import sys as _sys
 from typing import Any as _Any
 
 from . import _libraries, _narrowfloat
@@ -45,10 +44,6 @@ _redirect.install_indexing(_as_index, _value_to_assign)
 _proofs.prove_redirection(_table.TABLE)
 _docstrings.install()
 _libraries.install()
-
-# A function pickled by 0.1.0 names the private module that held it. This one has them all.
-for _former in ("_bits", "_cast", "_config", "_emulate", "_packing", "_quantize", "_threads"):
-    _sys.modules[f"{__name__}.{_former}"] = _sys.modules[__name__]
 
 # Imported on first use, to keep `import narrowfloat` quick.
 _SUBMODULES = ("checkpoint", "mlir", "safetensors", "sparse", "testing")

@@ -130,19 +130,6 @@ def test_stored_safetensors():
     assert tensors["nvfp4"].dequantize().tolist() == [2688, -1344, 0]
 
 
-def test_stored_functions_open_in_a_new_process(python):
-    printed = python(
-        """
-        import pathlib, pickle, sys
-        functions = pickle.loads(pathlib.Path(sys.argv[1]).read_bytes())
-        import narrowfloat as nf
-        print(sum(function is getattr(nf, name) for name, function in functions.items()))
-        """,
-        STORED / "functions.pickle",
-    )
-    assert int(printed) == 16
-
-
 def test_stored_schemes():
     saved = nf.safetensors.load_file(STORED / "schemes.safetensors")
     for arrays in saved, pickle.loads((STORED / "schemes.pickle").read_bytes()):
