@@ -1,4 +1,4 @@
-"""zarr 3.1 lists its entry points but never loads them, so our data types are registered here."""
+"""Registers our data types. The entry point is not enough, since zarr 3.1 never loads it."""
 
 import importlib
 import sys
@@ -13,7 +13,7 @@ def _is_registered() -> bool:
 GATES = [
     Gate(
         "zarr.core.dtype",
-        lambda: importlib.import_module("_narrowfloat_zarr"),
+        lambda: importlib.import_module("narrowfloat._exchange.zarr_types"),
         _is_registered,
         "store nf.to_bits(x)",
     )
