@@ -50,7 +50,7 @@ def run_and_spoil(loader, module):
     run(loader, module)
     if module.__name__ == "narrowfloat._narrowfloat":
         real, spoils = module.redirect, {spoils}
-        def redirect(target, replacements):
+        def redirect(target, replacements, *options):
             return target if spoils(target) else real(target, replacements)
         module.redirect = redirect
         if spoils("indexing"):
