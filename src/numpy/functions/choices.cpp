@@ -38,6 +38,14 @@ void run_over(PyArrayObject* const (&arrays)[count], const Kernel& kernel) {
       [&](char* const* data, std::size_t n, std::size_t) { return kernel(data, n), Flags{0}; });
 }
 
+// For a contiguous array of bytes. NumPy's own copy takes longer to start.
+PyObject* copy_bytes(PyArrayObject* array) {
+  Owned copy = own(PyArray_NewLikeArray(array, NPY_ANYORDER, nullptr, 0));
+  const ReleaseGil released(element_count(array));
+  std::memcpy(bytes_of(copy), PyArray_DATA(array), element_count(array));
+  return copy.release();
+}
+
 PyObject* filter_for_rounding(PyObject* replacement, PyObject* const* arguments, Py_ssize_t given,
                               PyObject* keywords) {
   return guarded([&] {
@@ -63,7 +71,8 @@ PyObject* try_nan_to_num(PyObject*, PyObject* const* arguments, Py_ssize_t given
   const NarrowType* const narrow = narrow_type_in(array);
   if (!narrow || PyArray_NDIM(array) == 0 || !PyArray_ISONESEGMENT(array)) Py_RETURN_NOTIMPLEMENTED;
   // Integers have nothing to replace.
-  if (narrow->element.is_integer() && copy == Py_True) return PyArray_NewCopy(array, NPY_ANYORDER);
+  if (narrow->element.is_integer() && copy == Py_True)
+    return guarded([&] { return copy_bytes(array); });
   const FloatType* const type = as_float(narrow);
   if (!type || (copy != Py_True && (copy != Py_False || !PyArray_ISWRITEABLE(array))) ||
       (nan && !is_python_real(nan)) || (posinf != Py_None && !is_python_real(posinf)) ||

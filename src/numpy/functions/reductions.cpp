@@ -93,10 +93,9 @@ Owned result_array(const ReductionCall& call, PyArrayObject* array, const Shape&
   return Owned(fits && !may_overlap(array, out) ? Py_NewRef(call.out) : nullptr);
 }
 
-// Fills in the operation and the initial value. Returns false if NumPy would refuse the fold.
+// Fills in the initial value. Returns false if NumPy would refuse the fold.
 bool describe_fold(const ReductionCall& call, PyArrayObject* array, std::uint64_t axes,
                    Reduction& reduction) {
-  if ((reduction.operation = foldable_operation(call.ufunc)) == nullptr) return false;
   if (call.scans)
     return std::popcount(axes) == 1 && !PyTuple_Check(call.axis ? call.axis : Py_None);
   const bool is_reorderable =
@@ -135,7 +134,8 @@ bool asks_for_truth(const ReductionCall& call) {
 }
 
 // All the elements as one line, if the call folds them all and has no other options.
-std::optional<Line> as_line(const ReductionCall& call, PyArrayObject* array, Element element) {
+std::optional<Line> as_line(const ReductionCall& call, PyArrayObject* array,
+                            const Element& element) {
   const int ndim = PyArray_NDIM(array);
   const bool takes_all =
       call.axis == Py_None ? !call.scans : ndim == 1 && (!call.axis || read_axis(call.axis, 1));
@@ -150,8 +150,8 @@ std::optional<Line> as_line(const ReductionCall& call, PyArrayObject* array, Ele
 }
 
 // Chooses the fold for the type's family. Null if there is none for this call.
-Owned fold_line(const ReductionCall& call, const Line& line, const NarrowType& type) {
-  const Operation* const operation = call.ufunc ? foldable_operation(call.ufunc) : nullptr;
+Owned fold_line(const ReductionCall& call, const Operation* operation, const Line& line,
+                const NarrowType& type) {
   if (!operation && asks_for_truth(call))
     return call.scans ? nullptr : fold_truths(line, has_name(call.ufunc, "logical_and"));
   if (call.dtype != Py_None) return nullptr;
@@ -218,11 +218,13 @@ bool rounds_its_totals(PyObject* ufunc) {
 PyObject* compute(const ReductionCall& call) {
   const auto declined = [] { return Py_NewRef(Py_NotImplemented); };
   PyArrayObject* const array = as_plain_array(call.array);
-  const FloatType* const type = float_type_in(array);
-  if (type == nullptr || (call.ufunc && !foldable_operation(call.ufunc))) {
-    const NarrowType* const other = narrow_type_in(array);
-    const std::optional<Line> line = other ? as_line(call, array, other->element) : std::nullopt;
-    Owned result = line ? fold_line(call, *line, *other) : nullptr;
+  const NarrowType* const narrow = narrow_type_in(array);
+  if (narrow == nullptr) return declined();
+  const Operation* const operation = call.ufunc ? foldable_operation(call.ufunc) : nullptr;
+  const FloatType* const type = as_float(narrow);
+  if (type == nullptr || (call.ufunc && !operation)) {
+    const std::optional<Line> line = as_line(call, array, narrow->element);
+    Owned result = line ? fold_line(call, operation, *line, *narrow) : nullptr;
     return result ? result.release() : declined();
   }
   const int ndim = PyArray_NDIM(array);
@@ -233,6 +235,7 @@ PyObject* compute(const ReductionCall& call) {
 
   Reduction reduction;
   reduction.statistic = call.statistic;
+  reduction.operation = operation;
   reduction.skips_nan = call.skips_nan;
   reduction.lost_degrees = call.lost_degrees;
   if (call.statistic == Statistic::fold && !describe_fold(call, array, *axes, reduction))
@@ -273,9 +276,9 @@ PyObject* compute(const ReductionCall& call) {
   }
   report_outcome(call, flags);
   if (!is_lone) return result.release();
-  const NarrowType* const narrow = narrow_type_of(NPY_DTYPE(descr));
-  return checked(narrow ? make_scalar(*narrow, narrow->load(lone_result))
-                        : PyArray_Scalar(lone_result, descr, nullptr));
+  const NarrowType* const ours = narrow_type_of(NPY_DTYPE(descr));
+  return checked(ours ? make_scalar(*ours, ours->load(lone_result))
+                      : PyArray_Scalar(lone_result, descr, nullptr));
 }
 
 }  // namespace narrowfloat::numpy
