@@ -54,18 +54,15 @@ check_cxx_symbol_exists(__x86_64__ "" targets_x86_64)
 check_cxx_symbol_exists(__aarch64__ "" targets_aarch64)
 
 # The only list of instruction sets, slowest first. The last that the processor runs is chosen.
+# Features such as BF16 are not sets: see src/simd/features.hpp.
 add_instruction_set(generic PRIMITIVES generic.hpp VECTOR_BYTES 16)
 if(targets_x86_64)
-  set(avx2_features avx2 fma f16c bmi2)
-  set(avx512_features ${avx2_features} avx512f avx512bw avx512dq avx512vl)
-  add_instruction_set(avx2 PRIMITIVES avx2.hpp VECTOR_BYTES 32 FEATURES ${avx2_features})
-  add_instruction_set(avx512bw PRIMITIVES avx512.hpp VECTOR_BYTES 64
-    FEATURES ${avx512_features} OPTIONS -mprefer-vector-width=512)
+  set(avx2_needs avx2 fma f16c bmi2)
+  add_instruction_set(avx2 PRIMITIVES avx2.hpp VECTOR_BYTES 32 NEEDS ${avx2_needs})
   add_instruction_set(avx512 PRIMITIVES avx512.hpp VECTOR_BYTES 64
-    FEATURES ${avx512_features} avx512vbmi avx512bf16 OPTIONS -mprefer-vector-width=512)
+    NEEDS ${avx2_needs} avx512f avx512bw avx512dq avx512vl OPTIONS -mprefer-vector-width=512)
 elseif(targets_aarch64)
   add_instruction_set(neon PRIMITIVES neon.hpp VECTOR_BYTES 16)
-  add_instruction_set(neon_bf16 PRIMITIVES neon_bf16.hpp VECTOR_BYTES 16 FEATURES bf16)
 endif()
 write_instruction_sets(generated/instruction_sets.hpp)
 

@@ -1,44 +1,38 @@
 # Compiles the kernels once for each instruction set, and tells the C++ which sets there are.
 
 # add_instruction_set(<name> PRIMITIVES <header in src/simd> VECTOR_BYTES <n>
-#                     [FEATURES <feature>...] [OPTIONS <compiler option>...])
+#                     [NEEDS <x86 extension>...] [OPTIONS <compiler option>...])
 #
-# Each feature is both switched on for the compiler and asked of the processor at import, so the two
-# cannot disagree.
+# Each extension is both switched on for the compiler and asked of the processor at import, so the
+# two cannot disagree.
 function(add_instruction_set name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "PRIMITIVES;VECTOR_BYTES" "FEATURES;OPTIONS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "PRIMITIVES;VECTOR_BYTES" "NEEDS;OPTIONS")
   if(NARROWFLOAT_ONLY AND NOT name IN_LIST NARROWFLOAT_ONLY)
     return()
   endif()
-  if(targets_aarch64 AND arg_FEATURES)
-    # Arm's features extend a version of the architecture. No processor before 8.2 has bf16.
-    list(JOIN arg_FEATURES + extensions)
-    set(feature_options -march=armv8.2-a+${extensions})
-  else()
-    list(TRANSFORM arg_FEATURES PREPEND -m OUTPUT_VARIABLE feature_options)
-  endif()
+  list(TRANSFORM arg_NEEDS PREPEND -m OUTPUT_VARIABLE extension_options)
 
   add_library(kernels_${name} STATIC ${kernel_sources})
   # Link-time optimization would merge functions before they can be kept apart.
-  target_compile_options(kernels_${name} PRIVATE ${feature_options} ${arg_OPTIONS} -fno-lto)
+  target_compile_options(kernels_${name} PRIVATE ${extension_options} ${arg_OPTIONS} -fno-lto)
   # Clang warns that another set would pass a pair of vectors differently. No such call leaves a set.
   target_compile_options(kernels_${name} PRIVATE $<$<CXX_COMPILER_ID:Clang,AppleClang>:-Wno-psabi>)
   target_compile_definitions(kernels_${name} PRIVATE
     NARROWFLOAT_TARGET=${name}
     NARROWFLOAT_PRIMITIVES="simd/${arg_PRIMITIVES}"
     NARROWFLOAT_VECTOR_BYTES=${arg_VECTOR_BYTES})
-  if(arg_FEATURES)
+  if(arg_NEEDS)
     link_kept_apart(${name})
   else()
     target_link_libraries(_narrowfloat PRIVATE kernels_${name})
   endif()
 
   set(is_supported true)
-  foreach(feature IN LISTS arg_FEATURES)
-    if(feature STREQUAL f16c OR targets_aarch64)
-      string(APPEND is_supported " && has_${feature}()")  # see runtime/processor/dispatch.cpp
+  foreach(extension IN LISTS arg_NEEDS)
+    if(extension STREQUAL f16c)
+      string(APPEND is_supported " && has_f16c()")  # see runtime/processor/dispatch.cpp
     else()
-      string(APPEND is_supported " && __builtin_cpu_supports(\"${feature}\")")
+      string(APPEND is_supported " && __builtin_cpu_supports(\"${extension}\")")
     endif()
   endforeach()
   set(instruction_sets "${instruction_sets} \\\n  X(${name}, ${is_supported})" PARENT_SCOPE)

@@ -18,12 +18,9 @@ extern "C" PYBIND11_EXPORT int narrowfloat_get_num_threads() {
 namespace {
 
 void bind_runtime(py::module_& module) {
-  module.def("active_isa", [] { return runtime::name_of(runtime::active_isa()); });
-  module.def("available_isas", [] {
-    std::vector<std::string_view> names;
-    for (const Isa isa : runtime::available_isas()) names.push_back(runtime::name_of(isa));
-    return names;
-  });
+  module.def("active_isa", runtime::active_isa_name);
+  module.def("active_features", runtime::active_feature_names);
+  module.def("available_isas", runtime::available_isa_names);
   module.def("set_thread_count", runtime::set_thread_count);
   module.def("thread_count", runtime::thread_count);
   module.attr("compiler") = NARROWFLOAT_COMPILER;

@@ -1,4 +1,4 @@
-// Primitives for AVX-512 F, BW, DQ and VL, using VBMI and BF16 when compiled with them.
+// Primitives for AVX-512 F, BW, DQ and VL, and for the features VBMI and BF16.
 #pragma once
 
 // GCC 12 takes the deliberately undefined operands inside its own intrinsics for mistakes.
@@ -140,22 +140,20 @@ NARROWFLOAT_INLINE U16 to_half(Pair<F32> v) {
                       _mm512_maskz_cvtps_ph(0xffff, v.high, _MM_FROUND_TO_NEAREST_INT)));
 }
 
-#ifdef __AVX512BF16__
-#define NARROWFLOAT_HAS_BFLOAT16_INSTRUCTIONS
-// Rounds to nearest even, but flushes subnormals and keeps NaN payloads.
-NARROWFLOAT_INLINE U16 to_bfloat16(Pair<F32> v) {
-  return as<U16>(_mm512_cvtne2ps_pbh(v.high, v.low));
+template <>
+inline constexpr bool may_use<Feature::bf16> = true;
+
+// Both of these instructions flush subnormals to zero.
+NARROWFLOAT_INLINE U16 to_bfloat16(Pair<F32> v, NeedsFallback& fallback) {
+  U16 codes;
+  asm volatile("vcvtne2ps2bf16 %2, %1, %0" : "=v"(codes) : "v"(v.high), "v"(v.low));
+  fallback.if_subnormal(v);
+  return codes;
 }
-// Each lane of `sum` plus the products of two pairs of bfloat16. Flushes inputs and results.
 NARROWFLOAT_INLINE F32 dot_bfloat16(U32 a, U32 b, F32 sum) {
-#ifdef __clang__  // version 16 crashes on the intrinsic in our products
-  asm("vdpbf16ps %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
+  asm volatile("vdpbf16ps %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
   return sum;
-#else
-  return _mm512_dpbf16_ps(sum, as<__m512bh>(a), as<__m512bh>(b));
-#endif
 }
-#endif
 
 #define NARROWFLOAT_HAS_MASKED_MEMORY
 NARROWFLOAT_INLINE __mmask64 first_bytes(std::ptrdiff_t count) {
@@ -172,14 +170,16 @@ NARROWFLOAT_INLINE void store_prefix(void* to, std::ptrdiff_t bytes, U8 v) {
 NARROWFLOAT_INLINE F32 square_root(F32 v) { return _mm512_sqrt_ps(v); }
 NARROWFLOAT_INLINE F32 multiply_add(F32 a, F32 b, F32 c) { return _mm512_fmadd_ps(a, b, c); }
 
-// 128 bytes in two registers, indexed by the low seven bits of each byte.
-#ifdef __AVX512VBMI__
-#define NARROWFLOAT_HAS_FAST_BYTE_TABLE
+template <>
+inline constexpr bool may_use<Feature::vbmi> = true;
+
 NARROWFLOAT_INLINE U8 look_up_128(const U8* entries, U8 indices) {
-  return as<U8>(_mm512_permutex2var_epi8(raw(entries[0]), raw(indices), raw(entries[1])));
+  asm volatile("vpermi2b %2, %1, %0" : "+v"(indices) : "v"(entries[0]), "v"(entries[1]));
+  return indices;
 }
-#else
-NARROWFLOAT_INLINE U8 look_up_128(const U8* entries, U8 indices) {
+
+// The same without VBMI, by looking up 16-bit words.
+NARROWFLOAT_INLINE U8 look_up_128_in_words(const U8* entries, U8 indices) {
   const auto byte_at = [&](U16 index) {
     const U16 word =
         as<U16>(_mm512_permutex2var_epi16(raw(entries[0]), raw(index >> 1), raw(entries[1])));
@@ -187,21 +187,35 @@ NARROWFLOAT_INLINE U8 look_up_128(const U8* entries, U8 indices) {
   };
   return as<U8>((byte_at(as<U16>(indices)) & 0xff) | byte_at(as<U16>(indices) >> 8) << 8);
 }
-#endif
 
-class ByteTable {
+template <auto look_up>
+class RegisterTable {
  public:
-  explicit ByteTable(const std::uint8_t* entries) {
+  explicit RegisterTable(const std::uint8_t* entries) {
     for (int i = 0; i < 4; ++i) quarters_[i] = load<U8>(entries + 64 * i);
   }
 
   NARROWFLOAT_INLINE U8 operator()(U8 indices) const {
-    const U8 low = look_up_128(quarters_, indices), high = look_up_128(quarters_ + 2, indices);
+    const U8 low = look_up(quarters_, indices), high = look_up(quarters_ + 2, indices);
     return as<I8>(indices) < 0 ? high : low;
   }
 
  private:
   U8 quarters_[4];
 };
+using ByteTable = RegisterTable<look_up_128_in_words>;
+using FastByteTable = RegisterTable<look_up_128>;
+
+// The unpacking instructions stay within 128 bits, so the indices are moved there beforehand.
+template <auto look_up>
+NARROWFLOAT_INLINE Pair<U8> look_up_both(const RegisterTable<look_up>& low,
+                                         const RegisterTable<look_up>& high, U8 indices) {
+  const U8 moved =
+      as<U8>(_mm512_permutexvar_epi64(_mm512_setr_epi64(0, 4, 1, 5, 2, 6, 3, 7), raw(indices)));
+  const __m512i a = raw(low(moved)), b = raw(high(moved));
+  return {as<U8>(_mm512_unpacklo_epi8(a, b)), as<U8>(_mm512_unpackhi_epi8(a, b))};
+}
+// Without VBMI, the compiler makes slow code of this. Use look_up_both.
+Pair<U8> interleave(U8, U8) = delete;
 
 }  // namespace narrowfloat::NARROWFLOAT_TARGET

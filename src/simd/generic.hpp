@@ -33,5 +33,6 @@ class ByteTable {
  private:
   const std::uint8_t* entries_;
 };
+using FastByteTable = ByteTable;
 
 }  // namespace narrowfloat::NARROWFLOAT_TARGET

@@ -44,5 +44,34 @@ class ByteTable {
  private:
   uint8x16x4_t quarters_[4];
 };
+using FastByteTable = ByteTable;
+
+template <>
+inline constexpr bool may_use<Feature::bf16> = true;
+
+// Unlike those of x86, the instructions used here treat subnormals as any other value.
+#define NARROWFLOAT_BFLOAT16_KEEPS_SUBNORMALS
+
+// The assembler refuses an extension's instructions until it is told of the extension. Clang 16
+// has no name for this one, and heeds `.arch` only when some extension is named.
+#ifdef __clang__
+#define NARROWFLOAT_WITH_BF16 ".arch armv8.6-a+simd\n"
+#else
+#define NARROWFLOAT_WITH_BF16 ".arch_extension bf16\n"
+#endif
+
+NARROWFLOAT_INLINE U16 to_bfloat16(Pair<F32> v, NeedsFallback&) {
+  U16 codes;
+  asm volatile(NARROWFLOAT_WITH_BF16 "bfcvtn %0.4h, %1.4s" : "=w"(codes) : "w"(v.low));
+  asm volatile(NARROWFLOAT_WITH_BF16 "bfcvtn2 %0.8h, %1.4s" : "+w"(codes) : "w"(v.high));
+  return codes;
+}
+
+// BFDOT would take one instruction, but it rounds to odd and flushes unless FEAT_EBF16 is on.
+NARROWFLOAT_INLINE F32 dot_bfloat16(U32 a, U32 b, F32 sum) {
+  asm volatile(NARROWFLOAT_WITH_BF16 "bfmlalt %0.4s, %1.8h, %2.8h" : "+w"(sum) : "w"(a), "w"(b));
+  asm volatile(NARROWFLOAT_WITH_BF16 "bfmlalb %0.4s, %1.8h, %2.8h" : "+w"(sum) : "w"(a), "w"(b));
+  return sum;
+}
 
 }  // namespace narrowfloat::NARROWFLOAT_TARGET

@@ -6,7 +6,7 @@
 
 namespace narrowfloat::NARROWFLOAT_TARGET {
 
-// A word is one float32, or two bfloat16 if the set has `dot_bfloat16`.
+// A word is one float32, or two bfloat16 where `dot_bfloat16` is used.
 struct PanelShape {
   // The sums that stay in registers. They must leave room for `vectors` + 1 operands.
   std::size_t rows, vectors;

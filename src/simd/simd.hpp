@@ -133,6 +133,6 @@ NARROWFLOAT_INLINE Lane<V> or_lanes(V vector) {
 
 }  // namespace narrowfloat::NARROWFLOAT_TARGET
 
-#include NARROWFLOAT_PRIMITIVES
-// The features build on the primitives.
 #include "simd/features.hpp"
+// Each set says there which features it has.
+#include NARROWFLOAT_PRIMITIVES

@@ -11,6 +11,8 @@ import narrowfloat as nf
 from narrowfloat import _narrowfloat
 
 OTHERS = [isa for isa in _narrowfloat.available_isas() if isa != _narrowfloat.active_isa()]
+# Each feature without the others, as on Ice Lake, which has VBMI and lacks BF16.
+ALONE = [name for name in ("vbmi", "bf16") if __cpu_features__.get("AVX512" + name.upper())]
 
 DIGEST = """
 import hashlib, numpy as np, narrowfloat as nf
@@ -57,6 +59,35 @@ def test_the_kernels_pass_on(isa):
 def test_every_bit_is_the_same_nans_included(python):
     digests = {python(DIGEST, NARROWFLOAT_ISA=isa) for isa in _narrowfloat.available_isas()}
     assert len(digests) == 1
+
+
+PRODUCTS_AND_SUMS = """
+import numpy as np, narrowfloat as nf
+rng = np.random.default_rng(0)
+for dtype in nf.bfloat16, nf.float8_e4m3fn, nf.float4_e2m1fn:
+    # Small integers add up exactly, in any order.
+    weights = rng.integers(-3, 4, (96, 512))
+    assert weights.astype(dtype).sum(dtype="f4") == weights.sum()
+    for rows in 1, 4, 40:
+        x = rng.integers(-3, 4, (rows, 512))
+        product = np.matmul(x.astype(nf.bfloat16), weights.astype(dtype).T, dtype="f4")
+        assert (product == x @ weights.T).all()
+nf.show_config()
+"""
+
+
+def test_each_feature_works_alone(python):
+    for feature in ALONE:
+        isa = f"avx512bw+{feature}"
+        assert python(DIGEST, NARROWFLOAT_ISA=isa) == python(DIGEST, NARROWFLOAT_ISA="avx512bw")
+        assert f"features:        {feature}\n" in python(PRODUCTS_AND_SUMS, NARROWFLOAT_ISA=isa)
+
+
+def test_every_feature_of_the_processor_is_used_unless_a_set_is_named(python):
+    show = "import narrowfloat as nf; print(*nf._narrowfloat.active_features())"
+    has_arm_feature = "neon_bf16" in _narrowfloat.available_isas()
+    assert python(show, NARROWFLOAT_ISA="").split() == (["bf16"] if has_arm_feature else ALONE)
+    assert python(show, NARROWFLOAT_ISA=_narrowfloat.available_isas()[0]) == ""
 
 
 def test_the_choice_is_shown(python, capsys):

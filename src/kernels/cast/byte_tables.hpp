@@ -9,17 +9,20 @@ namespace narrowfloat::NARROWFLOAT_TARGET {
 // With fewer registers, two look-ups take longer than decoding and rounding.
 inline constexpr std::size_t widest_looked_up = vector_registers == 32 ? 2 : 1;
 
-inline Flags look_up_cast(const CastTable& table, std::size_t size, const void* from, void* to,
-                          std::size_t n) {
+template <class Table = ByteTable>
+Flags look_up_cast(const CastTable& table, std::size_t size, const void* from, void* to,
+                   std::size_t n) {
   if (size == 1) return look_up_bytes(table.low, table.raises ? table.flags : nullptr, from, to, n);
+  if (!std::is_same_v<Table, FastByteTable> && uses<Feature::vbmi>())
+    return look_up_cast<FastByteTable>(table, size, from, to, n);
   const auto* in = static_cast<const std::uint8_t*>(from);
-  const ByteTable low(table.low), high(table.high), flags(table.flags);
+  const Table low(table.low), high(table.high), flags(table.flags);
   U8 raised{};
   const bool raises = table.raises;
   const auto one_vector = [&](std::uint16_t* out, const std::uint8_t* codes) NARROWFLOAT_BODY {
     const U8 indices = load<U8>(codes);
     if (raises) raised |= flags(indices);
-    store(out, interleave(low(indices), high(indices)));
+    store(out, look_up_both(low, high, indices));
   };
   auto* const out = static_cast<std::uint16_t*>(to);
   const auto part = [&](std::size_t first, std::size_t count) NARROWFLOAT_BODY {

@@ -42,19 +42,20 @@ struct Bfloat16FastCodec {
   }
 
   NARROWFLOAT_INLINE U16 encode(Floats values, NeedsFallback& fallback) const {
-#ifdef NARROWFLOAT_HAS_BFLOAT16_INSTRUCTIONS
-    const U16 codes = to_bfloat16(values);
-#ifndef NARROWFLOAT_BFLOAT16_KEEPS_SUBNORMALS
-    fallback.if_subnormal(values);
-#endif
-    fallback.if_greater(codes + codes, splat<U16>(0x7f7f << 1));
-    return codes;
-#else
+    if constexpr (may_use<Feature::bf16>) {
+      // This branch always goes the same way, and the compiler moves it out of a short loop.
+      if (uses_bf16) [[likely]] {
+        const U16 codes = to_bfloat16(values, fallback);
+        fallback.if_greater(codes + codes, splat<U16>(0x7f7f << 1));
+        return codes;
+      }
+    }
     const U32 low = as<U32>(values.low), high = as<U32>(values.high);
     fallback.if_greater(lane_max(low << 1, high << 1), splat<U32>(0x7f7f0000u << 1));
     return narrow_upper(low + 0x7fff + (low >> 16 & 1), high + 0x7fff + (high >> 16 & 1));
-#endif
   }
+
+  bool uses_bf16 = uses<Feature::bf16>();
 };
 
 // Decoding quiets a signalling NaN, which only a cast would show.

@@ -213,8 +213,9 @@ Flags approximate(const std::uint32_t* table, const void* codes, void* to, std::
     }
     return exact;
   }();
-  const auto fast = [](NeedsFallback& fallback, std::size_t, std::uint16_t* out,
-                       const std::uint16_t* in) NARROWFLOAT_BODY {
+  const auto fast = [fast_codec = FastCodec(codec)](NeedsFallback& fallback, std::size_t,
+                                                    std::uint16_t* out,
+                                                    const std::uint16_t* in) NARROWFLOAT_BODY {
     constexpr float32_approximations::Domain domain = Function::domain;
     constexpr auto first = codec.from_double(domain.smallest, {Rounding::up}).code;
     constexpr auto last = codec.from_double(domain.largest, {Rounding::down}).code;
@@ -226,7 +227,6 @@ Flags approximate(const std::uint32_t* table, const void* codes, void* to, std::
     }
     fallback.if_greater(places, splat<U16>(last - first));
 
-    const FastCodec fast_codec(codec);
     const Floats values = on_both(Function{}, fast_codec.decode(in, fallback));
     if constexpr (!std::is_same_v<FastCodec, HalfFastCodec>) {
       return storing_codes(out, fast_codec.encode(values, fallback));

@@ -85,11 +85,14 @@ inline Flags look_up_pairs(const std::uint32_t* table, const void* first, const 
                                [=](std::size_t i) { return low[i] + std::size_t{256} * high[i]; });
 }
 
-inline Flags look_up_bytes(const std::uint8_t* table, const std::uint8_t* flags, const void* codes,
-                           void* to, std::size_t n) {
+template <class Table = ByteTable>
+Flags look_up_bytes(const std::uint8_t* table, const std::uint8_t* flags, const void* codes,
+                    void* to, std::size_t n) {
+  if (!std::is_same_v<Table, FastByteTable> && uses<Feature::vbmi>())
+    return look_up_bytes<FastByteTable>(table, flags, codes, to, n);
   const auto* in = static_cast<const std::uint8_t*>(codes);
   auto* out = static_cast<std::uint8_t*>(to);
-  const ByteTable results(table), raises(flags ? flags : table);
+  const Table results(table), raises(flags ? flags : table);
   U8 raised{};
   const auto one_vector = [&](std::uint8_t* result, const std::uint8_t* from) NARROWFLOAT_BODY {
     const U8 indices = load<U8>(from);

@@ -8,17 +8,17 @@ namespace {
 constexpr std::size_t piece = 1024;
 
 void decode_run(const Factor& factor, const char* from, Element to, void* out, std::size_t n) {
-#ifdef NARROWFLOAT_HAS_FAST_BYTE_TABLE
-  if (factor.element.size() == 1 && to.size() == 2) {
-    const auto body = [source = ByteSource(*factor.element.codec)](
-                          NeedsFallback&, std::size_t, std::uint16_t* words, const char* codes)
-                          NARROWFLOAT_BODY {
-                            const auto [first, second] = source.pairs({codes}, 0);
-                            return storing(words, Pair<U32>{first, second});
-                          };
-    return stream<vector_bytes>(n, body, never, static_cast<std::uint16_t*>(out), from);
+  if constexpr (may_use<Feature::vbmi>) {
+    if (uses<Feature::vbmi>() && factor.element.size() == 1 && to.size() == 2) {
+      const auto body = [source = ByteSource(*factor.element.codec)](
+                            NeedsFallback&, std::size_t, std::uint16_t* words, const char* codes)
+                            NARROWFLOAT_BODY {
+                              const auto [first, second] = source.pairs({codes}, 0);
+                              return storing(words, Pair<U32>{first, second});
+                            };
+      return stream<vector_bytes>(n, body, never, static_cast<std::uint16_t*>(out), from);
+    }
   }
-#endif
   convert({factor.element, to}, from, out, n);
 }
 
@@ -97,8 +97,9 @@ bool write_ordinary(const Matmul& product, Tile tile, const float* sums, std::si
 
 bool write_ordinary(const Matmul& product, Tile tile, const float* sums, std::size_t pitch) {
   if (same_codes(product.result, bfloat16)) {
-    return write_ordinary(product, tile, sums, pitch, [](Floats x, NeedsFallback& fallback) {
-      return Bfloat16FastCodec(bfloat16).encode(x, fallback);
+    const Bfloat16FastCodec fast_codec(bfloat16);
+    return write_ordinary(product, tile, sums, pitch, [=](Floats x, NeedsFallback& fallback) {
+      return fast_codec.encode(x, fallback);
     });
   }
   return product.result.kind == Element::float32 &&

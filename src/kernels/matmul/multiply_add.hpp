@@ -29,18 +29,13 @@ struct TinyPairs {
   }
 };
 
-#ifdef NARROWFLOAT_HAS_BFLOAT16_INSTRUCTIONS
-inline constexpr bool has_pair_instruction = true;
+inline constexpr bool has_pair_instruction = may_use<Feature::bf16>;
 struct Pairs : TinyPairs {
   NARROWFLOAT_INLINE static F32 add(U32 a, U32 b, F32 sum) { return dot_bfloat16(a, b, sum); }
 };
-#else
-inline constexpr bool has_pair_instruction = false;
-struct Pairs : TinyPairs {};
-#endif
 
 inline bool multiplies_pairs(const Matmul& product) {
-  return has_pair_instruction && fits_bfloat16(product.left) && fits_bfloat16(product.right);
+  return uses<Feature::bf16>() && fits_bfloat16(product.left) && fits_bfloat16(product.right);
 }
 
 // The pair instruction flushes subnormals. It loses nothing if no input is one, and every product,

@@ -104,7 +104,7 @@ class ByteSource : public FromPairs<ByteSource> {
 
   NARROWFLOAT_INLINE std::array<U32, 2> pairs(Row row, std::size_t i) const {
     const U8 codes = NARROWFLOAT_TARGET::load<U8>(row.codes + i);
-    const Pair<U8> words = interleave(low_(codes), high_(codes));
+    const Pair<U8> words = look_up_both(low_, high_, codes);
     return {as<U32>(words.low), as<U32>(words.high)};
   }
 

@@ -54,13 +54,13 @@ inline bool sum_as_halves(const Codec& codec, const char* codes, std::size_t n, 
   return true;
 }
 
-#ifdef NARROWFLOAT_HAS_FAST_BYTE_TABLE
 // Formats of up to six bits, as counts of their smallest value. Those add up exactly, and faster.
 class SumsOfCounts {
  public:
   static bool serves(const Codec& codec) {
-    return codec.format.bits() <= 6 && !codec.format.has_nan() && codec.format.has_zero() &&
-           !codec.format.has_infinity() && codec.largest() / codec.smallest() < 32768;
+    return uses<Feature::vbmi>() && codec.format.bits() <= 6 && !codec.format.has_nan() &&
+           codec.format.has_zero() && !codec.format.has_infinity() &&
+           codec.largest() / codec.smallest() < 32768;
   }
 
   explicit SumsOfCounts(const Codec& codec)
@@ -103,9 +103,8 @@ class SumsOfCounts {
   }
 
   double unit_;
-  int offset_;       // which makes every count positive
-  U8 tables_[2][2];  // the low and the high byte of each code's count
+  int offset_;                        // which makes every count positive
+  U8 tables_[2][128 / vector_bytes];  // the low and the high byte of each code's count
 };
-#endif
 
 }  // namespace narrowfloat::NARROWFLOAT_TARGET

@@ -292,24 +292,22 @@ void summarize_columns(const Rows& shared, const double* centers, double* totals
 
 // Runs that `sum_as_halves` declines, and the ends of rows, are decoded first.
 void sum_byte_rows(const Rows& rows, const double* centers, double* totals) {
-#ifdef NARROWFLOAT_HAS_FAST_BYTE_TABLE
   constexpr std::size_t counted_run = 256 * vector_bytes;
   std::optional<SumsOfCounts> counts;
   if (rows.width >= counted_run && SumsOfCounts::serves(*rows.element.codec))
     counts.emplace(*rows.element.codec);
-#endif
   for (std::size_t r = 0; r < rows.count; ++r) {
     const char* const row = rows.data + static_cast<std::ptrdiff_t>(r) * rows.stride;
     for (std::size_t i = 0, n; i < rows.width; i += n) {
-#ifdef NARROWFLOAT_HAS_FAST_BYTE_TABLE
-      if (n = counted_run; counts && rows.width - i >= n) {
-        // Counts do not tell which sign a total of zero has.
-        if (const double sum = (*counts)(row + i, n); sum != 0 || !std::signbit(totals[r])) {
-          totals[r] += sum;
-          continue;
+      if constexpr (may_use<Feature::vbmi>) {
+        if (n = counted_run; counts && rows.width - i >= n) {
+          // Counts do not tell which sign a total of zero has.
+          if (const double sum = (*counts)(row + i, n); sum != 0 || !std::signbit(totals[r])) {
+            totals[r] += sum;
+            continue;
+          }
         }
       }
-#endif
       n = lane_min(rows.width - i, longest_byte_run);
       if (n >= vector_bytes) {
         n -= n % vector_bytes;

@@ -16,6 +16,7 @@ def describe() -> dict[str, str]:
         "narrowfloat": _narrowfloat.version,
         "compiler": _narrowfloat.compiler,
         "instruction set": _narrowfloat.active_isa(),
+        "features": " ".join(_narrowfloat.active_features()) or "none",
         "available": " ".join(_narrowfloat.available_isas()),
         "threads": str(get_num_threads()),
         "numpy": np.__version__,
@@ -25,7 +26,7 @@ def describe() -> dict[str, str]:
 
 
 def show_config() -> None:
-    """Print the versions, the instruction set in use and those available, and the thread count.
+    """Print the versions, the instruction set and features in use, and the thread count.
 
     Examples
     --------

@@ -1,4 +1,4 @@
-// Chooses the instruction set, once, and hands out its kernels.
+// Chooses the instruction set and its features, once, and hands out the kernels.
 #pragma once
 
 #include <string_view>
@@ -8,13 +8,13 @@
 
 namespace narrowfloat::runtime {
 
-std::string_view name_of(Isa isa);
-
 // Those that this build has and this processor runs, slowest first.
-std::vector<Isa> available_isas();
+std::vector<std::string_view> available_isa_names();
 
 // The fastest available, or the one that NARROWFLOAT_ISA names. Throws std::invalid_argument.
 Isa active_isa();
+std::string_view active_isa_name();
+std::vector<std::string_view> active_feature_names();
 
 // The table of kernels, such as CastKernels, that was compiled for the active instruction set.
 template <class Table>
