@@ -66,11 +66,11 @@ NARROWFLOAT_INLINE void prefetch(const void* position, std::ptrdiff_t ahead = 20
 }
 
 // Runs whole steps until one needs the fallback, and returns the elements done. With no calls in it
-// and its own copy of `shared`, this loop keeps its constants in registers.
+// and its own copy of the `Fast` at `shared`, this loop keeps its constants in registers.
 template <std::size_t step, std::size_t steps_together, class Fast, class... Pointers>
-[[gnu::noinline]] std::size_t run_until_fallback(const Fast& shared, std::size_t index,
+[[gnu::noinline]] std::size_t run_until_fallback(const void* shared, std::size_t index,
                                                  std::size_t n, Pointers... pointers) {
-  const Fast fast = shared;
+  const Fast fast = *static_cast<const Fast*>(shared);
   std::size_t i = 0;
   const auto run = [&]<std::size_t... k>(std::index_sequence<k...>) NARROWFLOAT_BODY {
     for (; i + sizeof...(k) * step <= n; i += sizeof...(k) * step) {
@@ -89,21 +89,26 @@ template <std::size_t step, std::size_t steps_together, class Fast, class... Poi
   return i;
 }
 
-// Calls `fast(fallback, index, out + index, others + index...)` for each `step` elements. It
-// returns a function that writes its results. If it has asked for the fallback, `slow` gets the
-// same call, less `fallback`, instead. `out` is only written; the others that are not const are
-// read and written.
-template <std::size_t step, std::size_t steps_together = 1, class Fast, class Slow, class Out,
-          class... Others>
-NARROWFLOAT_INLINE void stream(std::size_t n, const Fast& fast, const Slow& slow, Out* out,
-                               Others*... others) {
+// The two bodies of a `stream`, behind pointers. The code that calls them is then compiled once
+// for each list of element types, rather than once for every kernel.
+template <class... Elements>
+struct Bodies {
+  const void *fast, *slow;
+  std::size_t (*run_fast)(const void* fast, std::size_t index, std::size_t n, Elements*...);
+  void (*run_slow)(const void* slow, std::size_t index, std::size_t n, Elements*...);
+};
+
+template <std::size_t step, class Out, class... Others>
+[[gnu::noinline]] void run_bodies(const Bodies<Out, Others...>& bodies, std::size_t n, Out* out,
+                                  Others*... others) {
   const auto whole_steps = [&](std::size_t index, std::size_t count, auto*... at) {
     for (std::size_t i = 0; i < count;) {
-      const std::size_t run =
-          run_until_fallback<step, steps_together>(fast, index + i, count - i, (at + i)...);
+      const std::size_t run = bodies.run_fast(bodies.fast, index + i, count - i, (at + i)...);
+      i += run;
       // Where unusual values are common, do not start the fast loop again for every step.
-      const std::size_t end = lane_min(count, i + run + (run == 0 ? 4 * step : step));
-      for (i += run; i < end; i += step) slow(index + i, (at + i)...);
+      const std::size_t slowly = lane_min(count - i, run == 0 ? 4 * step : step);
+      if (slowly != 0) bodies.run_slow(bodies.slow, index + i, slowly, (at + i)...);
+      i += slowly;
     }
   };
   const auto partial_step = [&](std::size_t index, std::size_t count) {
@@ -118,6 +123,25 @@ NARROWFLOAT_INLINE void stream(std::size_t n, const Fast& fast, const Slow& slow
   if (head != 0) partial_step(0, head);
   if (body != 0) whole_steps(head, body, out + head, (others + head)...);
   if (head + body != n) partial_step(head + body, n - head - body);
+}
+
+template <std::size_t step, class Slow, class... Pointers>
+void run_slowly(const void* slow, std::size_t index, std::size_t n, Pointers... pointers) {
+  for (std::size_t i = 0; i < n; i += step)
+    (*static_cast<const Slow*>(slow))(index + i, (pointers + i)...);
+}
+
+// Calls `fast(fallback, index, out + index, others + index...)` for each `step` elements. It
+// returns a function that writes its results. If it has asked for the fallback, `slow` gets the
+// same call, less `fallback`, instead. `out` is only written; the others that are not const are
+// read and written.
+template <std::size_t step, std::size_t steps_together = 1, class Fast, class Slow, class Out,
+          class... Others>
+NARROWFLOAT_INLINE void stream(std::size_t n, const Fast& fast, const Slow& slow, Out* out,
+                               Others*... others) {
+  const Bodies<Out, Others...> bodies{&fast, &slow, run_until_fallback<step, steps_together, Fast>,
+                                      run_slowly<step, Slow>};
+  run_bodies<step>(bodies, n, out, others...);
 }
 
 // The `slow` of a body that never needs the fallback.

@@ -50,8 +50,8 @@ std::size_t from_integers(const Conversion& conversion, const void* from, void* 
         on_both([](I32 x) { return __builtin_convertvector(x, F32); }, load_step(in, fallback));
     return storing_codes(out, fast_codec.encode(values, fallback));
   };
-  return run_until_fallback<step, together>(fast, 0, n, static_cast<std::uint16_t*>(to),
-                                            static_cast<const Integer*>(from));
+  return run_until_fallback<step, together, decltype(fast)>(
+      &fast, 0, n, static_cast<std::uint16_t*>(to), static_cast<const Integer*>(from));
 }
 
 template <class Word>
@@ -94,8 +94,8 @@ std::size_t to_integers(const Conversion& conversion, const void* from, void* to
                                            __builtin_convertvector(values.high, I32));
                           };
                         };
-  return run_until_fallback<step, together>(fast, 0, n, static_cast<Word*>(to),
-                                            static_cast<const std::uint16_t*>(from));
+  return run_until_fallback<step, together, decltype(fast)>(
+      &fast, 0, n, static_cast<Word*>(to), static_cast<const std::uint16_t*>(from));
 }
 
 }  // namespace

@@ -16,8 +16,8 @@ NARROWFLOAT_INLINE void stream_at_two_speeds(std::size_t n, const Fast& fast,
   std::size_t done = n >= 64 * step ? to_boundary / sizeof *out : 0, stretch = step;
   if (done != 0) careful(done, out, in...);
   while (done < n) {
-    const std::size_t run =
-        run_until_fallback<step, steps_together>(fast, done, n - done, out + done, (in + done)...);
+    const std::size_t run = run_until_fallback<step, steps_together, Fast>(
+        &fast, done, n - done, out + done, (in + done)...);
     done += run;
     stretch = run < 2 * step ? lane_min(16 * stretch, 256 * step) : step;
     const std::size_t count = lane_min(stretch, n - done);
