@@ -12,6 +12,13 @@ template <class FastCodec>
 constexpr std::size_t cast_steps =
     vector_bytes == 32 ? (is_dedicated<FastCodec> ? 4 : 2) : steps_together<FastCodec>;
 
+// Fast codecs that differ only in their decoders share one loop for encoding.
+template <class FastCodec>
+struct EncoderOf : std::type_identity<FastCodec> {};
+template <class Code, class Word, class Decoder>
+struct EncoderOf<GeneralFastCodec<Code, Word, Decoder>>
+    : std::type_identity<GeneralFastCodec<Code, Word>> {};
+
 // The decoding half of a fast codec for float8_e5m2, whose codes are the upper bytes of float16's.
 struct UpperByteDecoder {
   using Code = std::uint8_t;
@@ -120,18 +127,23 @@ U16 encode_step_fully(const Codec& codec, const float* from, RoundingOptions opt
   });
 }
 
+// Apart from its caller, so that loops which differ only in their fallback share it.
+template <class FastCodec, class Real, class Load>
+auto plain_encoder(const Codec& codec, Load load) {
+  return [fast_codec = FastCodec(codec), load](NeedsFallback& fallback, std::size_t,
+                                               typename FastCodec::Code* out, const Real* in)
+             NARROWFLOAT_BODY {
+               return storing_codes(out, fast_codec.encode(load(in, fallback), fallback));
+             };
+}
+
 // Rounding to nearest with no options. `otherwise` handles the vectors that the fast codec
 // declines.
 template <class FastCodec, class Real, class Load, class Otherwise>
 void encode_plainly_with(const Codec& codec, const Real* from, void* codes, std::size_t n,
                          Load load, Otherwise otherwise) {
   using Code = typename FastCodec::Code;
-  const auto fast = [fast_codec = FastCodec(codec), load](NeedsFallback& fallback, std::size_t,
-                                                          Code* out, const Real* in)
-                        NARROWFLOAT_BODY {
-                          const U16 rounded = fast_codec.encode(load(in, fallback), fallback);
-                          return storing_codes(out, rounded);
-                        };
+  const auto fast = plain_encoder<FastCodec, Real>(codec, load);
   const auto slow = [&](std::size_t, Code* out, const Real* in) {
     store_codes(out, otherwise(in));
   };
@@ -155,7 +167,8 @@ void encode_plainly(const Codec& codec, const Real* from, void* codes, std::size
   }
 #endif
   with_fast_codec(codec, [&]<class FastCodec>(std::type_identity<FastCodec>) {
-    encode_plainly_with<FastCodec>(codec, from, codes, n, load, otherwise);
+    encode_plainly_with<typename EncoderOf<FastCodec>::type>(codec, from, codes, n, load,
+                                                             otherwise);
   });
 }
 
