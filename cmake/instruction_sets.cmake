@@ -12,7 +12,8 @@ function(add_instruction_set name)
   endif()
   list(TRANSFORM arg_NEEDS PREPEND -m OUTPUT_VARIABLE extension_options)
 
-  add_library(kernels_${name} STATIC ${kernel_sources})
+  add_library(kernels_${name} STATIC ${kernels_sources})
+  target_precompile_headers(kernels_${name} PRIVATE ${usual_headers} <simd/simd.hpp>)
   # Link-time optimization would merge functions before they can be kept apart.
   target_compile_options(kernels_${name} PRIVATE ${extension_options} ${arg_OPTIONS} -fno-lto)
   # Clang warns that another set would pass a pair of vectors differently. No such call leaves a set.

@@ -11,7 +11,7 @@
 
 namespace narrowfloat {
 
-// The instruction sets of this build, which CMakeLists.txt lists.
+// The instruction sets of this build, which src/CMakeLists.txt lists.
 #define NARROWFLOAT_ENUMERATOR(name, is_supported) name,
 enum class Isa { NARROWFLOAT_FOR_EACH_ISA(NARROWFLOAT_ENUMERATOR) };
 #undef NARROWFLOAT_ENUMERATOR

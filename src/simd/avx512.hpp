@@ -1,14 +1,7 @@
 // Primitives for AVX-512 F, BW, DQ and VL, and for the features VBMI and BF16.
 #pragma once
 
-// GCC 12 takes the deliberately undefined operands inside its own intrinsics for mistakes.
-#pragma GCC diagnostic push
-#pragma GCC diagnostic ignored "-Wuninitialized"
-#ifndef __clang__
-#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
-#endif
 #include <immintrin.h>
-#pragma GCC diagnostic pop
 
 namespace narrowfloat::NARROWFLOAT_TARGET {
 
