@@ -37,7 +37,7 @@ jobs:
       - uses: ./.github/actions/compiler
       - run: pip install ".[test]"
       - run: narrowfloat check
-      - run: pytest -n auto
+      - run: pytest -n auto --exhaustive
 
   # We lean on NumPy's private parts, so we want to know of a change before its release.
   nightly-numpy:
@@ -52,7 +52,7 @@ jobs:
           pip install --upgrade --pre --only-binary :all: numpy
           --index-url https://pypi.anaconda.org/scientific-python-nightly-wheels/simple
       - run: narrowfloat check
-      - run: pytest -n auto
+      - run: pytest -n auto --exhaustive
       - run: .ci/numpy-tests
 
   wheels:

@@ -36,6 +36,7 @@ print(digest.hexdigest())
 """
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("isa", OTHERS)
 def test_the_kernels_pass_on(isa):
     done = subprocess.run(
