@@ -160,7 +160,7 @@ def _quantized_rows(
 
 
 def _scale_of_each(blocks: BlockArray) -> Array:
-    scales = blocks.scales.astype(np.float64) * blocks.tensor_scale
+    scales: Array = blocks.scales.astype(np.float64) * blocks.tensor_scale
     for axis, extent in enumerate(blocks.scheme.block_shape(blocks.shape)):
         if extent > 1:
             scales = scales.take(np.arange(blocks.shape[axis]) // extent, axis)

@@ -350,7 +350,7 @@ class BlockArray:
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Through the constructor, so that a pickle depends on public names alone.
-        options = self._options() | self._planes()
+        options: dict[str, Any] = self._options() | self._planes()
         scheme = str(self.scheme) if self.scheme in NAMED else self.scheme
         tensors = self.data, options.pop("scales", None)
         return functools.partial(BlockArray, **options), (*tensors, scheme)

@@ -58,5 +58,5 @@ def concatenate(arrays: Iterable[Any], /, axis: int | None = 0) -> "BlockArray":
     length = sum(each.shape[along] for each in pieces)
     options = first._options()
     options["shape"] = (*first.shape[:along], length, *first.shape[along + 1 :])
-    planes = {"scales": None} | {name: joined(name) for name in first.scheme._planes}
-    return type(first)(joined("data"), scheme=first.scheme, **options | planes)
+    options |= {name: joined(name) for name in first.scheme._planes}
+    return type(first)(joined("data"), options.pop("scales", None), first.scheme, **options)
