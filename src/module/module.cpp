@@ -28,9 +28,7 @@ void bind_runtime(py::module_& module) {
 }
 
 void bind_redirects(py::module_& module) {
-  module.def("make_finfo_cache_class", [](const py::dict& our_limits) {
-    return py::reinterpret_steal<py::object>(numpy::make_finfo_cache_class(our_limits.ptr()));
-  });
+  module.def("make_finfo_cache_class", numpy::make_finfo_cache_class, gives_new_reference);
   module.def(
       "redirect",
       [](py::handle target, const py::tuple& replacements, bool follows_rounding) {
@@ -38,18 +36,12 @@ void bind_redirects(py::module_& module) {
         return original ? py::reinterpret_steal<py::object>(original) : py::none();
       },
       py::arg("target"), py::arg("replacements"), py::arg("follows_rounding") = false);
-  module.def("suspend_rounding_in",
-             [](py::handle function) { numpy::set_rounding_in(function.ptr(), true); });
-  module.def("resume_rounding_in",
-             [](py::handle function) { numpy::set_rounding_in(function.ptr(), false); });
+  module.def("set_rounding_in", numpy::set_rounding_in, "function"_a, "suspends"_a);
   module.def("add_container", [](const py::type& type, py::handle holds_ours) {
     numpy::add_container(reinterpret_cast<PyTypeObject*>(type.ptr()), holds_ours.ptr());
   });
-  module.def("first_offer",
-             [](py::handle call) { return py::handle(numpy::first_offer(call.ptr())); });
-  module.def("redirect_indexing", [](py::handle convert_index, py::handle spread_value) {
-    numpy::redirect_indexing(convert_index.ptr(), spread_value.ptr());
-  });
+  module.def("first_offer", numpy::first_offer, py::return_value_policy::reference);
+  module.def("redirect_indexing", numpy::redirect_indexing);
 }
 
 }  // namespace

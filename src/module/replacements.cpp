@@ -31,16 +31,9 @@ void bind_replacements(py::module_& module) {
                                     {}};
 #undef ENTRY
   if (PyModule_AddFunctions(module.ptr(), functions) < 0) throw py::error_already_set();
-  module.def("make_tile_filter", [](py::handle replacement, bool implies_order) {
-    return py::reinterpret_steal<py::object>(
-        numpy::make_tile_filter(replacement.ptr(), implies_order));
-  });
-  module.def("make_rounding_filter", [](py::handle replacement) {
-    return py::reinterpret_steal<py::object>(numpy::make_rounding_filter(replacement.ptr()));
-  });
-  module.def("copy_by_tiles", [](py::handle source, py::handle target) {
-    return numpy::copy_by_tiles(source.ptr(), target.ptr());
-  });
+  module.def("make_tile_filter", numpy::make_tile_filter, gives_new_reference);
+  module.def("make_rounding_filter", numpy::make_rounding_filter, gives_new_reference);
+  module.def("copy_by_tiles", numpy::copy_by_tiles);
 }
 
 }  // namespace narrowfloat

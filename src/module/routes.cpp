@@ -1,6 +1,5 @@
 // Lets the tests send a ufunc or a cast down each route, whichever would be chosen.
 #include <pybind11/gil_safe_call_once.h>
-#include <pybind11/native_enum.h>
 
 #include "module/bindings.hpp"
 #include "numpy/arrays.hpp"

@@ -1,5 +1,3 @@
-#include <pybind11/native_enum.h>
-
 #include "module/bindings.hpp"
 #include "numpy/functions/reductions.hpp"
 #include "numpy/types/result_dtypes.hpp"
@@ -8,6 +6,15 @@ namespace narrowfloat {
 
 void bind_statistics(py::module_& module) {
   using runtime::Statistic;
+  const auto statistic = [](Statistic wanted, PyObject* array, PyObject* axis, PyObject* dtype,
+                            PyObject* out, bool keepdims, bool skips_nan, double ddof) {
+    return numpy::compute(
+        {wanted, nullptr, array, axis, dtype, out, keepdims, skips_nan, false, ddof});
+  };
+  const auto fold_skipping_nan = [](PyObject* ufunc, PyObject* array, PyObject* axis,
+                                    PyObject* dtype, PyObject* out, bool keepdims, bool scans) {
+    return numpy::compute({Statistic::fold, ufunc, array, axis, dtype, out, keepdims, true, scans});
+  };
   py::native_enum<Statistic>(module, "Statistic", "enum.Enum")
       .value("mean", Statistic::mean)
       .value("variance", Statistic::variance)
@@ -15,19 +22,8 @@ void bind_statistics(py::module_& module) {
       .value("norm", Statistic::norm)
       .value("sum_of_magnitudes", Statistic::sum_of_magnitudes)
       .finalize();
-  module.def("statistic",
-             [](Statistic statistic, py::handle array, py::handle axis, py::handle dtype,
-                py::handle out, bool keepdims, bool skips_nan, double lost_degrees) {
-               return py::reinterpret_steal<py::object>(
-                   numpy::compute({statistic, nullptr, array.ptr(), axis.ptr(), dtype.ptr(),
-                                   out.ptr(), keepdims, skips_nan, false, lost_degrees}));
-             });
-  module.def("fold_skipping_nan", [](py::handle ufunc, py::handle array, py::handle axis,
-                                     py::handle dtype, py::handle out, bool keepdims, bool scans) {
-    return py::reinterpret_steal<py::object>(
-        numpy::compute({Statistic::fold, ufunc.ptr(), array.ptr(), axis.ptr(), dtype.ptr(),
-                        out.ptr(), keepdims, true, scans}));
-  });
+  module.def("statistic", statistic, gives_new_reference);
+  module.def("fold_skipping_nan", fold_skipping_nan, gives_new_reference);
   const auto bind_rule = [&](const char* name, numpy::DType* (*rule)(numpy::DType*)) {
     module.def(name, [rule](py::handle dtype) {
       if (!PyArray_DescrCheck(dtype.ptr())) throw py::type_error("expected a dtype");
@@ -36,8 +32,7 @@ void bind_statistics(py::module_& module) {
   };
   bind_rule("statistic_dtype", numpy::statistic_dtype);
   bind_rule("product_dtype", numpy::product_dtype);
-  module.def("rounds_its_totals",
-             [](py::handle ufunc) { return numpy::rounds_its_totals(ufunc.ptr()); });
+  module.def("rounds_its_totals", numpy::rounds_its_totals);
 }
 
 }  // namespace narrowfloat

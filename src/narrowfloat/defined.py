@@ -9,7 +9,6 @@ import re
 import threading
 from typing import Literal
 
-from ._narrowfloat import Nan, Subnormals
 from ._rounding.cast import require_choice
 from ._rounding.suspension import ignores_rounding
 from ._types.families import ALL_TYPES
@@ -76,8 +75,8 @@ def _define(layout: Layout) -> ScalarType:
     name = layout.name
     if not (isinstance(name, str) and name.isascii() and name.isidentifier()):
         raise ValueError(f"name must be an ASCII identifier; got {name!r}")
-    require_choice("nan", layout.nan, Nan.__members__)
-    require_choice("subnormals", layout.subnormals, Subnormals.__members__)
+    require_choice("nan", layout.nan, ("ieee", "all_ones", "negative_zero", "none"))
+    require_choice("subnormals", layout.subnormals, ("gradual", "flushed", "none"))
     if reason := _why_impossible(layout):
         raise ValueError(f"cannot define {name}: {reason}")
 
@@ -91,7 +90,7 @@ def _define(layout: Layout) -> ScalarType:
             if _spell(layout_of(existing)) == _spell(layout):
                 return existing
             raise ValueError(f"{name} is already defined differently, as {layout_of(existing)}")
-        return register(layout.as_format(), stored_name)
+        return register(layout, stored_name)
 
 
 @ignores_rounding

@@ -54,7 +54,7 @@ def redirect(function: Callable[..., Any], replacement: Callable[..., Any]) -> N
     if not original:
         raise TypeError(f"{function!r} cannot be redirected")
     if isinstance(original, FunctionType):
-        _narrowfloat.resume_rounding_in(original)
+        _narrowfloat.set_rounding_in(original, suspends=False)
 
 
 def wrap(owner: Any, name: str, replacement: Callable[..., Any]) -> None:

@@ -10,6 +10,7 @@ import numpy as np
 
 from .. import _narrowfloat
 from .._exchange.arrays import asarray
+from .._narrowfloat import RoundingOptions
 from .._types.families import our_type
 from .._types.formats import Array, as_dtype, twin
 from .suspension import ignores_rounding
@@ -33,14 +34,6 @@ def checked_seed(rounding: str, rng: Any) -> int:
     return int(np.random.default_rng(rng).integers(2**64, dtype=np.uint64))
 
 
-def rounding_options(
-    rounding: str, saturate: bool, flush_subnormals: bool
-) -> _narrowfloat.RoundingOptions:
-    return _narrowfloat.RoundingOptions(
-        rounding=ROUNDINGS[rounding], saturate=saturate, flush_subnormals=flush_subnormals
-    )
-
-
 def _is_integer(dtype: np.dtype[Any]) -> bool:
     ours = our_type(dtype)
     return issubclass(ours, np.integer) if ours else dtype.kind in "iu"
@@ -50,12 +43,12 @@ def _is_integer(dtype: np.dtype[Any]) -> bool:
 @functools.lru_cache(typed=True)
 def _checked_request(
     dtype: Any, rounding: str, saturate: bool, flush_subnormals: bool
-) -> tuple[np.dtype[Any], _narrowfloat.RoundingOptions]:
+) -> tuple[np.dtype[Any], RoundingOptions]:
     target = as_dtype(dtype)
     if twin(target) is None and not _is_integer(target):
         raise TypeError(f"dtype must be a narrow format, np.float16 or an integer; got {target}")
     require_choice("rounding", rounding, ROUNDINGS)
-    return target, rounding_options(rounding, bool(saturate), bool(flush_subnormals))
+    return target, RoundingOptions(ROUNDINGS[rounding], bool(saturate), bool(flush_subnormals))
 
 
 def _real_array(x: ArrayLike, target: np.dtype[Any]) -> Array:

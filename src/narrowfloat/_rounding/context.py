@@ -7,7 +7,7 @@ from contextvars import Token
 from typing import Any, TypeAlias, TypeVar, cast
 
 from .. import _narrowfloat
-from .cast import ROUNDINGS, Rounding, checked_seed, require_choice, rounding_options
+from .cast import ROUNDINGS, Rounding, checked_seed, require_choice
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -151,5 +151,5 @@ def rounding(
     1.0078125
     """
     require_choice("mode", mode, ROUNDINGS)
-    options = rounding_options(mode, bool(saturate), bool(flush_subnormals))
+    options = _narrowfloat.RoundingOptions(ROUNDINGS[mode], bool(saturate), bool(flush_subnormals))
     return RoundingBlock(lambda: _narrowfloat.make_rounding_mode(options, checked_seed(mode, rng)))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from types import FunctionType
 from typing import TypeVar
 
-from .._narrowfloat import suspend_rounding_in
+from .._narrowfloat import set_rounding_in
 
 Target = TypeVar("Target")
 
@@ -31,5 +31,5 @@ def ignores_rounding(target: Target) -> Target:
     The target is changed in place, so it keeps its signature, its docstring and its identity.
     """
     for function in _public_methods(target) if isinstance(target, type) else [target]:
-        suspend_rounding_in(function)
+        set_rounding_in(function, suspends=True)
     return target

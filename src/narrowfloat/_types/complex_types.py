@@ -15,7 +15,7 @@ PART_NAMES = {"complex32": "float16", "bcomplex32": "bfloat16"}
 
 
 def _register(name: str, part_name: str) -> ComplexType:
-    scalar_type = _narrowfloat.register_complex(name, formats[part_name], f"narrowfloat.{name}")
+    scalar_type = _narrowfloat.register_complex(name, formats[part_name])
     remember(scalar_type, 32)
     share_finfo(scalar_type, formats[part_name])
     return scalar_type

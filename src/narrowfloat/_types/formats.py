@@ -9,7 +9,6 @@ from numpy.typing import DTypeLike, NDArray
 import numpy as np
 
 from .. import _narrowfloat
-from .._narrowfloat import Format, FromNan, Infinity, Nan, Sign, Subnormals, Ties
 from .._numpy.finfo import amend_finfo
 from .._rounding.suspension import ignores_rounding
 from .families import ALL_TYPES, peer_of, remember
@@ -19,7 +18,7 @@ ScalarType: TypeAlias = type[np.floating[Any]]
 
 
 class Layout(NamedTuple):
-    """A format in the words of `define_format`. Unlike a `Format`, it need not be possible."""
+    """A format in the words of `define_format`. It need not be a possible one."""
 
     name: str
     exponent_bits: int
@@ -40,35 +39,6 @@ class Layout(NamedTuple):
     def code_dtype(self) -> np.dtype[Any]:
         return np.dtype(np.uint8 if self.bits <= 8 else np.uint16)
 
-    @classmethod
-    def of(cls, format: Format) -> "Layout":
-        return cls(
-            name=format.name,
-            exponent_bits=format.exponent_bits,
-            mantissa_bits=format.mantissa_bits,
-            bias=format.bias,
-            signed=format.sign is Sign.sign_bit,
-            infinity=format.infinity is Infinity.present,
-            nan=format.nan.name,
-            subnormals=format.subnormals.name,
-            ties=format.ties.name,
-            from_nan=format.from_nan.name,
-        )
-
-    def as_format(self) -> Format:
-        return Format(
-            name=self.name,
-            exponent_bits=self.exponent_bits,
-            mantissa_bits=self.mantissa_bits,
-            bias=self.bias,
-            sign=Sign.sign_bit if self.signed else Sign.none,
-            infinity=Infinity.present if self.infinity else Infinity.none,
-            nan=Nan[self.nan],
-            subnormals=Subnormals[self.subnormals],
-            ties=Ties[self.ties],
-            from_nan=FromNan[self.from_nan],
-        )
-
 
 _scalar_types: dict[str, ScalarType] = {}
 _layouts: dict[type, Layout] = {}
@@ -77,9 +47,8 @@ _twins: dict[type, ScalarType] = {}
 formats = MappingProxyType(_scalar_types)
 
 
-def register(format: Format, stored_name: str) -> ScalarType:
-    layout = Layout.of(format)
-    scalar_type = _narrowfloat.register_format(format, stored_name)
+def register(layout: Layout, stored_name: str) -> ScalarType:
+    scalar_type = _narrowfloat.register_format(layout, stored_name)
     scalar_type.__module__, _, scalar_type.__qualname__ = stored_name.rpartition(".")
     _layouts[scalar_type], _twins[scalar_type] = layout, scalar_type
     remember(scalar_type, layout.bits, has_peer=stored_name == f"narrowfloat.{layout.name}")
@@ -131,11 +100,10 @@ def layout_of(dtype: DTypeLike) -> Layout:
 
 
 def _register_builtins() -> None:
-    for format in _narrowfloat.builtin_formats():
-        name = format.name
-        scalar_type = register(format, f"narrowfloat.{name}")
+    for layout in map(Layout._make, _narrowfloat.builtin_formats()):
+        scalar_type = register(layout, f"narrowfloat.{layout.name}")
         if peer := peer_of(scalar_type):
-            peers[name] = peer
+            peers[layout.name] = peer
             _twins[peer] = scalar_type
 
 

@@ -5,13 +5,8 @@ from types import MappingProxyType
 from .. import _narrowfloat
 from .families import remember
 
-INTEGER_FORMATS = {format.name: format for format in _narrowfloat.builtin_integers()}
+_registered = _narrowfloat.register_integers()
+for _scalar_type, _bits in _registered:
+    remember(_scalar_type, _bits)
 
-integers = MappingProxyType(
-    {
-        name: _narrowfloat.register_integer(format, f"narrowfloat.{name}")
-        for name, format in INTEGER_FORMATS.items()
-    }
-)
-for _name, _scalar_type in integers.items():
-    remember(_scalar_type, INTEGER_FORMATS[_name].bits)
+integers = MappingProxyType({scalar_type.__name__: scalar_type for scalar_type, _ in _registered})
