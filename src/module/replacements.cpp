@@ -1,12 +1,8 @@
 // Replacements for NumPy's functions that answer in C: a call of Python would cost more than their
 // work, and so would pybind11.
+#include "numpy/functions/replacements.hpp"
 #include "module/bindings.hpp"
-#include "numpy/functions/casts.hpp"
-#include "numpy/functions/choices.hpp"
-#include "numpy/functions/ordering.hpp"
-#include "numpy/functions/products.hpp"
 #include "numpy/functions/reductions.hpp"
-#include "numpy/functions/tiled_copies.hpp"
 
 namespace narrowfloat {
 

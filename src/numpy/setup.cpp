@@ -8,8 +8,6 @@
 #include "numpy/compat/late_registration.hpp"
 #include "numpy/compat/redirect.hpp"
 #include "numpy/loops/casts.hpp"
-#include "numpy/loops/complex_ufuncs.hpp"
-#include "numpy/loops/integer_ufuncs.hpp"
 #include "numpy/loops/matmul.hpp"
 #include "numpy/loops/sort.hpp"
 #include "numpy/loops/twins.hpp"

@@ -1,6 +1,6 @@
-#include "numpy/functions/casts.hpp"
-
+// Casts of short arrays, for which NumPy's search for a loop would take longer than the loop.
 #include "numpy/loops/casts.hpp"
+#include "numpy/functions/replacements.hpp"
 #include "numpy/types/registry.hpp"
 #include "numpy/types/rounding_context.hpp"
 

@@ -1,8 +1,8 @@
-#include "numpy/functions/choices.hpp"
-
+// Functions that only choose or repeat elements, and so can copy codes without decoding them.
 #include <cmath>
 
 #include "kernels/select/choices.hpp"
+#include "numpy/functions/replacements.hpp"
 #include "numpy/types/python_value.hpp"
 #include "numpy/types/rounding_context.hpp"
 #include "runtime/processor/dispatch.hpp"

@@ -1,5 +1,5 @@
-#include "numpy/functions/ordering.hpp"
-
+// Searches and sorts of plain arrays, where NumPy would call us once for each row or comparison.
+#include "numpy/functions/replacements.hpp"
 #include "runtime/select/samples.hpp"
 #include "runtime/select/search.hpp"
 

@@ -1,11 +1,11 @@
-#include "numpy/functions/products.hpp"
-
+// Products of two plain arrays of one of our types. They are in C because Python's overhead would
+// outweigh a short product.
 #include <algorithm>
 
 #include "kernels/integer/interface.hpp"
 #include "numpy/arrays.hpp"
 #include "numpy/compat/redirect.hpp"
-#include "numpy/functions/arguments.hpp"
+#include "numpy/functions/replacements.hpp"
 #include "numpy/types/float/type.hpp"
 #include "numpy/types/integer/type.hpp"
 #include "numpy/types/result_dtypes.hpp"

@@ -1,6 +1,5 @@
-#include "numpy/functions/tiled_copies.hpp"
-
-#include "numpy/functions/arguments.hpp"
+// Copies of whole arrays that transpose them.
+#include "numpy/functions/replacements.hpp"
 #include "runtime/memory/transpose.hpp"
 
 namespace narrowfloat::numpy {

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "numpy/loops/text_casts.hpp"
 #include "numpy/loops/twins.hpp"
 #include "numpy/types/float/type.hpp"
 #include "numpy/types/promotion.hpp"

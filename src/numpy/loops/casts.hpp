@@ -17,4 +17,7 @@ inline bool can_raise_flags(const Element& from, const Element& to) {
   return !to.is_wide() && (from.is_inexact() || to.is_inexact());
 }
 
+// To and from bytes, str and StringDType, for the DType being registered.
+void add_text_casts(std::vector<Method>& casts);
+
 }  // namespace narrowfloat::numpy

@@ -1,5 +1,4 @@
-#include "numpy/loops/complex_ufuncs.hpp"
-
+// Loops for the complex types: every ufunc that takes NumPy's complex numbers takes ours.
 #include <algorithm>
 #include <complex>
 #include <map>
@@ -8,6 +7,7 @@
 #include "kernels/complex/interface.hpp"
 #include "numpy/compat/internals.hpp"
 #include "numpy/loops/reductions.hpp"
+#include "numpy/loops/ufuncs.hpp"
 #include "numpy/method.hpp"
 #include "runtime/elementwise/elementwise.hpp"
 #include "runtime/processor/dispatch.hpp"

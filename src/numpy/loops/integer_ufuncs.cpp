@@ -1,10 +1,10 @@
-#include "numpy/loops/integer_ufuncs.hpp"
-
+// The ufuncs of narrow integers. Arithmetic keeps their type; the others give what int8 gives.
 #include <algorithm>
 
 #include "kernels/integer/interface.hpp"
 #include "numpy/compat/internals.hpp"
 #include "numpy/loops/reductions.hpp"
+#include "numpy/loops/ufuncs.hpp"
 #include "numpy/method.hpp"
 #include "numpy/signals.hpp"
 #include "runtime/processor/dispatch.hpp"

@@ -1,5 +1,4 @@
-#include "numpy/loops/text_casts.hpp"
-
+#include "numpy/loops/casts.hpp"
 #include "numpy/types/array_functions.hpp"
 
 namespace narrowfloat::numpy {

@@ -5,8 +5,6 @@
 
 #include "numpy/compat/internals.hpp"
 #include "numpy/compat/type_resolver.hpp"
-#include "numpy/loops/complex_ufuncs.hpp"
-#include "numpy/loops/integer_ufuncs.hpp"
 #include "numpy/loops/reductions.hpp"
 #include "numpy/method.hpp"
 #include "numpy/types/private_dtype.hpp"

@@ -1,7 +1,6 @@
 #include "numpy/types/array_functions.hpp"
 
 #include "numpy/types/scalar.hpp"
-#include "numpy/types/text_readers.hpp"
 
 namespace narrowfloat::numpy {
 namespace {

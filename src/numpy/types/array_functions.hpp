@@ -16,4 +16,8 @@ int set_item(PyArray_Descr* descr, PyObject* value, char* data);
 
 PyArray_ArrFuncs array_functions(const NarrowType& type);
 
+// For np.fromstring and np.fromfile.
+int read_from_string(char* text, void* out, char** end, PyArray_Descr* descr);
+int read_from_file(std::FILE* file, void* out, char*, PyArray_Descr* descr);
+
 }  // namespace narrowfloat::numpy

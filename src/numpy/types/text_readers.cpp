@@ -1,5 +1,4 @@
-#include "numpy/types/text_readers.hpp"
-
+// The hooks through which np.fromstring and np.fromfile parse numbers as text.
 #include <cctype>
 
 #include "numpy/types/array_functions.hpp"

@@ -1,5 +1,5 @@
-#include "numpy/types/float/operators.hpp"
-
+// Fast operators for scalars of one format, with each other or with Python numbers. Other operands
+// go to NumPy's generic operators, which make arrays and take 30 times as long.
 #include "numpy/types/float/type.hpp"
 #include "numpy/types/python_value.hpp"
 #include "numpy/types/rounding_context.hpp"

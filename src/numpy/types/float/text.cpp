@@ -1,9 +1,8 @@
-#include "numpy/types/float/text.hpp"
-
+// Narrow floats as text.
 #include <charconv>
 #include <cmath>
 
-#include "numpy/types/registry.hpp"
+#include "numpy/types/float/type.hpp"
 
 namespace narrowfloat::numpy {
 namespace {
@@ -51,7 +50,10 @@ double shortest_float32_decimal(double value) {
 
 }  // namespace
 
-Owned shortest_text(const Codec& codec, std::uint32_t code) {
+// The fewest digits that read back as this code. One-byte formats get float32's digits: 0.2 would
+// read back as e8m0's 0.25, but mislead a reader. A whole number below a million is printed
+// exactly, since 4096.0 is no longer than 4100.0. Larger numbers get an exponent.
+Owned FloatType::to_text(std::uint32_t code) const {
   double value = codec.to_double(code);
   if (!std::isfinite(value)) return own(PyObject_Repr(own(PyFloat_FromDouble(value)).get()));
   const bool is_large = std::abs(value) >= 1e6;

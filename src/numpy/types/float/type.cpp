@@ -3,8 +3,6 @@
 #include <narrowfloat/formats.hpp>
 
 #include "numpy/types/array_functions.hpp"
-#include "numpy/types/float/operators.hpp"
-#include "numpy/types/float/text.hpp"
 #include "numpy/types/python_value.hpp"
 #include "numpy/types/rounding_context.hpp"
 #include "numpy/types/scalar.hpp"
@@ -72,8 +70,6 @@ Encoded<std::uint32_t> FloatType::from_python(PyObject* value) const {
 Owned FloatType::to_python(std::uint32_t code) const {
   return own(PyFloat_FromDouble(codec.to_double(code)));
 }
-
-Owned FloatType::to_text(std::uint32_t code) const { return shortest_text(codec, code); }
 
 bool FloatType::is_nonzero(std::uint32_t code) const {
   const std::uint32_t sign = codec.format.nan == Nan::negative_zero ? codec.sign_mask : 0;

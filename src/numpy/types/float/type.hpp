@@ -47,4 +47,7 @@ inline const FloatType& float_type_of(const PyArray_Descr* descr) {
   return static_cast<const FloatType&>(narrow_type_of(descr));
 }
 
+// A scalar's operators. The list has no terminator.
+std::vector<PyType_Slot> operator_slots();
+
 }  // namespace narrowfloat::numpy
