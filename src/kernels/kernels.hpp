@@ -11,6 +11,10 @@
 
 namespace narrowfloat {
 
+[[gnu::always_inline]] constexpr std::size_t divide_up(std::size_t n, std::size_t unit) {
+  return (n + unit - 1) / unit;
+}
+
 // The instruction sets of this build, which src/CMakeLists.txt lists.
 #define NARROWFLOAT_ENUMERATOR(name, is_supported) name,
 enum class Isa { NARROWFLOAT_FOR_EACH_ISA(NARROWFLOAT_ENUMERATOR) };

@@ -25,7 +25,7 @@ runtime::EmulatedFactor factor_of(const Parts& parts, py::handle choices, std::s
           chosen.element.kind == Element::int64);
   const auto matrices = static_cast<std::size_t>(view.shape[0]);
   const auto lines = static_cast<std::size_t>(view.shape[2]);
-  const std::size_t scale_bytes = matrices * ((depth + block - 1) / block) * lines * sizeof(float);
+  const std::size_t scale_bytes = matrices * divide_up(depth, block) * lines * sizeof(float);
   const char* scale_data =
       scales.is_none() ? nullptr : contiguous_view_of(scales.ptr(), scale_bytes).data;
   const std::span indices(reinterpret_cast<const std::int64_t*>(chosen.data), chosen.size);

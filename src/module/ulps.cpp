@@ -20,7 +20,7 @@ void ulp_distances(py::handle dtype, py::handle a, py::handle reference, bool sa
   numpy::run_kernel("ulp_distance", [&] {
     const std::size_t threads =
         runtime::threads_worth(runtime::cost::table * static_cast<double>(x.size));
-    return runtime::parallel_for((x.size + piece - 1) / piece, threads, [&](std::size_t task) {
+    return runtime::parallel_for(divide_up(x.size, piece), threads, [&](std::size_t task) {
       const std::size_t i = task * piece;
       runtime::kernels<UlpKernels>().distances(format,
                                                {x.data + i * x.element.size(), x.element, false},

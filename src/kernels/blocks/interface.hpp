@@ -26,8 +26,7 @@ struct BlockScheme {
   const BlockLayout* layout = nullptr;
 
   constexpr std::size_t row_bytes(std::size_t count) const {
-    return layout->bytes ? (count + length - 1) / length * layout->bytes
-                         : packed_bytes(count, bits());
+    return layout->bytes ? divide_up(count, length) * layout->bytes : packed_bytes(count, bits());
   }
   // In the plane of scales, for each block.
   constexpr std::size_t scale_bytes() const { return layout->bytes ? 0 : scale.size(); }

@@ -262,14 +262,14 @@ void find_maxima(const Real* values, WordOf<Real>* maxima, std::size_t blocks) {
 
 template <class Real, std::size_t length>
 Flags quantize_run(const Quantization& how, const RowPart& part, const ScaledRow& row) {
-  const std::size_t n = part.count, blocks = (n + length - 1) / length;
+  const std::size_t n = part.count, blocks = divide_up(n, length);
   alignas(64) Real buffer[run], factors[run / length];
   const auto* values = reinterpret_cast<const Real*>(part.values);
   const bool is_real = part.element.kind == element_for<Real>.kind;
   if (!is_real || n < run) {
     convert({part.element, element_for<Real>}, part.values, buffer, n);
     constexpr std::size_t together = length * lanes<Real>;
-    std::fill(buffer + n, buffer + (n + together - 1) / together * together, Real{0});
+    std::fill(buffer + n, buffer + divide_up(n, together) * together, Real{0});
     values = buffer;
   }
 

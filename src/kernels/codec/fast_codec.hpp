@@ -183,8 +183,6 @@ NARROWFLOAT_INLINE auto with_fast_codec(const Codec& codec, Visit visit) {
     if (codec.format.behaves_like(format_named("float16"))) {
       return visit(std::type_identity<HalfFastCodec>{});
     }
-  }
-  if constexpr (has_half_conversion) {
     using Word = std::conditional_t<has_word_shifts, std::uint16_t, std::uint32_t>;
     if (rounds_in_words(codec) && HalfDecoder::serves(codec)) {
       return visit(std::type_identity<GeneralFastCodec<std::uint8_t, Word, HalfDecoder>>{});

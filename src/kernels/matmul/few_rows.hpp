@@ -86,8 +86,8 @@ class Accumulator {
   std::size_t depth_of_a_pass() const {
     constexpr std::size_t floats_in_cache = 2 * most_depth;
     const std::size_t floats = product_.depth * std::max<std::size_t>(tile_.rows, 2);
-    const std::size_t passes = (floats + floats_in_cache - 1) / floats_in_cache;
-    return round_up((product_.depth + passes - 1) / passes, weights_.blocks ? 128 : 64);
+    const std::size_t passes = divide_up(floats, floats_in_cache);
+    return round_up(divide_up(product_.depth, passes), weights_.blocks ? 128 : 64);
   }
 
   void read_activations(std::size_t depth, std::size_t length) {

@@ -41,15 +41,15 @@ struct Plan {
   explicit Plan(const Matmul& product) {
     if (multiplies_pairs(product)) per_word = 2;
     const std::size_t all = std::max<std::size_t>(words_in(product.depth), 1);
-    const std::size_t blocks = (all + most_words - 1) / most_words;
-    words = round_up((all + blocks - 1) / blocks, 32);
+    const std::size_t blocks = divide_up(all, most_words);
+    words = round_up(divide_up(all, blocks), 32);
     // A narrow block leaves room in the cache for the next. But where memory runs across the lines,
     // it would be read in short pieces.
     const std::size_t room = product.right.runs_along_depth() ? block_words / 4 : block_words;
     while (columns * words > room && columns > MatmulKernels::column_grain) columns /= 2;
   }
 
-  std::size_t words_in(std::size_t length) const { return (length + per_word - 1) / per_word; }
+  std::size_t words_in(std::size_t length) const { return divide_up(length, per_word); }
   Element element() const { return per_word == 2 ? Element(bfloat16) : Element::float32; }
 };
 
@@ -272,7 +272,7 @@ Flags multiply_packed(const Matmul& product, Tile tile, void* workspace) {
     for (std::size_t j = 0; j < tile.columns; j += plan.columns) {
       const Block block = right_block(j, depth);
       pack<false>(block, plan, space);
-      const std::size_t panels = (block.lines + panel_columns - 1) / panel_columns;
+      const std::size_t panels = divide_up(block.lines, panel_columns);
       const Block next = j + plan.columns < tile.columns ? right_block(j + plan.columns, depth)
                                                          : right_block(0, depth + length);
       std::size_t calls = 0;

@@ -10,11 +10,7 @@ import numpy as np
 from .._narrowfloat import copy_by_tiles, make_tile_filter
 from .._numpy.redirect import originals
 from .._types.formats import Array
-from .dtypes import is_ours
-
-
-def _is_plain(array: object) -> bool:
-    return type(array) is np.ndarray and is_ours(array.dtype)
+from .dtypes import is_ours, is_plain_array
 
 
 def _changes_order(array: Any, order: Any) -> bool:
@@ -82,8 +78,8 @@ def copyto(dst: Any, src: Any, casting: Any = "same_kind", where: Any = True) ->
     is_tiled = (
         where is True
         and casting in ("no", "equiv", "safe", "same_kind", "unsafe")
-        and _is_plain(dst)
-        and _is_plain(src)
+        and is_plain_array(dst)
+        and is_plain_array(src)
         and dst.dtype.type is src.dtype.type
         and dst.dtype.isnative == src.dtype.isnative
         and not np.may_share_memory(dst, src)

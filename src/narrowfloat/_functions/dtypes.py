@@ -35,6 +35,10 @@ def is_our_inexact(dtype: np.dtype[Any]) -> bool:
     return is_our_float(dtype) or is_our_complex(dtype)
 
 
+def is_plain_array(value: object) -> bool:
+    return type(value) is np.ndarray and is_ours(value.dtype)
+
+
 def is_plain_float_array(value: object) -> TypeGuard[Array]:
     """Whether kernels can read it as it lies, and no subclass has a say."""
     return type(value) is np.ndarray and is_our_float(value.dtype) and value.dtype.isnative

@@ -1,5 +1,6 @@
 """The functions and methods of NumPy that are redirected for our types, and where to."""
 
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -8,7 +9,7 @@ from .. import _narrowfloat
 from .._exchange import dlpack
 from .._narrowfloat import Statistic, make_tile_filter
 from .._numpy import printing
-from .._numpy.redirect import Rule, Table, following_rounding
+from .._numpy.redirect import Replacement, Rule, Table, following_rounding
 from .._types import iinfo
 from . import (
     asserts,
@@ -54,6 +55,16 @@ _BEFORE_NUMPY_2_6: Table = {
     ),
 }
 
+
+def _moment(name: str, make: Callable[..., Replacement], of_integers: Replacement) -> Table:
+    """The function, the method, and the function that skips NaNs."""
+    return {
+        name: (make(), of_integers, STATISTIC),
+        f"ndarray.{name}": (make(), of_integers, moments.through_function(getattr(np, name))),
+        f"nan{name}": (make(skips_nan=True), of_integers, STATISTIC),
+    }
+
+
 # Never turned off: importing numpy.ma asks for the limits of every integer type.
 ESSENTIAL: Table = {"iinfo.__init__": iinfo.describe}
 
@@ -89,31 +100,9 @@ TABLE: Table = {
     "ufunc.reduce": (_narrowfloat.try_reduce, reductions.reduce),
     "ufunc.accumulate": (_narrowfloat.try_accumulate, reductions.accumulate),
     "ufunc.reduceat": reductions.reduceat,
-    "mean": (moments.mean(), integer_statistics.mean, STATISTIC),
-    "var": (moments.spread(Statistic.variance), integer_statistics.variance, STATISTIC),
-    "std": (moments.spread(Statistic.deviation), integer_statistics.deviation, STATISTIC),
-    "ndarray.mean": (moments.mean(), integer_statistics.mean, moments.through_function(np.mean)),
-    "ndarray.var": (
-        moments.spread(Statistic.variance),
-        integer_statistics.variance,
-        moments.through_function(np.var),
-    ),
-    "ndarray.std": (
-        moments.spread(Statistic.deviation),
-        integer_statistics.deviation,
-        moments.through_function(np.std),
-    ),
-    "nanmean": (moments.mean(skips_nan=True), integer_statistics.mean, STATISTIC),
-    "nanvar": (
-        moments.spread(Statistic.variance, skips_nan=True),
-        integer_statistics.variance,
-        STATISTIC,
-    ),
-    "nanstd": (
-        moments.spread(Statistic.deviation, skips_nan=True),
-        integer_statistics.deviation,
-        STATISTIC,
-    ),
+    **_moment("mean", moments.mean, integer_statistics.mean),
+    **_moment("var", partial(moments.spread, Statistic.variance), integer_statistics.variance),
+    **_moment("std", partial(moments.spread, Statistic.deviation), integer_statistics.deviation),
     "nansum": (moments.nan_fold(np.add), integer_statistics.total, STATISTIC),
     "nanprod": (moments.nan_fold(np.multiply), STATISTIC),
     "nancumsum": (moments.nan_scan(np.add), STATISTIC),

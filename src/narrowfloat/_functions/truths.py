@@ -4,16 +4,16 @@ from typing import Any
 
 import numpy as np
 
-from .dtypes import is_ours
-
-
-def _is_plain(a: Any) -> bool:
-    return type(a) is np.ndarray and is_ours(a.dtype)
+from .dtypes import is_plain_array
 
 
 def nonzero(a: Any, /, *others: Any, **options: Any) -> Any:
-    return a.astype(bool).nonzero(*others, **options) if _is_plain(a) else NotImplemented
+    return a.astype(bool).nonzero(*others, **options) if is_plain_array(a) else NotImplemented
 
 
 def count_nonzero(a: Any, *others: Any, **options: Any) -> Any:
-    return np.count_nonzero(a.astype(bool), *others, **options) if _is_plain(a) else NotImplemented
+    return (
+        np.count_nonzero(a.astype(bool), *others, **options)
+        if is_plain_array(a)
+        else NotImplemented
+    )

@@ -38,15 +38,8 @@ PyObject* try_astype(PyObject*, PyObject* const* arguments, Py_ssize_t count, Py
   return guarded([&] {
     named.release();  // the new array takes it
     Owned result = own(PyArray_NewLikeArray(source, NPY_CORDER, descr, 0));
-    const auto operand = [](PyArrayObject* array, const Element& element) {
-      return runtime::Operand{PyArray_BYTES(array), PyArray_ITEMSIZE(array), element};
-    };
-    Flags flags;
-    {
-      const runtime::FpScope modes;
-      flags = cast_elements(operand(source, *from),
-                            operand(reinterpret_cast<PyArrayObject*>(result.get()), *to), n);
-    }
+    const auto target = contiguous_operand(as_plain_array(result.get()));
+    const Flags flags = (runtime::FpScope(), cast_elements(contiguous_operand(source), target, n));
     if (can_raise_flags(*from, *to)) report("cast", flags);
     return result.release();
   });

@@ -28,9 +28,7 @@ std::uint32_t nearest_code(const Codec& codec, double value) {
 template <std::size_t count, class Kernel>
 void run_over(PyArrayObject* const (&arrays)[count], const Kernel& kernel) {
   runtime::Operand operands[count];
-  std::ranges::transform(arrays, operands, [](PyArrayObject* array) {
-    return operand_of(PyArray_DESCR(array), PyArray_BYTES(array), PyArray_ITEMSIZE(array));
-  });
+  std::ranges::transform(arrays, operands, contiguous_operand);
   const std::size_t size = element_count(arrays[0]);
   const ReleaseGil released(size);
   runtime::for_each_run(

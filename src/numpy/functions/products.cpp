@@ -27,11 +27,6 @@ struct Factors {
                                     nullptr));
   }
 
-  runtime::Operand elements_of(const Owned& made) const {
-    auto* array = reinterpret_cast<PyArrayObject*>(made.get());
-    return operand_of(PyArray_DESCR(array), PyArray_BYTES(array), PyArray_ITEMSIZE(array));
-  }
-
   Factor lines_of(PyArrayObject* array, int line_axis, int depth_axis) const {
     return {PyArray_BYTES(array), PyArray_STRIDE(array, line_axis),
             PyArray_STRIDE(array, depth_axis), type->element};
@@ -86,7 +81,7 @@ Owned dot(const Factors& given) {
   const npy_intp shape[] = {has_rows ? PyArray_DIM(given.a, 0) : 1,
                             has_columns ? PyArray_DIM(given.b, 1) : 1};
   Owned result = given.new_result(has_rows + has_columns, shape + !has_rows);
-  const runtime::Operand out = given.elements_of(result);
+  const runtime::Operand out = contiguous_operand(as_plain_array(result.get()));
   const Matmul product{given.lines_of(given.a, 0, has_rows),
                        given.lines_of(given.b, has_columns, 0),
                        out.data,
@@ -129,7 +124,7 @@ Owned correlate(const Factors& given, PyObject* mode) {
   const auto length = static_cast<npy_intp>(count);
   Owned result = given.new_result(1, &length);
   const Factor values = given.lines_of(given.a, 0, 0), weights = given.lines_of(given.b, 0, 0);
-  const runtime::Operand out = given.elements_of(result);
+  const runtime::Operand out = contiguous_operand(as_plain_array(result.get()));
   const auto vector = [](const Factor& factor) {
     return runtime::Operand{const_cast<char*>(factor.data), factor.depth_stride, factor.element};
   };
@@ -151,7 +146,8 @@ Owned row_dots(const Factors& given) {
   if (a.runs_along_depth() || b.runs_along_depth()) return nullptr;
   Owned result = given.new_result(1, PyArray_DIMS(given.a));
   const bool is_done = run("einsum", lines, depth, [&] {
-    return runtime::multiply_lines(a, b, lines, depth, given.elements_of(result));
+    return runtime::multiply_lines(a, b, lines, depth,
+                                   contiguous_operand(as_plain_array(result.get())));
   });
   return is_done ? std::move(result) : nullptr;
 }

@@ -17,13 +17,10 @@ PyArrayObject* real_array(PyObject* value) {
 // Both are in C order, and share no memory.
 Flags cast_in_order(PyArrayObject* source, PyArrayObject* target, RoundingOptions options,
                     std::uint64_t seed) {
-  const auto whole = [](PyArrayObject* array) {
-    return operand_of(PyArray_DESCR(array), PyArray_BYTES(array), PyArray_ITEMSIZE(array));
-  };
   const auto n = static_cast<std::size_t>(PyArray_SIZE(source));
   const ReleaseGil released(n);
   const runtime::FpScope modes;
-  return runtime::convert(whole(source), whole(target), n, options, seed);
+  return runtime::convert(contiguous_operand(source), contiguous_operand(target), n, options, seed);
 }
 
 Flags cast_by_iterator(PyArrayObject* source, PyArrayObject* target, RoundingOptions options,

@@ -52,5 +52,8 @@ std::optional<Element> element_of(const PyArray_Descr* descr);
 inline runtime::Operand operand_of(const PyArray_Descr* descr, char* data, npy_intp stride) {
   return {data, stride, *element_of(descr)};
 }
+inline runtime::Operand contiguous_operand(PyArrayObject* array) {
+  return operand_of(PyArray_DESCR(array), PyArray_BYTES(array), PyArray_ITEMSIZE(array));
+}
 
 }  // namespace narrowfloat::numpy

@@ -6,7 +6,6 @@
 
 #include "runtime/memory/strided.hpp"
 #include "runtime/processor/dispatch.hpp"
-#include "runtime/threads/divide_up.hpp"
 #include "runtime/threads/pool.hpp"
 
 namespace narrowfloat::runtime {

@@ -10,7 +10,7 @@ namespace narrowfloat::runtime {
 struct BlockAxis {
   std::size_t size, extent;  // of the array, and of a block
 
-  std::size_t blocks() const { return (size + extent - 1) / extent; }
+  std::size_t blocks() const { return divide_up(size, extent); }
 };
 
 struct BlockGrid {

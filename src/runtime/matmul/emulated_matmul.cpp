@@ -15,8 +15,6 @@ using namespace emulated;
 
 constexpr double nanoseconds_per_product = 0.1;
 
-std::size_t count_of(std::size_t length, std::size_t part) { return (length + part - 1) / part; }
-
 Range part_from(std::size_t first, std::size_t most, std::size_t end) {
   return {first, std::min(most, end - first)};
 }
@@ -25,7 +23,7 @@ Operand operand_of(const EmulatedFactor& factor, std::size_t product, std::size_
   Operand operand = factor.first;
   const std::size_t lines = static_cast<std::size_t>(factor.choices[product]) * operand.lines;
   operand.elements += lines * depth;
-  if (operand.scales) operand.scales += lines * count_of(depth, operand.block);
+  if (operand.scales) operand.scales += lines * divide_up(depth, operand.block);
   return operand;
 }
 
@@ -63,8 +61,8 @@ void emulate_matmul(const Adder& adder, const EmulatedFactor& left, const Emulat
                     std::size_t depth, std::size_t promote_every, float* totals) {
   const std::size_t batch = left.choices.size();
   const std::size_t rows = left.first.lines, columns = right.first.lines;
-  const std::size_t across = count_of(columns, tile_side);
-  const std::size_t tiles = count_of(rows, tile_side) * across;
+  const std::size_t across = divide_up(columns, tile_side);
+  const std::size_t tiles = divide_up(rows, tile_side) * across;
   const double work = nanoseconds_per_product * static_cast<double>(batch * depth) *
                       static_cast<double>(std::max(rows, panel_lines)) *
                       static_cast<double>(std::max(columns, panel_lines));

@@ -10,7 +10,6 @@
 
 #include "runtime/matmul/lanewise.hpp"
 #include "runtime/processor/dispatch.hpp"
-#include "runtime/threads/divide_up.hpp"
 #include "runtime/threads/per_thread.hpp"
 #include "runtime/threads/pool.hpp"
 

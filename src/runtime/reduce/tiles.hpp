@@ -36,7 +36,7 @@ class Tiling {
   bool by_column;
 
   std::size_t tile_count(std::size_t width) const {
-    return reduction_.kept.size() * ((line.n + width - 1) / width);
+    return reduction_.kept.size() * (divide_up(line.n, width));
   }
 
   std::size_t threads_for(double cost_each) const {
@@ -46,8 +46,7 @@ class Tiling {
 
   template <class Visit>
   Flags for_each_tile(std::size_t width, std::size_t threads, Visit visit) const {
-    const std::size_t across = (line.n + width - 1) / width,
-                      tiles = reduction_.kept.size() * across;
+    const std::size_t across = divide_up(line.n, width), tiles = reduction_.kept.size() * across;
     const auto visit_range = [&](std::size_t begin, std::size_t end) {
       Flags flags = 0;
       for (std::size_t i = begin; i < end; ++i) {
