@@ -92,12 +92,13 @@ def run(exhaustive: bool) -> int:
         f"narrowfloat {config['narrowfloat']} ({config['instruction set']}) against ml_dtypes "
         f"{config['ml_dtypes']}; float16 against NumPy {config['numpy']}\n"
     )
+    floats = [SharedFormat(name) for name in peers]
     shared_formats: list[Shared] = [
-        *map(SharedFormat, peers),
+        *floats,
         *(SharedInteger(name) for name, ours in integers.items() if peer_of(ours)),
         *(SharedComplex(name) for name, ours in COMPLEX_TYPES.items() if peer_of(ours)),
     ]
-    total = sum(shared.exhaustive_count() for shared in shared_formats)
+    total = sum(shared.exhaustive_count() for shared in floats)
     rows: list[list[object]] = [
         ["format", "cases", "mismatches", "documented", "speed: cast", "add", "exp"]
     ]
@@ -110,9 +111,8 @@ def run(exhaustive: bool) -> int:
     ):
         for shared in shared_formats:
             tally = Tally()
-            for case in itertools.chain(
-                shared.cases(), shared.exhaustive_cases() if exhaustive else ()
-            ):
+            more = shared.exhaustive_cases() if exhaustive and type(shared) is SharedFormat else ()
+            for case in itertools.chain(shared.cases(), more):
                 _compare(shared, case, tally)
                 progress.update(min(case.inputs[0].size, total - progress.n))
             rows.append(

@@ -10,14 +10,7 @@ import numpy as np
 from .._types.formats import Array, formats, layout_of, peers
 
 ARITHMETIC = _BY_SCALAR = (np.add, np.subtract, np.multiply, np.divide)
-COMPARISONS = (
-    np.equal,
-    np.not_equal,
-    np.less,
-    np.less_equal,
-    np.greater,
-    np.greater_equal,
-)
+COMPARISONS = (np.equal, np.not_equal, np.less, np.less_equal, np.greater, np.greater_equal)
 _PAIRED = (np.maximum, np.minimum, *COMPARISONS)
 _SINGLE = (np.sqrt, np.square, np.negative, np.absolute, np.isnan, np.isinf, np.isfinite)
 _FUNCTIONS = (np.exp, np.log, np.tanh, np.sin, np.cos, np.reciprocal, np.floor, np.rint)

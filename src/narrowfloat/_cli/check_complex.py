@@ -45,12 +45,6 @@ class SharedComplex:
         yield from (of_ufunc(ufunc, a, b) for ufunc in _PAIRED)
         yield from (of_ufunc(ufunc, a) for ufunc in _SINGLE)
 
-    def exhaustive_count(self) -> int:
-        return 0
-
-    def exhaustive_cases(self) -> Iterator[Case]:
-        return iter(())
-
     def _is_part_rounding_of(self, ours: Array, exact: Array) -> Array:
         ends = [(exact * (1 + sign * _FLOAT32_ERROR)).astype(self.part) for sign in (-1, 1)]
         return np.asarray(

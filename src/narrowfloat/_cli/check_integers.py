@@ -36,12 +36,6 @@ class SharedInteger:
         a, b = np.repeat(self.codes, len(self.codes)), np.tile(self.codes, len(self.codes))
         yield from (of_ufunc(ufunc, a, b) for ufunc in _ARITHMETIC + COMPARISONS)
 
-    def exhaustive_count(self) -> int:
-        return 0
-
-    def exhaustive_cases(self) -> Iterator[Case]:
-        return iter(())
-
     def documented(
         self, case: Case, inputs: list[Array], ours: Array, theirs: Array
     ) -> dict[str, Any]:

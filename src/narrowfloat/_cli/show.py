@@ -23,20 +23,8 @@ def _overflow(layout: Layout) -> str:
 
 
 def _show_all() -> None:
-    rows: list[list[object]] = [
-        [
-            "format",
-            "bits",
-            "sign",
-            "exponent",
-            "mantissa",
-            "bias",
-            "largest",
-            "smallest",
-            "NaN",
-            "overflow",
-        ]
-    ]
+    columns = "format bits sign exponent mantissa bias largest smallest NaN overflow"
+    rows: list[list[object]] = [[*columns.split()]]
     for name, scalar_type in formats.items():
         layout, info = layout_of(scalar_type), np.finfo(scalar_type)
         fields = int(layout.signed), layout.exponent_bits, layout.mantissa_bits, layout.bias

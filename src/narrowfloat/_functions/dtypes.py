@@ -9,6 +9,8 @@ from .._narrowfloat import statistic_dtype as statistic_dtype
 from .._types.families import our_type
 from .._types.formats import Array
 
+NO_VALUE: Any = np._NoValue  # the default of an argument that NumPy's functions pass on
+
 
 def is_ours(dtype: np.dtype[Any]) -> bool:
     return our_type(dtype) is dtype.type
@@ -42,6 +44,10 @@ def is_plain_array(value: object) -> bool:
 def is_plain_float_array(value: object) -> TypeGuard[Array]:
     """Whether kernels can read it as it lies, and no subclass has a say."""
     return type(value) is np.ndarray and is_our_float(value.dtype) and value.dtype.isnative
+
+
+def keeps_dims(keepdims: Any) -> bool:
+    return keepdims is not NO_VALUE and bool(keepdims)
 
 
 def is_python_scalar(value: object) -> bool:

@@ -5,10 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from .dtypes import is_our_float, statistic_dtype
+from .dtypes import is_our_float, keeps_dims, statistic_dtype
 from .tally import readable
-
-_NO_VALUE: Any = np._NoValue
 
 
 def place_of_extreme(
@@ -45,7 +43,7 @@ def ptp(a: Any, axis: Any = None, out: Any = None, keepdims: Any = False) -> Any
     x = readable(a)
     if x is None:
         return NotImplemented
-    keeps: Any = keepdims is not _NO_VALUE and bool(keepdims)
+    keeps: Any = keeps_dims(keepdims)
     high = np.maximum.reduce(x, axis, np.float64, keepdims=keeps)
     low = np.minimum.reduce(x, axis, np.float64, keepdims=keeps)
     difference = np.subtract(high, low, out)

@@ -8,7 +8,7 @@ import numpy as np
 
 from .._numpy.redirect import Rule
 from .dtypes import is_our_complex, is_our_float, is_our_inexact, is_our_integer
-from .widening import AS_FLOAT64, ELEMENTWISE, PRODUCT, STATISTIC, widen
+from .widening import AS_FLOAT64, ELEMENTWISE, PRODUCT, STATISTIC, only_if, widen
 
 _NUMPYS_DEFAULTS = (1e20, float(np.float32(1e20)))
 
@@ -48,17 +48,14 @@ def _lacks_zero(scalar_type: type) -> bool:
         return float(scalar_type(0)) != 0
 
 
-def if_without_zero(rule: Rule) -> Rule:
-    """For what puts zero in the place of masked values, and is right on every other format."""
+def _involves_no_zero(*arguments: Any, **options: Any) -> bool:
+    dtypes = (getattr(each, "dtype", None) for each in (*arguments, *options.values()))
+    formats = (each for each in dtypes if isinstance(each, np.dtype) and is_our_float(each))
+    return any(_lacks_zero(each.type) for each in formats)
 
-    def apply(original: Callable[..., Any], /, *arguments: Any, **options: Any) -> Any:
-        dtypes = (getattr(each, "dtype", None) for each in (*arguments, *options.values()))
-        formats = (each for each in dtypes if isinstance(each, np.dtype) and is_our_float(each))
-        if any(_lacks_zero(each.type) for each in formats):
-            return rule.apply(original, *arguments, **options)
-        return NotImplemented
 
-    return Rule(apply)
+# For what puts zero in the place of masked values, and is right on every other format.
+if_without_zero = functools.partial(only_if, _involves_no_zero)
 
 
 def rounding_unmasked(rule: Rule) -> Rule:

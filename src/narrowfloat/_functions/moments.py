@@ -10,9 +10,9 @@ import numpy as np
 
 from .. import _narrowfloat
 from .._narrowfloat import Statistic
+from .dtypes import NO_VALUE, keeps_dims
 from .subclasses import overrides_ufuncs, wrap_like
 
-_NO_VALUE: Any = np._NoValue
 _NORM = Statistic.norm  # looking an enum's member up takes a tenth of a short call
 _Replacement = Callable[..., Any]
 
@@ -20,10 +20,6 @@ _Replacement = Callable[..., Any]
 def _plain(array: Any) -> Any:
     """A memmap's statistics are plain arrays anyway, and it may be too large to widen."""
     return array.view(np.ndarray) if type(array) is np.memmap else array
-
-
-def _keeps_dims(keepdims: Any) -> bool:
-    return keepdims is not _NO_VALUE and bool(keepdims)
 
 
 def mean(skips_nan: bool = False) -> _Replacement:
@@ -36,10 +32,10 @@ def mean(skips_nan: bool = False) -> _Replacement:
         *,
         where: Any = True,
     ) -> Any:
-        if where is not True and where is not _NO_VALUE:
+        if where is not True and where is not NO_VALUE:
             return NotImplemented
         return _narrowfloat.statistic(
-            Statistic.mean, _plain(a), axis, dtype, out, _keeps_dims(keepdims), skips_nan, 0
+            Statistic.mean, _plain(a), axis, dtype, out, keeps_dims(keepdims), skips_nan, 0
         )
 
     return replacement
@@ -60,7 +56,7 @@ def spread(statistic: Statistic, skips_nan: bool = False) -> _Replacement:
         if options or not isinstance(ddof, int | float):
             return NotImplemented
         return _narrowfloat.statistic(
-            statistic, _plain(a), axis, dtype, out, _keeps_dims(keepdims), skips_nan, ddof
+            statistic, _plain(a), axis, dtype, out, keeps_dims(keepdims), skips_nan, ddof
         )
 
     return replacement
@@ -91,7 +87,7 @@ def nan_fold(ufunc: np.ufunc) -> _Replacement:
     ) -> Any:
         if others or options:
             return NotImplemented
-        keeps = _keeps_dims(keepdims)
+        keeps = keeps_dims(keepdims)
         return _narrowfloat.fold_skipping_nan(ufunc, _plain(a), axis, dtype, out, keeps, False)
 
     return replacement

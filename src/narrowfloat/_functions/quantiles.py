@@ -10,13 +10,11 @@ import numpy as np
 
 from .. import _narrowfloat
 from .._types.formats import Array
-from .dtypes import statistic_dtype
+from .dtypes import keeps_dims, statistic_dtype
 from .tally import readable
 from .widening import widened
 
 Shape: TypeAlias = tuple[int, ...]
-
-_NOT_GIVEN = np._NoValue
 
 
 @lru_cache
@@ -39,7 +37,7 @@ def _select(
     out: Any,
     keepdims: Any,
 ) -> Any:
-    keepdims = keepdims is not _NOT_GIVEN and bool(keepdims)
+    keepdims = keeps_dims(keepdims)
     if axis is None and not keepdims:
         kept, shape = 0, q_shape
     else:

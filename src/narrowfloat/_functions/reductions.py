@@ -8,10 +8,8 @@ import numpy as np
 from .. import _narrowfloat
 from .._numpy.redirect import originals
 from .._types.formats import Array
-from .dtypes import is_our_complex, is_our_float, same_dtype, statistic_dtype
+from .dtypes import NO_VALUE, is_our_complex, is_our_float, same_dtype, statistic_dtype
 from .subclasses import overrides_ufuncs, wrap_like
-
-_NO_VALUE: Any = np._NoValue
 
 
 class _Call(NamedTuple):
@@ -38,7 +36,7 @@ class _Call(NamedTuple):
 
 
 def _holds(dtype: np.dtype[Any], initial: Any) -> bool:
-    if initial is _NO_VALUE or initial is None or not is_our_float(dtype):
+    if initial is NO_VALUE or initial is None or not is_our_float(dtype):
         return True
     with np.errstate(all="ignore"):
         return float(dtype.type(initial)) == float(initial)
@@ -64,7 +62,7 @@ def _fold_floats(call: _Call) -> Any:
     if total is NotImplemented:
         # NumPy's own maximum and the like are exact, unless its cast of `initial` would round.
         rounds = _narrowfloat.rounds_its_totals(call.ufunc)
-        if not rounds and _holds(terms.dtype, call.options.get("initial", _NO_VALUE)):
+        if not rounds and _holds(terms.dtype, call.options.get("initial", NO_VALUE)):
             return NotImplemented
         total = call.by_numpy(terms, np.float64)
     total = np.asarray(total).astype(result_dtype.type, copy=False)
@@ -126,7 +124,7 @@ def reduce(
     dtype: Any = None,
     out: Any = None,
     keepdims: Any = False,
-    initial: Any = _NO_VALUE,
+    initial: Any = NO_VALUE,
     where: Any = True,
 ) -> Any:
     options = {"axis": axis, "keepdims": bool(keepdims), "initial": initial, "where": where}

@@ -12,8 +12,6 @@ def nonzero(a: Any, /, *others: Any, **options: Any) -> Any:
 
 
 def count_nonzero(a: Any, *others: Any, **options: Any) -> Any:
-    return (
-        np.count_nonzero(a.astype(bool), *others, **options)
-        if is_plain_array(a)
-        else NotImplemented
-    )
+    if not is_plain_array(a):
+        return NotImplemented
+    return np.count_nonzero(a.astype(bool), *others, **options)

@@ -5,13 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .dtypes import (
-    byte_dtype,
-    is_our_complex,
-    is_our_float,
-    is_our_integer,
-    is_ours,
-)
+from .dtypes import byte_dtype, is_our_complex, is_our_float, is_our_integer, is_ours
 
 
 def isdtype(original: Callable[..., Any], /, dtype: Any, kind: Any) -> Any:

@@ -6,8 +6,6 @@
 #include "numpy/compat/type_resolver.hpp"
 #include "numpy/method.hpp"
 #include "numpy/signals.hpp"
-#include "numpy/types/complex/type.hpp"
-#include "numpy/types/integer/type.hpp"
 #include "numpy/types/promotion.hpp"
 #include "numpy/types/result_dtypes.hpp"
 #include "runtime/matmul/matmul.hpp"

@@ -164,8 +164,7 @@ bool ComplexType::get_constant(int id, void* out) const {
 // The smallest complex type that holds all the values of both.
 DType* ComplexType::common_dtype(DType* other) const {
   if (is_python_scalar(other) || other == &PyArray_PyComplexDType || other == dtype) return dtype;
-  const std::optional<Element> theirs =
-      other->singleton ? element_of(other->type_num) : std::nullopt;
+  const auto theirs = other->singleton ? element_of(other->type_num) : std::nullopt;
   if (!theirs) return nullptr;
   const Element their_part = theirs->component();
   if (holds_all(part.element, their_part)) return dtype;

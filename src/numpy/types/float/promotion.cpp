@@ -9,8 +9,7 @@ namespace narrowfloat::numpy {
 DType* FloatType::common_dtype(DType* other) const {
   if (is_python_scalar(other) || other == dtype) return dtype;
   if (other == &PyArray_PyComplexDType) return &PyArray_CFloatDType;
-  const std::optional<Element> theirs =
-      other->singleton ? element_of(other->type_num) : std::nullopt;
+  const auto theirs = other->singleton ? element_of(other->type_num) : std::nullopt;
   if (!theirs) return common_with_unknown(other);
   if (theirs->is_wide()) return other;
   if (theirs->is_complex())

@@ -122,8 +122,7 @@ DType* IntegerType::common_dtype(DType* other) const {
   if (other == &PyArray_BoolDType) return format.max() >= 1 ? dtype : &PyArray_Int8DType;
   if (other == &PyArray_PyFloatDType) return &PyArray_DoubleDType;
   if (other == &PyArray_PyComplexDType) return &PyArray_CDoubleDType;
-  const std::optional<Element> theirs =
-      other->singleton ? element_of(other->type_num) : std::nullopt;
+  const auto theirs = other->singleton ? element_of(other->type_num) : std::nullopt;
   if (!theirs) return common_with_unknown(other);
   if (theirs->is_narrow_integer()) {
     const bool is_twin = theirs->bits == element.bits && theirs->is_signed == element.is_signed;
