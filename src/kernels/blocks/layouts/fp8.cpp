@@ -7,7 +7,7 @@ namespace {
 
 // Blocks of 32 with one-byte scales.
 struct MicroscaledSource : ByteScaledRuns<8, 32> {
-  static constexpr int bits = 8, vectors = 4;
+  [[maybe_unused]] static constexpr int bits = 8, vectors = 4;
   using Order = EvenThenOdd;
   ByteSource elements;
   const BlockDecoder* decoder;
@@ -21,7 +21,7 @@ struct MicroscaledSource : ByteScaledRuns<8, 32> {
 };
 
 struct ScaledSource : FloatScaledRuns<8, 4 * width> {
-  static constexpr int bits = 8, vectors = 4;
+  [[maybe_unused]] static constexpr int bits = 8, vectors = 4;
   using Order = EvenThenOdd;
   ByteSource elements;
 
