@@ -359,6 +359,7 @@ SCHEMES = [
 
 @pytest.mark.parametrize("shape", [(128, 65536), (1, 2**23), (2**16, 128)], ids=str)
 @pytest.mark.parametrize("to", ["float32", "e2m1fn", *SCHEMES])
+@pytest.mark.exhaustive
 def test_the_heap_holds_a_piece_of_any_shape(tmp_path, target, to, shape, peak_heap, monkeypatch):
     monkeypatch.setattr(_pieces, "PIECE", 2**16)
     source = save(tmp_path / "source", {QUERY: np.ones(shape, nf.bf16)})

@@ -63,6 +63,7 @@ def test_a_file_of_another_definition_is_not_misread(python, tmp_path):
     assert "renamed__e4m3" in python(code, tmp_path / "x.npy", fails=True)
 
 
+@pytest.mark.exhaustive
 def test_the_limit_on_formats(python):
     code = "import narrowfloat as nf\nfor i in range(600): nf.define_format(f'f_{i}', 4, 3)"
     assert "at most 512 formats" in python(code, fails=True)

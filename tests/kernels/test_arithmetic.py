@@ -152,6 +152,7 @@ def test_fma_sees_an_addend_that_only_breaks_a_tie(tiny):
 @pytest.mark.parametrize(
     "scalar", [1.3, 3, 0, 1e3, -1e-3, 3e-7, 1e-30, 3e-40, 10**40, float("inf"), float("nan")]
 )
+@pytest.mark.exhaustive
 def test_python_scalars(model, ufunc, scalar):
     """A scalar is exact, unless the format reaches it and either compares it or is fine there."""
     rounded = model.round(float(scalar)).item()
