@@ -13,7 +13,8 @@ pytestmark = pytest.mark.parametrize("dtype", [nf.bf16, nf.f16, nf.float8_e5m2])
 def check(call, dtype, *operands):
     """The operands are small integers, so that float32 adds their products exactly."""
     result = call(*(x.astype(dtype) for x in operands))
-    expected = call(*(x.astype(float) for x in operands)).astype(result.dtype)
+    with np.errstate(invalid="ignore"):  # OpenBLAS may multiply an infinity by its own padding
+        expected = call(*(x.astype(float) for x in operands)).astype(result.dtype)
     np.testing.assert_array_equal(result.astype(float), expected.astype(float), strict=True)
 
 
