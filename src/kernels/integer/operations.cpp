@@ -140,11 +140,27 @@ NARROWFLOAT_INLINE int shift_right(Value x, Value count) {
   return static_cast<std::int16_t>(x * two_to_the(static_cast<Byte>(4 - places))) >> 4;
 }
 
+// Vectors cannot multiply bytes, so this takes them in pairs. A wrapped product needs no decoding.
+Flags multiply(Element element, char* const* operands, std::size_t n) {
+  using Two = Unaligned<std::uint16_t>;
+  Two *const a = as<Two*>(operands[0]), *const b = as<Two*>(operands[1]),
+             *const out = as<Two*>(operands[2]);
+  const Byte mask = NarrowIntegers(element).encode(-1);
+  INDEPENDENT_STEPS
+  for (std::size_t i = 0; i < n / 2; ++i) {
+    const unsigned x = a[i].value, y = b[i].value;
+    out[i].value =
+        static_cast<std::uint16_t>((x * y & mask) | ((x >> 8) * (y & 0xff00) & mask << 8));
+  }
+  if (n % 2) operands[2][n - 1] = static_cast<char>(operands[0][n - 1] * operands[1][n - 1] & mask);
+  return 0;
+}
+
 // clang-format off
 constexpr IntegerOperation operations[] = {
     binary<wrapped>("add", std::plus{}),
     binary<wrapped>("subtract", std::minus{}),
-    binary<wrapped>("multiply", std::multiplies{}),
+    {"multiply", 2, wrapped, multiply, 0},
     binary<wrapped, AtZero<>>("floor_divide", [](Value x, Value y) { return divide<true>(x, y).quotient; }),
     binary<wrapped, AtZero<>>("remainder", [](Value x, Value y) { return divide<true>(x, y).remainder; }),
 
