@@ -4,6 +4,7 @@
 
 #include "kernels/cast/narrow_integers.hpp"
 #include "kernels/integer/interface.hpp"
+#include "simd/simd.hpp"
 
 namespace narrowfloat::NARROWFLOAT_TARGET {
 namespace {
