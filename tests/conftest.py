@@ -20,10 +20,12 @@ def pytest_addoption(parser):
 
 
 def pytest_collection_modifyitems(config, items):
-    if not config.getoption("exhaustive"):
-        slow = [item for item in items if item.get_closest_marker("exhaustive")]
+    slow = [item for item in items if item.get_closest_marker("exhaustive")]
+    items[:] = [item for item in items if not item.get_closest_marker("exhaustive")]
+    if config.getoption("exhaustive"):
+        items[:0] = slow  # first, so that no worker is left alone with them at the end
+    else:
         config.hook.pytest_deselected(items=slow)
-        items[:] = [item for item in items if not item.get_closest_marker("exhaustive")]
 
 
 def pytest_sessionfinish(session):
