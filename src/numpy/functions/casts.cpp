@@ -38,8 +38,9 @@ PyObject* try_astype(PyObject*, PyObject* const* arguments, Py_ssize_t count, Py
   return guarded([&] {
     named.release();  // the new array takes it
     Owned result = own(PyArray_NewLikeArray(source, NPY_CORDER, descr, 0));
-    const auto target = contiguous_operand(as_plain_array(result.get()));
-    const Flags flags = (runtime::FpScope(), cast_elements(contiguous_operand(source), target, n));
+    const runtime::Operand in{PyArray_BYTES(source), PyArray_ITEMSIZE(source), *from};
+    const runtime::Operand out{bytes_of(result), PyDataType_ELSIZE(descr), *to};
+    const Flags flags = (runtime::FpScope(), cast_elements(in, out, n));
     if (can_raise_flags(*from, *to)) report("cast", flags);
     return result.release();
   });
