@@ -3,6 +3,7 @@
 
 #include "module/bindings.hpp"
 #include "numpy/bindings.hpp"
+#include "numpy/types/python_value.hpp"
 
 namespace narrowfloat {
 namespace {

@@ -29,7 +29,4 @@ PyObject* cast_to(PyObject* source, PyObject* target, RoundingOptions options, s
 PyObject* rounding_variable();
 PyObject* make_rounding_mode(RoundingOptions options, std::uint64_t seed);
 
-// The sticky double of a Python number or text.
-double exact_value(PyObject* value);
-
 }  // namespace narrowfloat::numpy

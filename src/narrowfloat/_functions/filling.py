@@ -45,13 +45,15 @@ def value_to_assign(target: Any, index: Any, value: Any) -> Any:
     return _broadcast(target, value, np.shape(np.asarray(target)[index]))
 
 
-def _fill(array: Array, value: Any, /) -> Any:
+@make_rounding_filter
+def fill(array: Array, value: Any, /) -> Any:
     if np.ndim(value) != 0 or (values := _broadcast(array, value, array.shape)) is value:
         return NotImplemented
     return originals["copyto"](array, values)
 
 
-def _copyto(dst: Any, src: Any, casting: Any = "same_kind", where: Any = True) -> Any:
+@make_rounding_filter
+def copyto(dst: Any, src: Any, casting: Any = "same_kind", where: Any = True) -> Any:
     is_real = is_python_scalar(src) or np.can_cast(np.asarray(src).dtype, np.longdouble)
     if casting != "unsafe" and not (casting == "same_kind" and is_real):
         return NotImplemented
@@ -60,19 +62,23 @@ def _copyto(dst: Any, src: Any, casting: Any = "same_kind", where: Any = True) -
     return originals["copyto"](dst, values, casting, where)
 
 
-def _put(array: Array, /, indices: Any, values: Any, mode: Any = "raise") -> Any:
+@make_rounding_filter
+def put(array: Array, /, indices: Any, values: Any, mode: Any = "raise") -> Any:
     return originals["ndarray.put"](array, indices, _cycle(array, values, np.size(indices)), mode)
 
 
-def _putmask(a: Any, /, mask: Any, values: Any) -> Any:
+@make_rounding_filter
+def putmask(a: Any, /, mask: Any, values: Any) -> Any:
     return originals["putmask"](a, mask, _cycle(a, values, np.size(a)))
 
 
-def _place(arr: Any, mask: Any, vals: Any) -> Any:
+@make_rounding_filter
+def place(arr: Any, mask: Any, vals: Any) -> Any:
     return originals["place"](arr, mask, _cycle(arr, vals, np.count_nonzero(mask)))
 
 
-def _where(condition: Any, /, *choices: Any) -> Any:
+@make_rounding_filter
+def where(condition: Any, /, *choices: Any) -> Any:
     if len(choices) != 2 or not any(map(is_python_scalar, choices)):
         return NotImplemented
     x, y = (each if is_python_scalar(each) else np.asanyarray(each) for each in choices)
@@ -81,11 +87,3 @@ def _where(condition: Any, /, *choices: Any) -> Any:
     shape = np.broadcast(condition, x, y).shape
     x, y = (np.full(shape, each, dtype) if is_python_scalar(each) else each for each in (x, y))
     return originals["where"](condition, x, y)
-
-
-fill = make_rounding_filter(_fill)
-copyto = make_rounding_filter(_copyto)
-put = make_rounding_filter(_put)
-putmask = make_rounding_filter(_putmask)
-place = make_rounding_filter(_place)
-where = make_rounding_filter(_where)
