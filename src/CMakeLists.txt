@@ -39,7 +39,7 @@ set_source_files_properties(numpy/setup.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS O
 add_library(bindings OBJECT ${module_sources})
 set_target_properties(bindings PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 target_link_libraries(bindings PRIVATE python_headers)
-target_compile_options(bindings PRIVATE $<$<CONFIG:Release>:-O1>)
+target_compile_options(bindings PRIVATE $<$<CONFIG:Release>:-O2>)
 target_compile_definitions(bindings PRIVATE
   NARROWFLOAT_VERSION="${SKBUILD_PROJECT_VERSION_FULL}"
   NARROWFLOAT_COMPILER="${compiler}")
