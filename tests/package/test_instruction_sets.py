@@ -40,11 +40,8 @@ print(digest.hexdigest())
 @pytest.mark.parametrize("isa", OTHERS)
 def test_the_kernels_pass_on(isa):
     kernels = Path(__file__).parents[1] / "kernels"
-    # avx512bw runs the loops of avx512 without their features. The next test compares its bits.
-    element_wise = ("arithmetic", "casts", "rounding_modes") if isa == "avx512bw" else ()
-    left_out = [f"--ignore={kernels}/test_{name}.py" for name in element_wise]
     done = subprocess.run(
-        [sys.executable, "-m", "pytest", "-q", "-x", "-p", "no:cacheprovider", kernels, *left_out],
+        [sys.executable, "-m", "pytest", "-q", "-x", "-p", "no:cacheprovider", kernels],
         env=os.environ | {"NARROWFLOAT_ISA": isa},
         capture_output=True,
         text=True,
