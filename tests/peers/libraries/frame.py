@@ -178,3 +178,17 @@ def public_callables(namespace):
     with _quietly():
         found = {name: getattr(namespace, name, None) for name in names if name[0] != "_"}
     return {name: each for name, each in sorted(found.items()) if callable(each)}
+
+
+def recipe_of(finish, /, *makers, **options):
+    """Each argument is a function of the data, or else stands for itself."""
+
+    def recipe(function, data):
+        arguments = [each(data) if callable(each) else each for each in makers]
+        return finish(function(*arguments, **options))
+
+    return recipe
+
+
+def same(value):
+    return lambda data: value

@@ -1,13 +1,14 @@
 import functools
 import gc
 import pickle
+from functools import partial
 
 import pytest
 
 import narrowfloat as nf
 import numpy as np
 
-from .frame import Survey, public_callables
+from .frame import Survey, public_callables, recipe_of, same
 
 dask = pytest.importorskip("dask")
 da = pytest.importorskip("dask.array")
@@ -68,18 +69,7 @@ def computed(result):
     return values
 
 
-def calling(*makers, **options):
-    """A recipe. Each argument is a function of the data, or else stands for itself."""
-
-    def recipe(function, data):
-        arguments = [each(data) if callable(each) else each for each in makers]
-        return computed(function(*arguments, **options))
-
-    return recipe
-
-
-def same(value):
-    return lambda data: value
+calling = partial(recipe_of, computed)
 
 
 USUAL = [

@@ -1,12 +1,13 @@
 import subprocess
 import sys
+from functools import partial
 
 import pytest
 
 import narrowfloat as nf
 import numpy as np
 
-from .frame import Data, Survey, public_callables
+from .frame import Data, Survey, public_callables, recipe_of, same
 
 pd = pytest.importorskip("pandas")
 xr = pytest.importorskip("xarray")
@@ -47,18 +48,7 @@ def unwrapped(result):
     return result
 
 
-def calling(*makers, **options):
-    """A recipe. Each argument is a function of the data, or else stands for itself."""
-
-    def recipe(function, data):
-        arguments = [each(data) if callable(each) else each for each in makers]
-        return unwrapped(function(*arguments, **options))
-
-    return recipe
-
-
-def same(value):
-    return lambda data: value
+calling = partial(recipe_of, unwrapped)
 
 
 def by_name(table):
