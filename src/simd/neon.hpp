@@ -5,7 +5,55 @@
 
 #include "simd/vector128.hpp"
 
+// The generic kernels are compiled for Arm too, so the compiler's own macros do not tell.
+#define NARROWFLOAT_IS_NEON
+
 namespace narrowfloat::NARROWFLOAT_TARGET {
+
+NARROWFLOAT_INLINE Pair<F64> widen(F32 v) {
+  const auto floats = as<float32x4_t>(v);
+  return {as<F64>(vcvt_f64_f32(vget_low_f32(floats))), as<F64>(vcvt_high_f64_f32(floats))};
+}
+NARROWFLOAT_INLINE F32 narrow(F64 low, F64 high) {
+  return as<F32>(vcvt_high_f32_f64(vcvt_f32_f64(as<float64x2_t>(low)), as<float64x2_t>(high)));
+}
+
+// Truncates, and sets the last bit of an inexact result, so that a second rounding is harmless.
+NARROWFLOAT_INLINE F32 narrow_to_odd(Pair<F64> v) {
+  return as<F32>(
+      vcvtx_high_f32_f64(vcvtx_f32_f64(as<float64x2_t>(v.low)), as<float64x2_t>(v.high)));
+}
+
+NARROWFLOAT_INLINE F32 permute(F32 v, U32 indices) {
+  // The look-up works on bytes, so each index becomes the places of its lane's four bytes.
+  const U32 places = (indices & 3) * 0x04040404 + 0x03020100;
+  return as<F32>(vqtbl1q_u8(as<uint8x16_t>(v), as<uint8x16_t>(places)));
+}
+
+// The maximum of each pair of lanes brings a whole vector into one 64-bit word.
+NARROWFLOAT_INLINE bool any_bit_set(U32 v) {
+  return as<U64>(vpmaxq_u32(as<uint32x4_t>(v), as<uint32x4_t>(v)))[0] != 0;
+}
+
+template <class V>
+NARROWFLOAT_INLINE bool any_greater(V a, V b) {
+  return any_bit_set(as<U32>(a > b));
+}
+
+// As in needs_fallback.hpp, but NEON compares unsigned lanes in one instruction.
+class NeedsFallback {
+ public:
+  template <class V>
+  NARROWFLOAT_INLINE void if_greater(V a, V b) {
+    greater_ |= as<U32>(a > b), is_used_ = true;
+  }
+
+  NARROWFLOAT_INLINE explicit operator bool() const { return is_used_ && any_bit_set(greater_); }
+
+ private:
+  U32 greater_{};
+  bool is_used_ = false;  // lets GCC drop the test from a loop that checks nothing
+};
 
 inline constexpr bool has_half_conversion = true;
 

@@ -12,9 +12,8 @@ NARROWFLOAT_INLINE Pair<U64> widen(U32 v) {
   return {as<U64>(__builtin_shufflevector(v, U32{}, 0, 4, 1, 5)),
           as<U64>(__builtin_shufflevector(v, U32{}, 2, 6, 3, 7))};
 }
-NARROWFLOAT_INLINE Pair<F64> widen(F32 v) { return {F64{v[0], v[1]}, F64{v[2], v[3]}}; }
 
-// The reverse of `widen`. Integers must fit; floats round to nearest.
+// The reverse of `widen`. The values must fit.
 NARROWFLOAT_INLINE U8 narrow(U16 low, U16 high) {
   return __builtin_shufflevector(as<U8>(low), as<U8>(high), 0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20,
                                  22, 24, 26, 28, 30);
@@ -24,9 +23,6 @@ NARROWFLOAT_INLINE U16 narrow(U32 low, U32 high) {
 }
 NARROWFLOAT_INLINE U32 narrow(U64 low, U64 high) {
   return __builtin_shufflevector(as<U32>(low), as<U32>(high), 0, 2, 4, 6);
-}
-NARROWFLOAT_INLINE F32 narrow(F64 low, F64 high) {
-  return F32{float(low[0]), float(low[1]), float(high[0]), float(high[1])};
 }
 
 // To and from the upper half of each 32-bit lane; and the lower half, whatever the upper holds.
@@ -61,23 +57,8 @@ NARROWFLOAT_INLINE U32 load_bytes_wide(const void* from) {
   return widen(as<U16>(interleave(v, U8{}).low)).low;
 }
 
-// The lanes of `v` that the low bits of the indices choose.
-NARROWFLOAT_INLINE F32 permute(F32 v, U32 indices) {
-  const U32 i = indices & 3;
-  return F32{v[i[0]], v[i[1]], v[i[2]], v[i[3]]};
-}
-
-// Whether any lane of `a` exceeds that of `b`, both taken as unsigned.
-template <class V>
-NARROWFLOAT_INLINE bool any_greater(V a, V b) {
-  const U64 mask = as<U64>(a > b);
-  return (mask[0] | mask[1]) != 0;
-}
-
 // A store, to an aligned address, that may bypass the cache; and the fence that ends a run of them.
 NARROWFLOAT_INLINE void store_streaming(void* to, U8 v) { store(to, v); }
 NARROWFLOAT_INLINE void finish_streaming() {}
 
 }  // namespace narrowfloat::NARROWFLOAT_TARGET
-
-#include "simd/needs_fallback.hpp"

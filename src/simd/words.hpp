@@ -16,6 +16,9 @@ NARROWFLOAT_INLINE Pair<U16> transpose_halves(U32 even, U32 odd) {
 #elif NARROWFLOAT_VECTOR_BYTES == 32
   return {as<U16>(_mm256_blend_epi16(raw(even), raw(odd << 16), 0xaa)),
           as<U16>(_mm256_blend_epi16(raw(even >> 16), raw(odd), 0xaa))};
+#elif defined(NARROWFLOAT_IS_NEON)
+  const auto a = as<uint16x8_t>(even), b = as<uint16x8_t>(odd);
+  return {as<U16>(vtrn1q_u16(a, b)), as<U16>(vtrn2q_u16(a, b))};
 #else
   return {as<U16>((even & 0xffff) | odd << 16), as<U16>(even >> 16 | (odd & 0xffff0000))};
 #endif
