@@ -77,7 +77,9 @@ if(targets_x86_64)
     OPTIONS -mprefer-vector-width=512 -Wno-uninitialized
             $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 elseif(targets_aarch64)
-  add_instruction_set(neon PRIMITIVES neon.hpp VECTOR_BYTES 16)
+  # GCC moves loads so far ahead that a product's sums no longer fit in the registers.
+  add_instruction_set(neon PRIMITIVES neon.hpp VECTOR_BYTES 16
+    OPTIONS $<$<CXX_COMPILER_ID:GNU>:-fno-schedule-insns>)
 endif()
 write_instruction_sets(${PROJECT_BINARY_DIR}/generated/instruction_sets.hpp)
 
