@@ -2,6 +2,7 @@
 
 #include "kernels/cast/avx2_encoders.hpp"
 #include "kernels/cast/bfloat16_encoder.hpp"
+#include "kernels/cast/neon_encoders.hpp"
 #include "kernels/codec/fast_codec.hpp"
 
 namespace narrowfloat::NARROWFLOAT_TARGET {
@@ -10,7 +11,9 @@ namespace {
 // A cast has so little else to do that narrow vectors gain from sharing the test for the fallback.
 template <class FastCodec>
 constexpr std::size_t cast_steps =
-    vector_bytes == 32 ? (is_dedicated<FastCodec> ? 4 : 2) : steps_together<FastCodec>;
+    vector_bytes == 32                             ? (is_dedicated<FastCodec> ? 4 : 2)
+    : vector_bytes == 16 && vector_registers == 32 ? 4
+                                                   : steps_together<FastCodec>;
 
 // Fast codecs that differ only in their decoders share one loop for encoding.
 template <class FastCodec>
@@ -69,6 +72,14 @@ NARROWFLOAT_INLINE Floats load_floats(const float* from, NeedsFallback&) {
 }
 
 NARROWFLOAT_INLINE Floats load_floats(const double* from, NeedsFallback& fallback) {
+#ifdef NARROWFLOAT_IS_NEON
+  const Floats values{narrow_to_odd(load_pair<F64>(from)),
+                      narrow_to_odd(load_pair<F64>(from + lanes<float>))};
+  // An overflow gives the largest float32, and only zero gives zero.
+  const U16 sizes = sticky_bfloat16(values) << 1;
+  fallback.if_greater(sizes, splat<U16>(0x7f7e << 1));
+  fallback.if_greater(splat<U16>((0x80 << 1) - 1), sizes - 1);
+#else
   // Folding the bits that float32 drops into its lowest one makes the conversion exact, for zero
   // and between float32's smallest normal and its largest value.
   constexpr std::uint64_t dropped = (std::uint64_t{1} << 29) - 1;
@@ -83,6 +94,7 @@ NARROWFLOAT_INLINE Floats load_floats(const double* from, NeedsFallback& fallbac
   const Floats values{narrow(folded(0), folded(1)), narrow(folded(2), folded(3))};
   fallback.if_greater(largest, as<U32>(splat<U64>((Float64::power_of_two(128) << 1) - 1)));
   fallback.if_greater(as<U32>(splat<U64>(Float64::power_of_two(-126) << 1)), smallest);
+#endif
   return values;
 }
 
@@ -153,9 +165,11 @@ void encode_plainly_with(const Codec& codec, const Real* from, void* codes, std:
 template <class Real, class Load, class Otherwise>
 void encode_plainly(const Codec& codec, const Real* from, void* codes, std::size_t n, Load load,
                     Otherwise otherwise) {
-#ifdef NARROWFLOAT_HAS_AVX2_ENCODERS
+#if defined(NARROWFLOAT_HAS_AVX2_ENCODERS) || defined(NARROWFLOAT_IS_NEON)
   if (ByteEncoder::serves(codec))
     return encode_plainly_with<ByteEncoder>(codec, from, codes, n, load, otherwise);
+#endif
+#ifdef NARROWFLOAT_HAS_AVX2_ENCODERS
   if (codec.format.behaves_like(format_named("bfloat16"))) {
     if constexpr (std::is_same_v<Real, double>) {
       const auto in_place = [](const double* in, NeedsFallback&) { return in; };
@@ -211,6 +225,12 @@ Flags encode_all(const Codec& codec, const Real* from, void* codes, std::size_t 
     });
     return flags;
   }
+#ifdef NARROWFLOAT_IS_NEON
+  if (options == RoundingOptions{.saturate = true} && ByteEncoder::serves(codec)) {
+    return encode_with_options<Rounding::nearest_even, ByteEncoder>(codec, from, codes, n, options,
+                                                                    random);
+  }
+#endif
   const auto encode = [&]<class FastCodec>(std::type_identity<FastCodec>) {
     using enum Rounding;
     // The odds of stochastic rounding need every bit.

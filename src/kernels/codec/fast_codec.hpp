@@ -74,6 +74,12 @@ struct HalfFastCodec {
   }
 };
 
+// Truncates to bfloat16, and sets the last bit if that drops anything.
+NARROWFLOAT_INLINE U16 sticky_bfloat16(Floats values) {
+  const U32 low = as<U32>(values.low), high = as<U32>(values.high);
+  return narrow_upper(low, high) | lane_min(narrow_lower(low, high), splat<U16>(1));
+}
+
 // Any format, from its description at run time. With a 16-bit `Word` it rounds from a bfloat16 with
 // a sticky last bit, of which a vector holds twice as many; see `rounds_in_words`.
 template <class CodeType, class Word = std::uint32_t, class Decoder = FieldDecoder>
@@ -111,12 +117,12 @@ class GeneralFastCodec {
     };
     const auto place = [&](Bits bits)
                            NARROWFLOAT_BODY { return (bits & range_mask_) - range_start_; };
-    const U32 low = as<U32>(values.low), high = as<U32>(values.high);
     if constexpr (sizeof(Word) == 2) {
-      const U16 bits = narrow_upper(low, high) | lane_min(narrow_lower(low, high), splat<U16>(1));
+      const U16 bits = sticky_bfloat16(values);
       fallback.if_greater(place(bits), splat<U16>(range_size_));
       return round(bits, U16{});
     } else {
+      const U32 low = as<U32>(values.low), high = as<U32>(values.high);
       fallback.if_greater(lane_max(place(low), place(high)), splat<U32>(range_size_));
       return narrow(round(low, random.low), round(high, random.high));
     }
