@@ -1,4 +1,4 @@
-"""Convolutions, dots down columns and thin products, in which each lane keeps a sum."""
+"""Convolutions, dots of rows or of columns, and thin products."""
 
 import itertools
 
@@ -37,6 +37,15 @@ def test_dots_down_columns(dtype, rng):
         check(lambda a, b: down_columns(a[::-1, 1:], b[:, :0:-1]), dtype, a, b)
 
 
+@pytest.mark.parametrize("depth", [11, 12, 16, 17, 31, 33, 64, 100, 1024, 1025, 4096, 4097])
+def test_dots_along_rows(dtype, depth, rng):
+    a, b = rng.integers(-3, 4, (2, 300 if depth < 1000 else 5, depth))
+    check(np.vecdot, dtype, a, b)
+    check(lambda a, b: np.vecdot(a[::-1, 1:], b[:, :0:-1]), dtype, a, b)
+    check(lambda a, b: np.vecdot(a, b.astype(np.float32)), dtype, a, b)
+    check(np.dot, dtype, a[0], b[0])
+
+
 def test_thin_products(dtype, rng):
     for rows, depth, columns in itertools.product([256, 513, 1700], [1, 3, 8], [1, 2, 3, 8]):
         a, b = rng.integers(-3, 4, (rows, depth + 1)), rng.integers(-3, 4, (depth, columns))
@@ -49,6 +58,7 @@ def test_sums_that_are_not_finite(dtype):
     a[5, 0], a[2000, 1] = np.inf, np.nan
     check(lambda a: np.dot(a, a[:3]), dtype, a)
     check(down_columns, dtype, a, a)
+    check(lambda a: np.vecdot(a, a), dtype, a.reshape(-1, 50))
     check(lambda a: np.convolve(a[:, 1], a[:9, 0]), dtype, a)
 
 
@@ -59,5 +69,6 @@ def test_threads_change_nothing(dtype, rng, set_threads):
     for threads in (1, 3):
         set_threads(threads)
         products = np.dot(a, a[:3]), np.convolve(a[:, 0], a[:50, 1]), down_columns(wide, wide)
+        products += (np.vecdot(a.reshape(-1, 100), a.reshape(-1, 100)),)
         results.append([product.tobytes() for product in products])
     assert results[0] == results[1]

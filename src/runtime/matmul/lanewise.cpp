@@ -4,6 +4,7 @@
 #include <atomic>
 
 #include "kernels/cast/transpose.hpp"
+#include "kernels/matmul/dot.hpp"
 #include "kernels/matmul/lanewise.hpp"
 #include "runtime/cast/convert.hpp"
 #include "runtime/processor/dispatch.hpp"
@@ -93,6 +94,38 @@ std::optional<Flags> multiply_lines(const Factor& a, const Factor& b, Size lines
     }
     for (Size k = 1; k < std::min(together, depth); ++k) {
       for (Size j = 0; j < count; ++j) sums[j] += sums[k * count + j];
+    }
+    return write_if_finite(sums, out.from(first), count);
+  });
+}
+
+std::optional<Flags> dot_short_lines(const Factor& a, const Factor& b, Size lines, Size depth,
+                                     const Operand& out) {
+  constexpr Size block = 256, longest = 4096;
+  if (depth < most_thin || depth > longest || a.blocks || b.blocks || !a.runs_along_depth() ||
+      !b.runs_along_depth())
+    return std::nullopt;
+  const auto dot_lines = kernels<DotKernels>().dot_lines;
+  const auto dot_decoded = [&](Size first, Size count, float* sums) {
+    alignas(64) float stages[2][longest];
+    const Size band = longest / depth;
+    for (Size done = 0; done < count; done += band) {
+      const Size n = std::min(band, count - done);
+      const auto decode = [&](const Factor& factor, float* stage) {
+        const Operand to = floats(stage);
+        const std::ptrdiff_t pitch = as_signed(depth) * to.stride;
+        convert_rows({across(factor, first + done, 0).data, factor.depth_stride, factor.element},
+                     factor.line_stride, to, pitch, n, depth);
+        return Factor{to.data, pitch, to.stride, to.element};
+      };
+      dot_lines(decode(a, stages[0]), decode(b, stages[1]), 0, n, depth, sums + done);
+    }
+  };
+  return for_each_block(lines, block, depth, [&](Size first, Size count) {
+    alignas(64) float sums[block];
+    if (!dot_lines(a, b, first, count, depth, sums)) {
+      if (depth < DotKernels::shortest_floats) return std::optional<Flags>();
+      dot_decoded(first, count, sums);
     }
     return write_if_finite(sums, out.from(first), count);
   });

@@ -206,6 +206,12 @@ Flags matmul(Matmul product, Batch batch) {
   if (batch.count == 1 && is_thin(product)) {
     if (const auto flags = multiply_thin(product)) return *flags;
   }
+  if (batch.count > 1 && product.rows == 1 && product.columns == 1) {
+    Factor a = product.left, b = product.right;
+    a.line_stride = batch.left_stride, b.line_stride = batch.right_stride;
+    const Operand out{product.out, batch.out_stride, product.result};
+    if (const auto flags = dot_short_lines(a, b, batch.count, product.depth, out)) return *flags;
+  }
   if (is_better_transposed(product)) transpose(product, batch);
   // NumPy gives any stride to a dimension of one element.
   if (product.rows == 1 && !product.left.blocks) product.left.line_stride = 0;
