@@ -216,3 +216,29 @@ def test_a_large_batch_of_tiny_products(dtype, rng):
     a[300, 1, 1] = np.nan
     assert_within_bound(a @ b, a, b)
     assert_within_bound(a @ a.mT, a, a.mT)
+
+
+@pytest.mark.parametrize("dtype", [nf.bf16, nf.f16, nf.float8_e4m3fn])
+@pytest.mark.parametrize("shape", [(48, 32), (65, 700), (300, 260), (601, 40), (2100, 33)])
+def test_a_matrix_times_its_transpose(dtype, shape, rng):
+    values = rng.integers(-3, 4, shape).astype(np.float32)
+    expected = values @ values.T
+    for order in "CF":
+        x = values.astype(dtype, order=order)
+        assert np.array_equal(np.matmul(x, x.T, dtype=np.float32), expected)
+    assert np.array_equal(x @ x[:-1].T, (x @ x.T)[:, :-1])
+    out = np.empty(expected.shape, (x[0] @ x[0]).dtype, order="F")
+    assert np.array_equal(np.matmul(x, x.T, out=out), expected.astype(out.dtype))
+
+
+def test_a_symmetric_product_keeps_its_flags_and_bits_on_any_threads(rng, set_threads):
+    x = rng.standard_normal((500, 300)).astype(nf.bf16)
+    x[7, 5], x[400, 5] = np.inf, 0
+    results = set()
+    for threads in (1, 2, 3):
+        set_threads(threads)
+        with pytest.warns(RuntimeWarning, match="invalid value"):
+            product = np.dot(x, x.T)
+        assert np.argwhere(np.isnan(product)).tolist() == [[7, 400], [400, 7]]
+        results.add(product.tobytes())
+    assert len(results) == 1

@@ -45,6 +45,8 @@ struct Matmul {
   std::size_t rows, columns, depth;
   // Kernels call this between the passes of a long sum. It throws if the work should stop.
   void (*checkpoint)() = [] {};
+  // The caller will overwrite the results above the diagonal, so kernels may skip them.
+  bool lower_triangle_only = false;
 };
 
 struct Tile {

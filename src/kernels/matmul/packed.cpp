@@ -272,27 +272,34 @@ Flags multiply_packed(const Matmul& product, Tile tile, void* workspace) {
     for (std::size_t j = 0; j < tile.columns; j += plan.columns) {
       const Block block = right_block(j, depth);
       pack<false>(block, plan, space);
-      const std::size_t panels = divide_up(block.lines, panel_columns);
+      // How many of the block's columns are needed in the tile's first `rows` rows.
+      const auto columns_for = [&](std::size_t rows) {
+        if (!product.lower_triangle_only) return block.lines;
+        const std::size_t end = std::max(tile.row + rows, block.line);
+        return std::min(block.lines, round_up(end - block.line, step));
+      };
       const Block next = j + plan.columns < tile.columns ? right_block(j + plan.columns, depth)
                                                          : right_block(0, depth + length);
       std::size_t calls = 0;
       for (std::size_t strip = 0; strip < tile.rows; strip += rows_written_together) {
         const std::size_t rows = std::min(rows_written_together, tile.rows - strip);
+        const std::size_t columns = columns_for(strip + rows);
         float* const sums =
             space.sums + (depth == 0 && is_last ? 0 : j * most_rows + strip * pitch);
         for (std::size_t i = 0; i < rows; i += panel_rows) {
-          for (std::size_t q = 0; q < panels; ++q) {
+          const std::size_t needed = columns_for(strip + i + panel_rows);
+          for (std::size_t q = 0, first = 0; first < columns; ++q, first += panel_columns) {
             const PanelKernel kernel = panel_kernel(
                 plan, space.left_exponents[(strip + i) / panel_rows], space.right_exponents[q],
-                std::min(panel_rows, rows - i), block.lines - q * panel_columns);
-            kernel(space.left[strip + i], space.right + q * plan.words * panel_columns,
-                   plan.words_in(length), sums + i * pitch + q * panel_columns, pitch, depth == 0,
-                   slice_of(next, calls++, sums));
+                std::min(panel_rows, rows - i), columns - first);
+            // A panel that is not needed sums no terms. Its zeros raise no flag when written.
+            kernel(space.left[strip + i], space.right + first * plan.words,
+                   first < needed ? plan.words_in(length) : 0, sums + i * pitch + first, pitch,
+                   depth == 0, slice_of(next, calls++, sums));
           }
         }
-        if (is_last)
-          flags |=
-              write_sums(product, {tile.row + strip, rows, block.line, block.lines}, sums, pitch);
+        if (is_last && columns != 0)
+          flags |= write_sums(product, {tile.row + strip, rows, block.line, columns}, sums, pitch);
       }
     }
   }

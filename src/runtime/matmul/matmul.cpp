@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "runtime/matmul/lanewise.hpp"
+#include "runtime/matmul/symmetric.hpp"
 #include "runtime/processor/dispatch.hpp"
 #include "runtime/threads/per_thread.hpp"
 #include "runtime/threads/pool.hpp"
@@ -99,7 +100,7 @@ double dot(const Matmul& product, std::size_t threads) {
   return std::accumulate(partials.begin(), partials.end(), 0.0);
 }
 
-Flags multiply_one(const Matmul& product, std::size_t threads) {
+Flags multiply_one(Matmul product, std::size_t threads) {
   const MatmulKernels& run = kernels<MatmulKernels>();
   if (is_dot_of_one_format(product)) {
     // A sum that is not finite is done again by the general kernel, which works out its flags.
@@ -109,29 +110,36 @@ Flags multiply_one(const Matmul& product, std::size_t threads) {
                                             1, 0);
   }
 
+  product.lower_triangle_only = is_worth_mirroring(product);
+  // The tiles of a triangle differ in size, so the threads need more of them to finish together.
+  const std::size_t shares = product.lower_triangle_only && threads > 1 ? 3 * threads : threads;
   // Every tile decodes its part of both factors, so cut no more than the threads need, and cut the
   // longer side.
   std::size_t down = divide_up(product.rows, Limits::most_rows);
   std::size_t across = divide_up(product.columns, Limits::most_columns);
-  while (down * across % threads != 0 && down * across < 4 * threads) {
+  while (down * across % shares != 0 && down * across < 4 * threads) {
     ++(product.rows / down > std::max(product.columns / across, 2 * Limits::row_grain) ? down
                                                                                        : across);
   }
   const std::size_t row_units = divide_up(product.rows, Limits::row_grain);
   const std::size_t column_units = divide_up(product.columns, Limits::column_grain);
   down = std::min(down, row_units), across = std::min(across, column_units);
-  return parallel_for(down * across, threads, [&](std::size_t task) {
+  const Flags flags = parallel_for(down * across, threads, [&](std::size_t task) {
     const auto row = [&](std::size_t i) {
       return std::min(product.rows, i * row_units / down * Limits::row_grain);
     };
     const auto column = [&](std::size_t j) {
       return std::min(product.columns, j * column_units / across * Limits::column_grain);
     };
-    const std::size_t i = task / across, j = task % across;
-    return run.multiply(product,
-                        {row(i), row(i + 1) - row(i), column(j), column(j + 1) - column(j)},
+    const std::size_t i = down - 1 - task / across, j = task % across;  // a triangle's widest first
+    const std::size_t end =
+        product.lower_triangle_only ? std::min(column(j + 1), row(i + 1)) : column(j + 1);
+    if (end <= column(j)) return Flags{0};
+    return run.multiply(product, {row(i), row(i + 1) - row(i), column(j), end - column(j)},
                         Workspace().bytes());
   });
+  if (product.lower_triangle_only) mirror_lower_triangle(product, threads);
+  return flags;
 }
 
 constexpr std::size_t batch_lanes = 128, most_tiny_elements = 300;
