@@ -133,6 +133,19 @@ def test_extremes(any_model, length, rng):
             assert np.count_nonzero(part) == np.count_nonzero(values)
 
 
+@pytest.mark.parametrize("length", [2049, 4097, 9000])
+def test_a_lone_extreme_is_found_among_values_of_one_sign(any_model, length, rng):
+    everything, values = any_model.everything, any_model.values
+    nans = everything[np.isnan(values)]
+    for crowd in (everything[values > 0], everything[values < 0]):
+        for lone in (*nans[:1], *nans[-1:], *rng.choice(everything, 4)):
+            x = rng.choice(crowd[:3] if crowd.size else everything, length)
+            x[rng.choice([0, length - 1, rng.integers(length)])] = lone
+            exact = any_model.decode(x)
+            assert (x.argmax(), x.argmin()) == (exact.argmax(), exact.argmin())
+            np.testing.assert_equal([float(x.max()), float(x.min())], [exact.max(), exact.min()])
+
+
 def test_fmax_finds_the_lowest_value_among_nans(model):
     x = np.array([np.nan if model.nan != "none" else model.max] * 70, model.type)
     x[40] = lowest = np.nanmin(model.values)

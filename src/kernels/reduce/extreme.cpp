@@ -1,6 +1,7 @@
 // Where the greatest or the least element is, found on the codes.
 #include "kernels/codec/fast_codec.hpp"
 #include "kernels/codec/order.hpp"
+#include "kernels/reduce/candidates.hpp"
 #include "kernels/reduce/interface.hpp"
 
 namespace narrowfloat::NARROWFLOAT_TARGET {
@@ -9,16 +10,16 @@ namespace {
 template <class Code>
 Extreme extreme_of(const Codec& codec, Fold fold, const Code* codes, std::size_t n) {
   using V = Vector<Code>;
-  constexpr std::size_t width = lanes<Code>, run = 64 * width;
+  constexpr std::size_t width = lanes<Code>, short_row = 64 * width, run = 128 * width;
   const bool nan_wins = fold == Fold::maximum || fold == Fold::minimum;
   const Order<V> order(codec, fold == Fold::minimum || fold == Fold::fmin,
                        !nan_wins && codec.format.has_nan());
   const V nan_key = nan_wins ? ~V{} : V{};
-  const auto keys_at = [&](const Code* at) NARROWFLOAT_BODY {
-    prefetch(at);
-    const V vector = load<V>(at);
+  const auto keys_of = [&](V vector) NARROWFLOAT_BODY {
     return order.is_nan(vector) ? nan_key : order.key(vector);
   };
+  const auto keys_at = [&](const Code* at)
+                           NARROWFLOAT_BODY { return prefetch(at), keys_of(load<V>(at)); };
   const auto greatest = [](V keys) {
     return fold_lanes(keys, [](auto a, auto b) { return lane_max(a, b); });
   };
@@ -29,7 +30,7 @@ Extreme extreme_of(const Codec& codec, Fold fold, const Code* codes, std::size_t
 
   V best{};
   // In a short row the second pass below would be half the work, so each lane notes its place.
-  if (sizeof(Code) > 1 && n <= run) {
+  if (sizeof(Code) > 1 && n <= short_row) {
     V places{};
     const auto see = [&](std::size_t at) NARROWFLOAT_BODY {
       const V keys = keys_at(codes + at);
@@ -43,18 +44,24 @@ Extreme extreme_of(const Codec& codec, Fold fold, const Code* codes, std::size_t
     return {key, n - greatest(countdown)};
   }
 
-  std::size_t best_run = 0;
-  for (std::size_t start = 0; start < n; start += run) {
-    const std::size_t end = lane_min(n, start + run);
-    V even = keys_at(codes + end - width), odd = even;
-    std::size_t i = start;
-    for (; i + 2 * width <= end; i += 2 * width) {
-      even = lane_max(even, keys_at(codes + i));
-      odd = lane_max(odd, keys_at(codes + i + width));
+  // A NaN that is to be skipped, or a bit that the format ignores, could hide the true candidate.
+  const bool has_candidates =
+      codec.format.bits() == 8 * sizeof(Code) && (nan_wins || !codec.format.has_nan());
+  const auto best_keys = [&](const Code* from, std::size_t count) NARROWFLOAT_BODY {
+    if (has_candidates) {
+      const Candidates<Code> seen = candidates_of(from, count);
+      return lane_max(lane_max(keys_of(as<V>(seen.signed_max)), keys_of(as<V>(seen.signed_min))),
+                      lane_max(keys_of(seen.max), keys_of(seen.min)));
     }
-    if (i + width <= end) even = lane_max(even, keys_at(codes + i));
-    even = lane_max(even, odd);
-    if (any_greater(even, best)) best = splat<V>(greatest(even)), best_run = start;
+    V keys = keys_at(from + count - width);
+    for (std::size_t i = 0; i + width < count; i += width) keys = lane_max(keys, keys_at(from + i));
+    return keys;
+  };
+  std::size_t best_run = 0;
+  for (std::size_t next = 0; next < n; next += run) {
+    const std::size_t start = lane_min(next, n - width);
+    const V keys = best_keys(codes + start, lane_min(run, n - start));
+    if (any_greater(keys, best)) best = splat<V>(greatest(keys)), best_run = start;
   }
 
   for (std::size_t i = best_run;; i += width) {

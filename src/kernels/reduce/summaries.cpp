@@ -4,6 +4,7 @@
 #include "kernels/cast/convert_and_copy.hpp"
 #include "kernels/codec/fast_codec.hpp"
 #include "kernels/reduce/byte_sums.hpp"
+#include "kernels/reduce/candidates.hpp"
 #include "kernels/reduce/interface.hpp"
 
 namespace narrowfloat::NARROWFLOAT_TARGET {
@@ -12,6 +13,8 @@ namespace {
 static_assert(SummaryKernels::padding >= step);
 
 using Doubles = Pair<F64>;
+
+constexpr std::size_t cache_line = 64;
 
 // Sources give the `step` values that start at an address, in order.
 struct Float32Source {
@@ -33,6 +36,17 @@ struct HalfSource {
   NARROWFLOAT_INLINE static Floats read(const Code* at) { return load_half(at); }
 };
 
+// Where the order is free, bfloat16 is read as the even values and the odd, which needs no shuffle.
+template <class Source>
+constexpr bool can_split = std::is_same_v<Source, Bfloat16Source>;
+
+template <class Source>
+NARROWFLOAT_INLINE Floats read_in_any_order(const typename Source::Code* at) {
+  if constexpr (!can_split<Source>) return Source::read(at);
+  const U32 pairs = load<U32>(at);
+  return {as<F32>(pairs << 16), as<F32>(pairs & 0xffff0000)};
+}
+
 // The last `count` elements of a row, followed by anything.
 template <class Source>
 NARROWFLOAT_INLINE Floats read_end(const typename Source::Code* at, std::size_t count,
@@ -46,10 +60,9 @@ NARROWFLOAT_INLINE Floats read_end(const typename Source::Code* at, std::size_t 
 // A running total in each lane of a vector of floats.
 template <Summary summary, bool skips_nan>
 class Tally {
+ public:
   static constexpr bool is_wide =
       summary == Summary::wide_sum || summary == Summary::squared_distances;
-
- public:
   static constexpr bool is_extreme = summary == Summary::maximum || summary == Summary::minimum;
   static constexpr double neutral = neutral_of(summary, skips_nan);
 
@@ -72,6 +85,12 @@ class Tally {
   NARROWFLOAT_INLINE void join(const Tally& other) {
     narrow_ = merge(narrow_, other.narrow_);
     wide_ = {merge(wide_.low, other.wide_.low), merge(wide_.high, other.wide_.high)};
+  }
+
+  // Turns narrow tallies of the even and the odd columns into those of the first and second half.
+  NARROWFLOAT_INLINE static void put_in_order(Tally& even, Tally& odd) {
+    const Floats ordered = interleave(even.narrow_, odd.narrow_);
+    even.narrow_ = ordered.low, odd.narrow_ = ordered.high;
   }
 
   NARROWFLOAT_INLINE Doubles totals() const { return is_wide ? wide_ : widen(narrow_); }
@@ -108,37 +127,21 @@ NARROWFLOAT_INLINE F64 in_one_vector(const T& tally) {
   return T::merge(totals.low, totals.high);
 }
 
-// In a sign-and-magnitude code, the greatest and the least value, and a NaN if there is one, are
-// among the extremes of the codes taken as integers. Finding those needs no decoding.
-class Candidates {
- public:
-  NARROWFLOAT_INLINE explicit Candidates(U16 first)
-      : signed_max_(as<I16>(first)), max_(first), min_(first) {}
-
-  NARROWFLOAT_INLINE void see(U16 codes) {
-    signed_max_ = lane_max(signed_max_, as<I16>(codes));
-    max_ = lane_max(max_, codes), min_ = lane_min(min_, codes);
+// Decodes, in each lane, the candidate that is the tally's extreme or a NaN.
+template <class Source, class T>
+NARROWFLOAT_INLINE void take_best(const Candidates<std::uint16_t>& seen, T& low, T& high) {
+  const U16 top_positive = as<U16>(seen.signed_max), top_negative = seen.max;
+  U16 chosen;
+  if constexpr (T::neutral < 0) {  // a maximum
+    chosen = seen.signed_max >= 0 ? top_positive : seen.min;
+    chosen = top_negative > splat<U16>(0x8000 | Source::infinity) ? top_negative : chosen;
+  } else {
+    chosen = as<I16>(top_negative) < 0 ? top_negative : seen.min;
+    chosen = seen.signed_max > splat<I16>(Source::infinity) ? top_positive : chosen;
   }
-
-  template <class Source, class T>
-  NARROWFLOAT_INLINE void give_to(T& low, T& high) const {
-    const U16 top_positive = as<U16>(signed_max_), top_negative = max_;
-    U16 chosen;
-    if constexpr (T::neutral < 0) {  // a maximum
-      chosen = signed_max_ >= 0 ? top_positive : min_;
-      chosen = top_negative > splat<U16>(0x8000 | Source::infinity) ? top_negative : chosen;
-    } else {
-      chosen = as<I16>(top_negative) < 0 ? top_negative : min_;
-      chosen = signed_max_ > splat<I16>(Source::infinity) ? top_positive : chosen;
-    }
-    const Floats values = Source::decode(chosen);
-    low.take(values.low, {F64{}, F64{}}), high.take(values.high, {F64{}, F64{}});
-  }
-
- private:
-  I16 signed_max_;
-  U16 max_, min_;
-};
+  const Floats values = Source::decode(chosen);
+  low.take(values.low, {F64{}, F64{}}), high.take(values.high, {F64{}, F64{}});
+}
 
 template <class Source, class T>
 constexpr bool works_on_codes = T::is_extreme && sizeof(typename Source::Code) == 2;
@@ -157,8 +160,8 @@ template <class Source, class T>
     for (const std::size_t end = lane_min(n, i + run); i < end;) {
 #pragma GCC unroll 4
       for (std::size_t k = 0; k < chains; ++k, i += step) {
-        prefetch(row + i);
-        const Floats values = Source::read(row + i);
+        if (k * step * sizeof *row % cache_line == 0) prefetch(row + i);
+        const Floats values = read_in_any_order<Source>(row + i);
         low[k].take(values.low, {center, center});
         high[k].take(values.high, {center, center});
       }
@@ -185,19 +188,15 @@ NARROWFLOAT_INLINE F64 row_total(const Rows& rows, const char* start, F64 center
   T second;
   std::size_t i = long_part;
   if constexpr (works_on_codes<Source, T>) {
-    // An element may be seen twice, so the last vector overlaps the one before it.
     if (rows.width >= step) {
-      Candidates candidates(load<U16>(row + rows.width - step));
-      for (std::size_t k = 0; k + step < rows.width; k += step)
-        prefetch(row + k), candidates.see(load<U16>(row + k));
-      candidates.give_to<Source>(tally, second);
+      take_best<Source>(candidates_of(row, rows.width), tally, second);
       tally.join(second);
       return in_one_vector(tally);
     }
   }
   for (; i + step <= rows.width; i += step) {
     prefetch(row + i);
-    const Floats values = Source::read(row + i);
+    const Floats values = read_in_any_order<Source>(row + i);
     tally.take(values.low, {center, center}), second.take(values.high, {center, center});
   }
   if (const auto rest = static_cast<int>(rows.width - i)) {
@@ -253,7 +252,7 @@ void summarize_columns(const Rows& shared, const double* centers, double* totals
   for (std::size_t first = 0; first < rows.count; first += band) {
     const std::size_t count = lane_min(band, rows.count - first);
     const char* const top = rows.data + static_cast<std::ptrdiff_t>(first) * rows.stride;
-    const auto take_columns = [&](std::size_t i, auto read) NARROWFLOAT_BODY {
+    const auto take_columns = [&](std::size_t i, bool is_split, auto read) NARROWFLOAT_BODY {
       const std::size_t middle = i + lanes<float>;
       const Doubles low_centers = load_pair<F64>(centers + i),
                     high_centers = load_pair<F64>(centers + middle);
@@ -262,10 +261,10 @@ void summarize_columns(const Rows& shared, const double* centers, double* totals
       std::size_t r = 0;
       if constexpr (works_on_codes<Source, T>) {
         if (i + step <= rows.width) {
-          Candidates candidates(load<U16>(at));
+          Candidates<Code> candidates(load<U16>(at));
           for (; r < count; ++r, at += rows.stride)
             prefetch(at, next_band), candidates.see(load<U16>(at));
-          candidates.give_to<Source>(low, high);
+          take_best<Source>(candidates, low, high);
         }
       }
 #pragma GCC unroll 4
@@ -274,6 +273,7 @@ void summarize_columns(const Rows& shared, const double* centers, double* totals
         const Floats values = read(reinterpret_cast<const Code*>(at));
         low.take(values.low, low_centers), high.take(values.high, high_centers);
       }
+      if (is_split) T::put_in_order(low, high);
       const auto add_to = [](double* to, Doubles part) NARROWFLOAT_BODY {
         const Doubles before = load_pair<F64>(to);
         store(to, Doubles{T::merge(before.low, part.low), T::merge(before.high, part.high)});
@@ -281,10 +281,14 @@ void summarize_columns(const Rows& shared, const double* centers, double* totals
       add_to(totals + i, low.totals()), add_to(totals + middle, high.totals());
     };
     std::size_t i = 0;
-    for (; i + step <= rows.width; i += step)
-      take_columns(i, [](const Code* at) NARROWFLOAT_BODY { return Source::read(at); });
+    constexpr bool splits = can_split<Source> && !T::is_wide && !T::is_extreme;
+    for (; i + step <= rows.width; i += step) {
+      take_columns(i, splits, [](const Code* at) NARROWFLOAT_BODY {
+        return splits ? read_in_any_order<Source>(at) : Source::read(at);
+      });
+    }
     if (i == rows.width) continue;
-    take_columns(i, [&](const Code* at) NARROWFLOAT_BODY {
+    take_columns(i, false, [&](const Code* at) NARROWFLOAT_BODY {
       return read_end<Source>(at, rows.width - i, rows.readable_end);
     });
   }
