@@ -12,6 +12,7 @@ void bind_replacements(py::module_& module) {
                                     ENTRY(try_accumulate),
                                     ENTRY(try_argmax),
                                     ENTRY(try_argmin),
+                                    ENTRY(try_argpartition),
                                     ENTRY(try_astype),
                                     ENTRY(try_copy),
                                     ENTRY(try_correlate),

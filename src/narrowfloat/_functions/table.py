@@ -120,7 +120,11 @@ TABLE: Table = {
     "ndarray.sort": _narrowfloat.try_sort,
     "ndarray.searchsorted": (_narrowfloat.try_searchsorted, integers.SEARCHSORTED),
     "ndarray.partition": (partial(extremes.partition, np.ndarray.sort), integers.WITH_KTH),
-    "ndarray.argpartition": (partial(extremes.partition, np.ndarray.argsort), integers.ON_BYTES),
+    "ndarray.argpartition": (
+        _narrowfloat.try_argpartition,
+        partial(extremes.partition, np.ndarray.argsort),
+        integers.ON_BYTES,
+    ),
     # Quantiles, histograms and distinct values
     "median": (partial(quantiles.median, False), quantiles.WIDENED),
     "nanmedian": (partial(quantiles.median, True), quantiles.WIDENED),

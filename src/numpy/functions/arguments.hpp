@@ -57,13 +57,16 @@ bool read_arguments(const std::string_view (&names)[count], PyObject* const* arg
   return true;
 }
 
-// The axis counted from zero, or nothing unless `axis` is an integer that is in range.
-inline std::optional<int> read_axis(PyObject* axis, int ndim) {
-  if (!PyLong_CheckExact(axis) && !PyArray_IsScalar(axis, Integer)) return std::nullopt;
-  const Py_ssize_t index = PyNumber_AsSsize_t(axis, nullptr);
-  if (index < -ndim || index >= ndim) return std::nullopt;
-  return static_cast<int>(index < 0 ? index + ndim : index);
+// The index counted from zero, or nothing unless `value` is an integer that is in range.
+template <class Index>
+std::optional<Index> read_index(PyObject* value, Index length) {
+  if (!PyLong_CheckExact(value) && !PyArray_IsScalar(value, Integer)) return std::nullopt;
+  const Py_ssize_t index = PyNumber_AsSsize_t(value, nullptr);
+  if (index < -length || index >= length) return std::nullopt;
+  return static_cast<Index>(index < 0 ? index + length : index);
 }
+
+inline std::optional<int> read_axis(PyObject* axis, int ndim) { return read_index(axis, ndim); }
 
 inline std::size_t element_count(PyArrayObject* array) {
   return static_cast<std::size_t>(PyArray_SIZE(array));

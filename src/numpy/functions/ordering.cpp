@@ -1,6 +1,6 @@
 // Searches and sorts of plain arrays, where NumPy would call us once for each row or comparison.
 #include "numpy/functions/replacements.hpp"
-#include "runtime/select/samples.hpp"
+#include "runtime/select/partition.hpp"
 #include "runtime/select/search.hpp"
 
 namespace narrowfloat::numpy {
@@ -85,6 +85,32 @@ PyObject* try_sort(PyObject*, PyObject* const* arguments, Py_ssize_t given, PyOb
       runtime::sort_short_rows(rows, stable == Py_True);
     }
     return Py_NewRef(Py_None);
+  });
+}
+
+PyObject* try_argpartition(PyObject*, PyObject* const* arguments, Py_ssize_t given,
+                           PyObject* keywords) {
+  PyObject* values[] = {nullptr, nullptr, nullptr, nullptr, Py_None};
+  const auto& [self, kth, along, kind, order] = values;
+  if (!read_arguments({"", "kth", "axis", "kind", "order"}, arguments, given, keywords, values) ||
+      !kth || (kind && !is_text(kind, "introselect")) || order != Py_None)
+    Py_RETURN_NOTIMPLEMENTED;
+  PyArrayObject* const array = as_plain_array(self);
+  const FloatType* const type = float_type_in(array);
+  if (!type || PyArray_NDIM(array) == 0 || PyArray_SIZE(array) == 0 || !PyArray_ISALIGNED(array))
+    Py_RETURN_NOTIMPLEMENTED;
+  const int last = PyArray_NDIM(array) - 1;
+  const npy_intp length = PyArray_DIM(array, last);
+  const std::optional<npy_intp> rank = read_index(kth, length);
+  constexpr npy_intp shortest = 16;  // a shorter row is sorted sooner
+  if (!rank || length < shortest || (along && read_axis(along, last + 1) != last))
+    Py_RETURN_NOTIMPLEMENTED;
+  return guarded([&] {
+    Owned places = own(PyArray_SimpleNew(last + 1, PyArray_DIMS(array), NPY_INTP));
+    const ReleaseGil released(element_count(array));
+    runtime::argpartition(rows_along(last, array, type->codec), static_cast<std::size_t>(*rank),
+                          reinterpret_cast<std::ptrdiff_t*>(bytes_of(places)));
+    return places.release();
   });
 }
 

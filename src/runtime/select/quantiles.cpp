@@ -4,6 +4,7 @@
 
 #include "runtime/cast/convert.hpp"
 #include "runtime/processor/dispatch.hpp"
+#include "runtime/select/bisection.hpp"
 #include "runtime/select/sort.hpp"
 
 namespace narrowfloat::runtime {
@@ -76,35 +77,6 @@ class Places {
   const Quantiles& wanted_;
   std::size_t n_, numbers_ = 0;
   std::vector<Place> places_;
-};
-
-// Finds keys by rank without moving any: each vectorised count settles one bit of the answer.
-class Bisection {
- public:
-  Bisection(const Key* keys, std::size_t n, int bits) : keys_(keys), n_(n), bits_(bits) {}
-
-  Key at(std::size_t rank) {
-    if (rank < begin_ || rank > end_ || end_ == 0) {
-      found_ = first_key, begin_ = 0, end_ = n_;
-      for (int step = 1 << (bits_ - 1); step > 0; step /= 2) {
-        const auto middle = static_cast<Key>(found_ + step);
-        const std::size_t below = select_.count_below(keys_, n_, middle);
-        const bool is_above = below <= rank;
-        found_ = is_above ? middle : found_;
-        begin_ = is_above ? below : begin_;
-        end_ = is_above ? end_ : below;
-      }
-    }
-    return rank < end_ ? found_ : select_.least_above(keys_, n_, found_);
-  }
-
- private:
-  const SelectKernels& select_ = kernels<SelectKernels>();
-  const Key* keys_;
-  std::size_t n_;
-  int bits_;
-  Key found_ = 0;
-  std::size_t begin_ = 0, end_ = 0;  // the ranks that hold `found_`
 };
 
 // Finds the quantiles of a few samples at a time, in a copy of their keys.
