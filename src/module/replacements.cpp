@@ -19,6 +19,7 @@ void bind_replacements(py::module_& module) {
                                     ENTRY(try_dot),
                                     ENTRY(try_fill),
                                     ENTRY(try_flatten),
+                                    ENTRY(try_integer_product),
                                     ENTRY(try_nan_to_num),
                                     ENTRY(try_reduce),
                                     ENTRY(try_row_dots),

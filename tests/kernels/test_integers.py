@@ -281,3 +281,15 @@ def test_closeness_and_copies(name):
         assert not np.shares_memory(copy, x)
     assert np.nan_to_num(x, copy=False) is x
     assert_identical(np.nan_to_num(x.reshape(8, 32).T), x.reshape(8, 32).T)
+
+
+@pytest.mark.parametrize("shape", [(1, 64), (0, 70), (17, 65), (1100, 128), (3, 4096), (5, 8200)])
+def test_a_table_times_a_vector(name, shape, rng):
+    dtype, values = getattr(nf, name), RANGES[name]
+    for choices in (values, values[:1], values[-1:]):
+        table, along, down = (rng.choice(choices, size) for size in (shape, *shape[::-1]))
+        for a, b in [(table, along), (down, table), (table.T, down), (along, table[::-1].T)]:
+            x, y = a.astype(dtype, order="K"), b.astype(dtype, order="K")
+            x.view(np.uint8)[...] |= 0x50  # bits above the format's are ignored
+            for product in (x @ y, np.dot(x, y)):
+                np.testing.assert_array_equal(product, (a @ b).astype(np.int32), strict=True)

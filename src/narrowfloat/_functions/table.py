@@ -65,6 +65,10 @@ def _moment(name: str, make: Callable[..., Replacement], of_integers: Replacemen
     }
 
 
+def _product_ufunc(ufunc: np.ufunc) -> tuple[Replacement, ...]:
+    return _narrowfloat.leave_simple_product, partial(product_ufuncs.multiply, ufunc)
+
+
 # Never turned off: importing numpy.ma asks for the limits of every integer type.
 ESSENTIAL: Table = {"iinfo.__init__": iinfo.describe}
 
@@ -136,10 +140,8 @@ TABLE: Table = {
     "histogram_bin_edges": histograms.histogram_bin_edges,
     "unique": tally.unique,
     # Products
-    **{
-        ufunc.__name__: (_narrowfloat.leave_simple_product, partial(product_ufuncs.multiply, ufunc))
-        for ufunc in (np.matmul, np.matvec, np.vecdot, np.vecmat)
-    },
+    "matmul": (_narrowfloat.try_integer_product, *_product_ufunc(np.matmul)),
+    **{ufunc.__name__: _product_ufunc(ufunc) for ufunc in (np.matvec, np.vecdot, np.vecmat)},
     "dot": (_narrowfloat.try_dot, products.dot),
     "ndarray.dot": (_narrowfloat.try_dot, products.dot_method),
     "inner": products.inner,

@@ -9,6 +9,7 @@
 #include "numpy/types/float/type.hpp"
 #include "numpy/types/integer/type.hpp"
 #include "numpy/types/result_dtypes.hpp"
+#include "runtime/matmul/integer_tables.hpp"
 #include "runtime/matmul/lanewise.hpp"
 #include "runtime/matmul/matmul.hpp"
 #include "runtime/processor/dispatch.hpp"
@@ -96,18 +97,35 @@ Owned dot(const Factors& given) {
   return result;
 }
 
-// Null unless `a` and `b` are contiguous vectors of one length, and of one type of narrow integers.
-PyObject* dot_of_integers(PyArrayObject* a, PyArrayObject* b) {
-  const IntegerType* const type = integer_type_of(NPY_DTYPE(PyArray_DESCR(a)));
-  if (!type || PyArray_TYPE(a) != PyArray_TYPE(b) || PyArray_NDIM(a) != 1 ||
-      !PyArray_SAMESHAPE(a, b) || !PyArray_ISONESEGMENT(a) || !PyArray_ISONESEGMENT(b))
+// Null unless the vectors are contiguous and have one length.
+PyObject* dot_of_integers(Element element, PyArrayObject* a, PyArrayObject* b) {
+  if (!PyArray_SAMESHAPE(a, b) || !PyArray_ISONESEGMENT(a) || !PyArray_ISONESEGMENT(b))
     return nullptr;
   const std::size_t n = length_of(a, 0);
-  std::uint32_t total =
-      (ReleaseGil(n), runtime::kernels<IntegerKernels>().dot(
-                          type->element, static_cast<std::uint8_t*>(PyArray_DATA(a)),
-                          static_cast<std::uint8_t*>(PyArray_DATA(b)), n));
+  std::uint32_t total = (ReleaseGil(n), runtime::kernels<IntegerKernels>().dot(
+                                            element, static_cast<std::uint8_t*>(PyArray_DATA(a)),
+                                            static_cast<std::uint8_t*>(PyArray_DATA(b)), n));
   return checked(PyArray_Scalar(&total, PyArray_Int32DType.singleton, nullptr));
+}
+
+// Null unless the vector is contiguous, and the table is so along an axis that is long enough.
+PyObject* table_of_integers_times(Element element, PyArrayObject* table, int summed_axis,
+                                  PyArrayObject* vector) {
+  const int dense = PyArray_STRIDE(table, 1) == 1;
+  const IntegerTable rows{element.integer_format(), PyArray_BYTES(table),
+                          PyArray_STRIDE(table, !dense), length_of(table, !dense),
+                          length_of(table, dense)};
+  if (PyArray_NDIM(vector) != 1 || !PyArray_ISONESEGMENT(vector) ||
+      length_of(vector, 0) != length_of(table, summed_axis) || PyArray_STRIDE(table, dense) != 1 ||
+      rows.width < IntegerTableKernels::narrowest)
+    return nullptr;
+  Owned sums = own(PyArray_ZEROS(1, PyArray_DIMS(table) + !summed_axis, NPY_INT32, 0));
+  run("matmul", rows.rows, rows.width, [&] {
+    runtime::multiply_integer_table(rows, PyArray_BYTES(vector), dense == summed_axis,
+                                    reinterpret_cast<std::uint32_t*>(bytes_of(sums)));
+    return std::optional(Flags{0});
+  });
+  return sums.release();
 }
 
 Owned correlate(const Factors& given, PyObject* mode) {
@@ -154,14 +172,28 @@ Owned row_dots(const Factors& given) {
 
 }  // namespace
 
-PyObject* try_dot(PyObject*, PyObject* const* arguments, Py_ssize_t count, PyObject* names) {
+PyObject* try_integer_product(PyObject*, PyObject* const* arguments, Py_ssize_t count,
+                              PyObject* names) {
   if (count != 2 || names || !std::all_of(arguments, arguments + 2, is_plain))
     Py_RETURN_NOTIMPLEMENTED;
+  auto* const a = reinterpret_cast<PyArrayObject*>(arguments[0]);
+  auto* const b = reinterpret_cast<PyArrayObject*>(arguments[1]);
+  const IntegerType* const type = integer_type_of(NPY_DTYPE(PyArray_DESCR(a)));
+  if (!type || PyArray_TYPE(a) != PyArray_TYPE(b)) Py_RETURN_NOTIMPLEMENTED;
   return guarded([&] {
-    PyObject* const total = dot_of_integers(reinterpret_cast<PyArrayObject*>(arguments[0]),
-                                            reinterpret_cast<PyArrayObject*>(arguments[1]));
-    return total ? total : with_factors(true, arguments, dot);
+    PyObject* const result = PyArray_NDIM(a) == 2 ? table_of_integers_times(type->element, a, 1, b)
+                             : PyArray_NDIM(b) == 2
+                                 ? table_of_integers_times(type->element, b, 0, a)
+                                 : dot_of_integers(type->element, a, b);
+    return result ? result : Py_NewRef(Py_NotImplemented);
   });
+}
+
+PyObject* try_dot(PyObject*, PyObject* const* arguments, Py_ssize_t count, PyObject* names) {
+  Owned of_floats(with_factors(count == 2 && !names, arguments, dot));
+  return of_floats.get() == Py_NotImplemented
+             ? try_integer_product(nullptr, arguments, count, names)
+             : of_floats.release();
 }
 
 PyObject* leave_simple_product(PyObject*, PyObject* const* arguments, Py_ssize_t count,

@@ -32,8 +32,11 @@ Replacement try_argpartition;
 // The method searchsorted, for an array of the same format.
 Replacement try_searchsorted;
 
-// np.dot of vectors or matrices. Of narrow integers, it takes only contiguous vectors.
+// np.dot of vectors or matrices. Of narrow integers, it takes what try_integer_product takes.
 Replacement try_dot;
+
+// np.matmul of a vector with a vector or a matrix, where both have one type of narrow integers.
+Replacement try_integer_product;
 
 // Lets a call of matmul, matvec, vecmat or vecdot skip the replacement in Python, if it is short or
 // our kernels take it, and if its result needs no further rounding.
