@@ -64,6 +64,7 @@ SUITES = SIZED_SUITES | {
     "model": model.whole_model,
     "gpus": gpus.emulated_products,
     "contractions": contractions.contractions,
+    "against-float32": contractions.against_float32,
     "transposes": contractions.transposed_copies,
     "order": order.order_statistics,
     "sparse": storage.sparse,

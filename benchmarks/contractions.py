@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 
+import narrowfloat as nf
 import numpy as np
 
 from .elementwise import SIXTEEN_BIT
@@ -71,6 +72,31 @@ def contractions() -> Iterator[Row]:
             yield whole_call(f"einsum {subscripts}", ours, theirs, name, *operands)
         for shapes in CONVOLUTIONS:
             yield whole_call("convolve", np.convolve, None, name, *shapes)
+
+
+def against_float32() -> Iterator[Row]:
+    """Calls for which float32 has a special route, with the same call in float32 as reference."""
+
+    def row(label: str, function: Function, name: str, *shapes: Shape) -> Row:
+        rng = np.random.default_rng(0)
+        ours = [rng.normal(0, 1.5, shape).astype(getattr(nf, name)) for shape in shapes]
+        calls = {
+            "ours": partial(function, *ours),
+            "reference": partial(function, *(x.astype(np.float32) for x in ours)),
+        }
+        label = f"{label} of {', '.join(map(str, shapes))} {name}"
+        return Row("against float32", label, ours[0].size, dict(calls))
+
+    for shapes in [((600, 700), (700, 600)), ((600, 700), (700,)), ((600,), (600, 700))]:
+        yield row("@", np.matmul, "int4", *shapes)
+    for name in (*SIXTEEN_BIT, "float8_e4m3fn"):
+        yield row("dot(x, x.T)", lambda x: np.dot(x, x.T), name, (300, 260))
+        yield row("x.T @ x", lambda x: x.T @ x, name, (300, 260))
+        yield row("vecdot", np.vecdot, name, (1000, 256), (1000, 256))
+        for kth in (-10, 30_000):
+            yield row(f"argpartition({kth})", partial(np.argpartition, kth=kth), name, (65_536,))
+        for function in (np.sum, np.max, np.argmax):
+            yield row(f"{function.__name__}(axis=1)", partial(function, axis=1), name, (30_000, 3))
 
 
 def transposed_copies() -> Iterator[Row]:
