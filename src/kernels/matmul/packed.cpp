@@ -203,7 +203,10 @@ void multiply_panels(const Word* left, const Word* right, std::size_t words, flo
       b[v] = load<U32>(right + p * panel_columns + v * width);
     NARROWFLOAT_UNROLL
     for (std::size_t m = 0; m < rows; ++m) {
-      const U32 a = splat<U32>(left[m * left_pitch + p]);
+      // NEON's multiply-add broadcasts an operand for free, if the compiler sees it as a float.
+      const Word word = left[m * left_pitch + p];
+      const U32 a = Arithmetic::per_word == 1 ? as<U32>(splat<F32>(std::bit_cast<float>(word)))
+                                              : splat<U32>(word);
       NARROWFLOAT_UNROLL
       for (std::size_t v = 0; v < vectors; ++v)
         totals[m][v] = Arithmetic::add(a, b[v], totals[m][v]);
