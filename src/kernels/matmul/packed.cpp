@@ -4,6 +4,7 @@
 //
 //   left:   [line][word]                     a word is broadcast to all lanes
 //   right:  [panel][word][line in panel]     a panel is as wide as the sums that fit in registers
+#include "kernels/matmul/in_order.hpp"
 #include "kernels/matmul/multiply_add.hpp"
 #include "simd/panel_shape.hpp"
 
@@ -72,6 +73,16 @@ NARROWFLOAT_INLINE void transpose(U32 (&square)[width]) {
   }
 }
 
+// `n` is `step` or more, and the padding is shorter than `step`.
+template <class Decode>
+void decode_padded(const char* from, float* to, std::size_t n, std::size_t padded) {
+  const auto* const codes = reinterpret_cast<const std::uint16_t*>(from);
+  store(to + padded - step, Floats{});
+  for (std::size_t i = 0; i + step < n; i += step)
+    prefetch(codes + i), store(to + i, Decode{}(codes + i));
+  store(to + n - step, Decode{}(codes + n - step));
+}
+
 // Reads a block in runs, as they lie in the factor's memory: along a line, or across the lines.
 class Reader {
  public:
@@ -86,10 +97,15 @@ class Reader {
         length_(along ? block.length : block.lines),
         padded_(along ? words * plan.per_word : lines),
         stride_(along ? block.factor.line_stride : block.factor.depth_stride),
-        in_place_(length_ == padded_ && !block.factor.blocks &&
-                  same_codes(block.factor.element, element_) &&
-                  (along ? block.factor.depth_stride : block.factor.line_stride) ==
-                      static_cast<std::ptrdiff_t>(element_.size())) {}
+        is_contiguous_(!block.factor.blocks &&
+                       (along ? block.factor.depth_stride : block.factor.line_stride) ==
+                           static_cast<std::ptrdiff_t>(block.factor.element.size())),
+        in_place_(is_contiguous_ && length_ == padded_ &&
+                  same_codes(block.factor.element, element_)) {
+    if (!is_contiguous_ || plan.per_word != 1 || length_ < step) return;
+    with_decoder(block.factor.element,
+                 [&]<class Decode>(Decode) { decode_ = decode_padded<Decode>; });
+  }
 
   // The words of one line, or one word of each line. Beyond the block they are zero.
   NARROWFLOAT_INLINE const Word* words_at(std::size_t index, Word* buffer) const {
@@ -117,7 +133,11 @@ class Reader {
                       depth = block_.depth + (along ? 0 : at);
     if (at >= runs_) return std::memset(space, 0, padded_ * element_.size());
     if (in_place_) return address_of(block_.factor, line, depth);
-    read_run(block_.factor, line, depth, along, length_, element_, space, padded_);
+    if (decode_) {
+      decode_(address_of(block_.factor, line, depth), static_cast<float*>(space), length_, padded_);
+    } else {
+      read_run(block_.factor, line, depth, along, length_, element_, space, padded_);
+    }
     return space;
   }
 
@@ -125,7 +145,8 @@ class Reader {
   const Element element_;
   const std::size_t runs_, length_, padded_;
   const std::ptrdiff_t stride_;
-  const bool in_place_;
+  const bool is_contiguous_, in_place_;
+  void (*decode_)(const char*, float*, std::size_t, std::size_t) = nullptr;
 };
 
 // Packs a block of the left factor or of the right, and notes each panel's lowest exponent.
