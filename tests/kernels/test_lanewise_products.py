@@ -31,7 +31,7 @@ def test_convolutions(dtype, rng):
 
 
 def test_dots_down_columns(dtype, rng):
-    for shape in [(2, 2), (5000, 3), (70, 100), (9, 1024), (9, 2100), (0, 5)]:
+    for shape in [(2, 2), (5000, 3), (70, 100), (1030, 33), (9, 1024), (9, 2100), (0, 5)]:
         a, b = rng.integers(-3, 4, (2, *shape))
         check(down_columns, dtype, a, b)
         check(lambda a, b: down_columns(a[::-1, 1:], b[:, :0:-1]), dtype, a, b)

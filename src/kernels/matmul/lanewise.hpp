@@ -1,7 +1,7 @@
 // The interface of the kernels in which each lane keeps a sum of its own, in float32.
 #pragma once
 
-#include "kernels/kernels.hpp"
+#include "kernels/matmul/interface.hpp"
 
 namespace narrowfloat {
 
@@ -14,6 +14,10 @@ struct LanewiseKernels {
                        std::size_t terms, float* sums, std::size_t n);
   // sums[j] += a[j] * b[j].
   void (*add_products)(const float* a, const float* b, float* sums, std::size_t n);
+  // The same, for the first `n` lines of two factors, summed over `depth`. Returns false,
+  // having done nothing, unless the lines lie side by side and can be decoded in registers.
+  bool (*add_line_products)(const Factor& a, const Factor& b, std::size_t n, std::size_t depth,
+                            float* sums);
   bool (*are_finite)(const float* sums, std::size_t n);
 
   template <Isa>

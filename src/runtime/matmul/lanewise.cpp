@@ -79,12 +79,23 @@ std::optional<Flags> multiply_lines(const Factor& a, const Factor& b, Size lines
                                     const Operand& out) {
   constexpr Size block = 1024;
   return for_each_block(lines, block, 3 * depth, [&](Size first, Size count) {
+    alignas(64) float sums[block] = {}, x[block], y[block];
+    const auto add_in_place = [&](Size p) {
+      const auto from = [&](Factor factor) {
+        return factor.data = across(factor, first, p).data, factor;
+      };
+      return kernels<LanewiseKernels>().add_line_products(from(a), from(b), count,
+                                                          std::min(block, depth - p), sums);
+    };
+    if (add_in_place(0)) {
+      for (Size p = block; p < depth; p += block) checkpoint(), add_in_place(p);
+      return write_if_finite(sums, out.from(first), count);
+    }
     // If consecutive steps along the depth are adjacent in memory, several are read in one call.
     const auto runs_on = [&](const Factor& factor) {
       return factor.depth_stride == as_signed(count) * factor.line_stride;
     };
     const Size together = runs_on(a) && runs_on(b) ? block / count : 1;
-    alignas(64) float sums[block] = {}, x[block], y[block];
     for (Size p = 0; p < depth; p += together) {
       if (p % block < together) checkpoint();
       const Size n = std::min(together, depth - p) * count;
