@@ -132,6 +132,15 @@ def test_places_along_short_axes(model, rng, name):
             np.testing.assert_array_equal(result, expected, strict=True)
 
 
+@pytest.mark.parametrize("shape", [(129, 12), (700, 70), (32_767, 33), (32_768, 12)])
+def test_places_down_long_columns(shape, rng):
+    for dtype in (nf.bf16, nf.float8_e4m3fn):
+        x = rng.standard_normal(shape, np.float32).astype(dtype)
+        x[-1, :2], x[-2:, 2] = (9, -9), np.nan
+        for name in ("argmax", "argmin"):
+            assert np.array_equal(getattr(x, name)(0), getattr(x.astype(np.float32), name)(0))
+
+
 def test_extremes_of_long_rows(any_model, rng):
     x = some(any_model, rng, (4, 777), nans=False)
     x[1] = some(any_model, rng, 777)

@@ -17,7 +17,7 @@ inline constexpr Key last_key = std::numeric_limits<Key>::max();
 inline constexpr std::size_t keys_per_batch = 32;
 
 struct SelectKernels {
-  // Replaces codes by their keys, which fall with the value if `descending`.
+  // Replaces codes by their keys, which fall with the value if `descending`. `n` fills batches.
   void (*make_keys)(const Codec&, bool descending, Key* keys, std::size_t n);
   std::size_t (*count_below)(const Key* keys, std::size_t n, Key limit);
   Key (*least_above)(const Key* keys, std::size_t n, Key limit);

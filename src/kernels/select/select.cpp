@@ -1,19 +1,21 @@
-// The sorting and selection kernels are plain branch-free loops, which the compiler vectorises.
+// Most sorting and selection kernels are plain branch-free loops, which the compiler vectorises.
 #include <algorithm>
 #include <bit>
 
 #include "kernels/codec/order.hpp"
 #include "kernels/select/interface.hpp"
+#include "simd/simd.hpp"
 
 namespace narrowfloat::NARROWFLOAT_TARGET {
 namespace {
 
+static_assert(keys_per_batch % lanes<Key> == 0);
+
 void make_keys(const Codec& codec, bool descending, Key* keys, std::size_t n) {
-  const Order<std::uint32_t> order(codec, descending);
-  for (std::size_t i = 0; i < n; ++i) {
-    const std::uint32_t code = static_cast<std::uint16_t>(keys[i]);
-    const auto key = static_cast<Key>(static_cast<int>(order.key(code)) + first_key);
-    keys[i] = order.is_nan(code) ? last_key : key;
+  const Order<U16> order(codec, descending);
+  for (std::size_t i = 0; i < n; i += lanes<Key>) {
+    const U16 codes = load<U16>(keys + i);
+    store(keys + i, (order.is_nan(codes) ? ~U16{} : order.key(codes)) ^ 0x8000);
   }
 }
 
@@ -23,7 +25,7 @@ std::size_t count_below(const Key* keys, std::size_t n, Key limit) {
   for (std::size_t begin = 0; begin < n; begin += block) {
     const std::size_t end = std::min(n, begin + block);
     std::uint16_t count = 0;
-#pragma GCC unroll 2
+#pragma GCC unroll 4
     for (std::size_t i = begin; i < end; ++i) count += keys[i] < limit;
     total += count;
   }

@@ -34,8 +34,12 @@ PyObject* place_of_extreme(bool least, PyObject* const* arguments, Py_ssize_t gi
   const runtime::Samples rows = rows_along(*axis, array, type->codec);
   // NumPy copies rows that are not contiguous before it searches them, so we win on longer ones.
   const bool is_dense = PyArray_IS_C_CONTIGUOUS(array) && *axis == PyArray_NDIM(array) - 1;
-  const std::size_t length = rows.within.size(),
-                    longest = is_dense ? 32 : runtime::longest_short_sample;
+  const bool lie_side_by_side = rows.across.innermost().stride == PyArray_ITEMSIZE(array) &&
+                                rows.across.innermost().n >= fewest_rows;
+  const std::size_t length = rows.within.size(), longest = is_dense ? 32
+                                                           : lie_side_by_side
+                                                               ? runtime::longest_sample_to_search
+                                                               : runtime::longest_short_sample;
   if (length == 0 || length > longest || rows.across.size() < fewest_rows) Py_RETURN_NOTIMPLEMENTED;
   return guarded([&] {
     npy_intp shape[NPY_MAXDIMS];
@@ -45,8 +49,7 @@ PyObject* place_of_extreme(bool least, PyObject* const* arguments, Py_ssize_t gi
     }
     Owned places = own(PyArray_SimpleNew(ndim, shape, NPY_INTP));
     const ReleaseGil released(element_count(array));
-    runtime::find_extremes_of_short(rows, least,
-                                    reinterpret_cast<std::ptrdiff_t*>(bytes_of(places)));
+    runtime::find_extremes(rows, least, reinterpret_cast<std::ptrdiff_t*>(bytes_of(places)));
     return places.release();
   });
 }

@@ -20,7 +20,7 @@ Replacement try_fill;
 // A function that passes its calls to `replacement` inside `nf.rounding`, and declines all others.
 PyObject* make_rounding_filter(PyObject* replacement);
 
-// The methods argmax and argmin, along an axis that is short.
+// The methods argmax and argmin, along an axis that is short, or whose rows lie side by side.
 Replacement try_argmax, try_argmin;
 
 // The method sort, for many short rows of a 16-bit format.

@@ -1,5 +1,7 @@
 #include "runtime/select/samples.hpp"
 
+#include <cstring>
+
 #include "kernels/cast/transpose.hpp"
 #include "runtime/processor/dispatch.hpp"
 #include "runtime/select/sort.hpp"
@@ -45,8 +47,15 @@ void KeyTile::copy_codes(const char* data, std::size_t first, std::size_t count)
     if (next_sample_ == 1 && within == 1 && size == sizeof(Key) && length >= 8) {
       transpose(from, across, to, keys_per_batch, count, length);
     } else if (next_sample_ == 1) {
-      for (std::size_t i = 0; i < length; ++i, from += within, to += next_key_)
-        copy_run(from, across, to, count);
+      for (std::size_t i = 0; i < length; ++i, from += within, to += next_key_) {
+        if (across == 1 && count == keys_per_batch) {
+          __builtin_prefetch(from + 2 * keys_per_batch, 0, 2);  // for a later tile
+          size == sizeof(Key) ? void(std::memcpy(to, from, keys_per_batch * sizeof(Code)))
+                              : copy_run(from, 1, to, keys_per_batch);
+        } else {
+          copy_run(from, across, to, count);
+        }
+      }
     } else {
       for (std::size_t k = 0; k < count; ++k, from += across, to += next_sample_)
         copy_run(from, within, to, length);
@@ -81,7 +90,7 @@ Flags for_each_range(const Samples& samples, std::size_t width,
   });
 }
 
-void find_extremes_of_short(const Samples& samples, bool least, std::ptrdiff_t* places) {
+void find_extremes(const Samples& samples, bool least, std::ptrdiff_t* places) {
   for_each_range(samples, keys_per_batch, [&](std::size_t begin, std::size_t end) {
     KeyTile tile(samples, true, keys_per_batch);
     for (; begin < end; begin += keys_per_batch) {

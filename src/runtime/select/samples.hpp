@@ -41,9 +41,12 @@ class KeyTile {
 Flags for_each_range(const Samples& samples, std::size_t width,
                      FunctionRef<Flags(std::size_t begin, std::size_t end)> task);
 
-// As np.argmax, or np.argmin if `least`, for samples along one axis and up to this length.
+// Up to this length, samples are best handled side by side, whatever their layout.
 inline constexpr std::size_t longest_short_sample = 128;
-void find_extremes_of_short(const Samples& samples, bool least, std::ptrdiff_t* places);
+
+// As np.argmax, or np.argmin if `least`, for samples along one axis and up to this length.
+inline constexpr std::size_t longest_sample_to_search = std::numeric_limits<std::int16_t>::max();
+void find_extremes(const Samples& samples, bool least, std::ptrdiff_t* places);
 
 // Sorts, in place, the rows of a writable array of 16-bit codes that is in C order.
 inline constexpr std::size_t longest_row_to_sort = 512;
