@@ -21,6 +21,7 @@ void bind_replacements(py::module_& module) {
                                     ENTRY(try_flatten),
                                     ENTRY(try_integer_product),
                                     ENTRY(try_nan_to_num),
+                                    ENTRY(try_partition),
                                     ENTRY(try_reduce),
                                     ENTRY(try_row_dots),
                                     ENTRY(try_searchsorted),

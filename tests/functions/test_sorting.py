@@ -68,7 +68,7 @@ def test_a_long_argsort_is_stable_and_needs_only_its_result(dtype, rng, peak_hea
 
 
 @pytest.mark.parametrize("shape", [(16,), (33,), (5, 64), (2, 3, 100), (3000,)])
-def test_argpartition_splits_at_the_place(any_model, shape, rng):
+def test_partitions_split_at_the_place(any_model, shape, rng):
     length = shape[-1]
     for choices in (any_model.everything, rng.choice(any_model.everything, 3)):
         x = rng.choice(choices, shape)[..., :: rng.choice([1, -1])]
@@ -76,9 +76,9 @@ def test_argpartition_splits_at_the_place(any_model, shape, rng):
         for place in (0, -1, length // 2, rng.integers(length)):
             order = np.argpartition(x, place)
             assert (np.sort(order) == np.arange(length)).all()
-            parts = np.split(
-                np.take_along_axis(values, order, -1), place % length + np.r_[0, 1], -1
-            )
-            np.testing.assert_array_equal(np.concat(list(map(np.sort, parts)), -1), np.sort(values))
+            for result in (np.take_along_axis(x, order, -1), np.partition(x, place)):
+                parts = np.split(any_model.decode(result), place % length + np.r_[0, 1], -1)
+                rejoined = np.concat([np.sort(part) for part in parts], -1)
+                np.testing.assert_array_equal(rejoined, np.sort(values))
     with pytest.raises(ValueError, match="out of bounds"):
         np.argpartition(x, length)

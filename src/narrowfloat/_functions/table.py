@@ -123,7 +123,11 @@ TABLE: Table = {
     "ptp": (extremes.ptp, integer_statistics.span, STATISTIC),
     "ndarray.sort": _narrowfloat.try_sort,
     "ndarray.searchsorted": (_narrowfloat.try_searchsorted, integers.SEARCHSORTED),
-    "ndarray.partition": (partial(extremes.partition, np.ndarray.sort), integers.WITH_KTH),
+    "ndarray.partition": (
+        _narrowfloat.try_partition,
+        partial(extremes.partition, np.ndarray.sort),
+        integers.WITH_KTH,
+    ),
     "ndarray.argpartition": (
         _narrowfloat.try_argpartition,
         partial(extremes.partition, np.ndarray.argsort),

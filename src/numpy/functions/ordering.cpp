@@ -19,6 +19,11 @@ runtime::Samples rows_along(int axis, PyArrayObject* array, const Codec& codec) 
   return samples;
 }
 
+bool are_sorted_together(const runtime::Samples& rows) {
+  return rows.across.size() >= fewest_rows && rows.within.size() >= 2 &&
+         rows.within.size() <= runtime::longest_row_to_sort;
+}
+
 PyObject* place_of_extreme(bool least, PyObject* const* arguments, Py_ssize_t given,
                            PyObject* keywords) {
   PyObject* values[] = {nullptr, Py_None, Py_None, Py_False};
@@ -54,6 +59,33 @@ PyObject* place_of_extreme(bool least, PyObject* const* arguments, Py_ssize_t gi
   });
 }
 
+struct Partition {
+  PyArrayObject* array;
+  runtime::Samples rows;
+  std::size_t rank;
+};
+
+// Nothing unless the call asks for one place along the last axis of a plain array of floats.
+std::optional<Partition> read_partition(PyObject* const* arguments, Py_ssize_t given,
+                                        PyObject* keywords) {
+  PyObject* values[] = {nullptr, nullptr, nullptr, nullptr, Py_None};
+  const auto& [self, kth, along, kind, order] = values;
+  if (!read_arguments({"", "kth", "axis", "kind", "order"}, arguments, given, keywords, values) ||
+      !kth || (kind && !is_text(kind, "introselect")) || order != Py_None)
+    return std::nullopt;
+  PyArrayObject* const array = as_plain_array(self);
+  const FloatType* const type = float_type_in(array);
+  if (!type || PyArray_NDIM(array) == 0 || PyArray_SIZE(array) == 0 || !PyArray_ISALIGNED(array))
+    return std::nullopt;
+  const int last = PyArray_NDIM(array) - 1;
+  const npy_intp length = PyArray_DIM(array, last);
+  const std::optional<npy_intp> rank = read_index(kth, length);
+  constexpr npy_intp shortest = 16;  // a shorter row is sorted sooner
+  if (!rank || length < shortest || (along && read_axis(along, last + 1) != last))
+    return std::nullopt;
+  return Partition{array, rows_along(last, array, type->codec), static_cast<std::size_t>(*rank)};
+}
+
 }  // namespace
 
 PyObject* try_argmax(PyObject*, PyObject* const* arguments, Py_ssize_t given, PyObject* names) {
@@ -79,8 +111,7 @@ PyObject* try_sort(PyObject*, PyObject* const* arguments, Py_ssize_t given, PyOb
     Py_RETURN_NOTIMPLEMENTED;
   const int last = PyArray_NDIM(array) - 1;
   const runtime::Samples rows = rows_along(last, array, type->codec);
-  if ((along && read_axis(along, last + 1) != last) || rows.across.size() < fewest_rows ||
-      rows.within.size() < 2 || rows.within.size() > runtime::longest_row_to_sort)
+  if ((along && read_axis(along, last + 1) != last) || !are_sorted_together(rows))
     Py_RETURN_NOTIMPLEMENTED;
   return guarded([&] {
     {
@@ -93,27 +124,32 @@ PyObject* try_sort(PyObject*, PyObject* const* arguments, Py_ssize_t given, PyOb
 
 PyObject* try_argpartition(PyObject*, PyObject* const* arguments, Py_ssize_t given,
                            PyObject* keywords) {
-  PyObject* values[] = {nullptr, nullptr, nullptr, nullptr, Py_None};
-  const auto& [self, kth, along, kind, order] = values;
-  if (!read_arguments({"", "kth", "axis", "kind", "order"}, arguments, given, keywords, values) ||
-      !kth || (kind && !is_text(kind, "introselect")) || order != Py_None)
-    Py_RETURN_NOTIMPLEMENTED;
-  PyArrayObject* const array = as_plain_array(self);
-  const FloatType* const type = float_type_in(array);
-  if (!type || PyArray_NDIM(array) == 0 || PyArray_SIZE(array) == 0 || !PyArray_ISALIGNED(array))
-    Py_RETURN_NOTIMPLEMENTED;
-  const int last = PyArray_NDIM(array) - 1;
-  const npy_intp length = PyArray_DIM(array, last);
-  const std::optional<npy_intp> rank = read_index(kth, length);
-  constexpr npy_intp shortest = 16;  // a shorter row is sorted sooner
-  if (!rank || length < shortest || (along && read_axis(along, last + 1) != last))
-    Py_RETURN_NOTIMPLEMENTED;
+  const std::optional<Partition> call = read_partition(arguments, given, keywords);
+  if (!call) Py_RETURN_NOTIMPLEMENTED;
   return guarded([&] {
-    Owned places = own(PyArray_SimpleNew(last + 1, PyArray_DIMS(array), NPY_INTP));
+    PyArrayObject* const array = call->array;
+    Owned places = own(PyArray_SimpleNew(PyArray_NDIM(array), PyArray_DIMS(array), NPY_INTP));
     const ReleaseGil released(element_count(array));
-    runtime::argpartition(rows_along(last, array, type->codec), static_cast<std::size_t>(*rank),
+    runtime::argpartition(call->rows, call->rank,
                           reinterpret_cast<std::ptrdiff_t*>(bytes_of(places)));
     return places.release();
+  });
+}
+
+PyObject* try_partition(PyObject*, PyObject* const* arguments, Py_ssize_t given,
+                        PyObject* keywords) {
+  const std::optional<Partition> call = read_partition(arguments, given, keywords);
+  // One-byte codes and longer rows are sorted sooner by counting, and many short rows in lanes.
+  constexpr std::size_t longest = 50'000;
+  if (!call || call->rows.codec.bytes != 2 || call->rows.within.size() > longest ||
+      are_sorted_together(call->rows) || !PyArray_ISCARRAY(call->array))
+    Py_RETURN_NOTIMPLEMENTED;
+  return guarded([&] {
+    {
+      const ReleaseGil released(element_count(call->array));
+      runtime::partition_rows(call->rows, call->rank);
+    }
+    return Py_NewRef(Py_None);
   });
 }
 

@@ -26,8 +26,8 @@ Replacement try_argmax, try_argmin;
 // The method sort, for many short rows of a 16-bit format.
 Replacement try_sort;
 
-// The method argpartition, for one place along the last axis.
-Replacement try_argpartition;
+// The methods argpartition and partition, for one place along the last axis.
+Replacement try_argpartition, try_partition;
 
 // The method searchsorted, for an array of the same format.
 Replacement try_searchsorted;
