@@ -133,7 +133,7 @@ def test_extremes(any_model, length, rng):
             assert np.count_nonzero(part) == np.count_nonzero(values)
 
 
-@pytest.mark.parametrize("length", [2049, 4097, 9000])
+@pytest.mark.parametrize("length", [513, 1025, 2049, 4097, 9000])
 def test_a_lone_extreme_is_found_among_values_of_one_sign(any_model, length, rng):
     everything, values = any_model.everything, any_model.values
     nans = everything[np.isnan(values)]

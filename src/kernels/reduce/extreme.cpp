@@ -10,7 +10,7 @@ namespace {
 template <class Code>
 Extreme extreme_of(const Codec& codec, Fold fold, const Code* codes, std::size_t n) {
   using V = Vector<Code>;
-  constexpr std::size_t width = lanes<Code>, short_row = 64 * width, run = 128 * width;
+  constexpr std::size_t width = lanes<Code>, run = 128 * width;
   const bool nan_wins = fold == Fold::maximum || fold == Fold::minimum;
   const Order<V> order(codec, fold == Fold::minimum || fold == Fold::fmin,
                        !nan_wins && codec.format.has_nan());
@@ -28,9 +28,12 @@ Extreme extreme_of(const Codec& codec, Fold fold, const Code* codes, std::size_t
   Padded<const Code, width> padded(codes, lane_min(n, width));
   if (n < width) codes = padded.data(), n = width;
 
+  // A NaN that is to be skipped, or a bit that the format ignores, could hide the true candidate.
+  const bool has_candidates =
+      codec.format.bits() == 8 * sizeof(Code) && (nan_wins || !codec.format.has_nan());
   V best{};
   // In a short row the second pass below would be half the work, so each lane notes its place.
-  if (sizeof(Code) > 1 && n <= short_row) {
+  if (sizeof(Code) > 1 && n <= (has_candidates ? 32 : 64) * width) {
     V places{};
     const auto see = [&](std::size_t at) NARROWFLOAT_BODY {
       const V keys = keys_at(codes + at);
@@ -44,9 +47,6 @@ Extreme extreme_of(const Codec& codec, Fold fold, const Code* codes, std::size_t
     return {key, n - greatest(countdown)};
   }
 
-  // A NaN that is to be skipped, or a bit that the format ignores, could hide the true candidate.
-  const bool has_candidates =
-      codec.format.bits() == 8 * sizeof(Code) && (nan_wins || !codec.format.has_nan());
   const auto best_keys = [&](const Code* from, std::size_t count) NARROWFLOAT_BODY {
     if (has_candidates) {
       const Candidates<Code> seen = candidates_of(from, count);
@@ -64,7 +64,20 @@ Extreme extreme_of(const Codec& codec, Fold fold, const Code* codes, std::size_t
     if (any_greater(keys, best)) best = splat<V>(greatest(keys)), best_run = start;
   }
 
-  for (std::size_t i = best_run;; i += width) {
+  // Most vectors are passed over without making their keys, since they lack the best magnitude.
+  std::size_t i = best_run;
+  const V magnitude_mask = splat<V>(codec.magnitude_mask);
+  const V origins[] = {order.key(V{}), order.key(splat<V>(codec.sign_mask))};
+  const V upper = lane_max(origins[0], origins[1]), lower = lane_min(origins[0], origins[1]);
+  const V wanted = best >= upper ? best - upper : lower - best;
+  const bool is_number = !codec.format.has_nan() || best[0] != nan_key[0];
+  for (;; i += width) {
+    for (; is_number && i + 2 * width <= n; i += 2 * width) {
+      const auto [first, second] = load_pair<V>(codes + i);
+      const auto match =
+          ((first & magnitude_mask) == wanted) | ((second & magnitude_mask) == wanted);
+      if (any_greater(as<V>(match), V{})) break;
+    }
     const std::size_t at = lane_min(i, n - width);
     const V countdown = keys_at(codes + at) == best ? splat<V>(width) - lane_indices<V>() : V{};
     if (any_greater(countdown, V{})) return {best[0], at + width - greatest(countdown)};
