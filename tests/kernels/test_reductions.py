@@ -62,7 +62,7 @@ def test_result_dtypes(model):
     assert x.sum(dtype=np.float64).dtype == np.float64
 
 
-@pytest.mark.parametrize("length", [0, 1, 31, 33, 127, 129, 2049, 300_001])
+@pytest.mark.parametrize("length", [0, 1, 31, 33, 127, 129, 447, 2049, 300_001])
 @pytest.mark.usefixtures("quietly")
 def test_a_run_sums_in_float32_or_better(any_model, length, rng):
     candidates = any_model.everything[np.abs(any_model.values) <= any_model.max]

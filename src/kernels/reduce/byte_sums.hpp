@@ -16,7 +16,8 @@ inline bool shifts_into_half(const Codec& codec) {
          format.exponent_bits <= 5 && (format.has_negative_zero() || format.bits() == 8);
 }
 
-// Adds to `total`, unless it returns false because a code is no finite float16. `n` fills vectors.
+// Adds to `total`, unless it returns false because a code is no finite float16. It reads a whole
+// vector that ends with the last code, even if `n` is less.
 inline bool sum_as_halves(const Codec& codec, const char* codes, std::size_t n, double& total) {
   const Format& format = codec.format;
   const int to_top = 8 - format.bits(), widening = 5 - format.exponent_bits;
@@ -27,9 +28,7 @@ inline bool sum_as_halves(const Codec& codec, const char* codes, std::size_t n, 
   I8 least{};
   F32 sums[8];
   for (F32& sum : sums) sum = splat<F32>(-0.0f);
-  const auto add_vector = [&](std::size_t i, F32* to) NARROWFLOAT_BODY {
-    prefetch(codes + i);
-    const U8 bytes = load<U8>(codes + i);
+  const auto add_vector = [&](U8 bytes, F32* to) NARROWFLOAT_BODY {
     greatest = lane_max(greatest, bytes & magnitude), least = lane_min(least, as<I8>(bytes));
     const auto add = [&](int shift, F32* pair) NARROWFLOAT_BODY {
       const Floats values =
@@ -38,10 +37,17 @@ inline bool sum_as_halves(const Codec& codec, const char* codes, std::size_t n, 
     };
     add(to_top, to), add(to_top + 8, to + 2);
   };
+  const auto read = [&](std::size_t i)
+                        NARROWFLOAT_BODY { return prefetch(codes + i), load<U8>(codes + i); };
   std::size_t i = 0;
   for (; i + 2 * vector_bytes <= n; i += 2 * vector_bytes)
-    add_vector(i, sums), add_vector(i + vector_bytes, sums + 4);
-  if (i < n) add_vector(i, sums);
+    add_vector(read(i), sums), add_vector(read(i + vector_bytes), sums + 4);
+  if (i + vector_bytes <= n) add_vector(read(i), sums);
+  if (const std::size_t rest = n % vector_bytes) {
+    const U8 nothing = splat<U8>(format.has_negative_zero() ? codec.sign_mask : 0);
+    const auto is_new = lane_indices<I8>() >= splat<I8>(vector_bytes - rest);
+    add_vector(is_new ? load<U8>(codes + n - vector_bytes) : nothing, sums + 4);
+  }
 
   const auto last = lane_min<std::uint32_t>(codec.max_code, 0x7bff >> to_field);
   if (any_greater(greatest, splat<U8>(last))) return false;

@@ -294,7 +294,7 @@ void summarize_columns(const Rows& shared, const double* centers, double* totals
   }
 }
 
-// Runs that `sum_as_halves` declines, and the ends of rows, are decoded first.
+// Runs that `sum_as_halves` declines are decoded first. Rows are a vector long or more.
 void sum_byte_rows(const Rows& rows, const double* centers, double* totals) {
   constexpr std::size_t counted_run = 256 * vector_bytes;
   std::optional<SumsOfCounts> counts;
@@ -313,11 +313,8 @@ void sum_byte_rows(const Rows& rows, const double* centers, double* totals) {
         }
       }
       n = lane_min(rows.width - i, longest_byte_run);
-      if (n >= vector_bytes) {
-        n -= n % vector_bytes;
-        if constexpr (has_half_conversion) {
-          if (sum_as_halves(*rows.element.codec, row + i, n, totals[r])) continue;
-        }
+      if constexpr (has_half_conversion) {
+        if (sum_as_halves(*rows.element.codec, row + i, n, totals[r])) continue;
       }
       alignas(vector_bytes) float values[longest_byte_run + step];
       convert({rows.element, Element::float32}, row + i, values, n);
