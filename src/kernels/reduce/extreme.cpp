@@ -34,14 +34,14 @@ Extreme extreme_of(const Codec& codec, Fold fold, const Code* codes, std::size_t
   V best{};
   // In a short row the second pass below would be half the work, so each lane notes its place.
   if (sizeof(Code) > 1 && n <= (has_candidates ? 32 : 64) * width) {
-    V places{};
-    const auto see = [&](std::size_t at) NARROWFLOAT_BODY {
+    V places{}, here{};
+    const auto see = [&](std::size_t at, V place) NARROWFLOAT_BODY {
       const V keys = keys_at(codes + at);
-      places = keys > best ? splat<V>(at) : places;
+      places = keys > best ? place : places;
       best = lane_max(best, keys);
     };
-    for (std::size_t i = 0; i + width < n; i += width) see(i);
-    see(n - width);
+    for (std::size_t i = 0; i + width < n; i += width, here += splat<V>(width)) see(i, here);
+    see(n - width, splat<V>(n - width));
     const Code key = greatest(best);
     const V countdown = best == splat<V>(key) ? splat<V>(n) - places - lane_indices<V>() : V{};
     return {key, n - greatest(countdown)};
