@@ -29,20 +29,22 @@ struct Candidates {
   V max, min;
 };
 
-// Of a vector of codes or more. A code may be seen twice, so the last vector overlaps the others.
+// Of a vector of codes or more. A code may be seen twice, so the vectors at the ends overlap
+// others.
 template <class Code>
 NARROWFLOAT_INLINE Candidates<Code> candidates_of(const Code* codes, std::size_t n) {
   using V = Vector<Code>;
   constexpr std::size_t width = lanes<Code>;
   // With two sets, no comparison waits for the one before.
-  Candidates<Code> even(load<V>(codes + n - width)), odd = even;
-  std::size_t i = 0;
+  Candidates<Code> even(load<V>(codes + n - width)), odd(load<V>(codes));
+  // The other vectors are aligned, so that none straddles two cache lines.
+  std::size_t i = width - reinterpret_cast<std::uintptr_t>(codes) % vector_bytes / sizeof(Code);
   for (; i + 2 * width < n; i += 2 * width) {
     prefetch(codes + i);
     if constexpr (vector_bytes == 64) prefetch(codes + i + width);
     even.see(load<V>(codes + i)), odd.see(load<V>(codes + i + width));
   }
-  prefetch(codes + i);
+  prefetch(codes), prefetch(codes + i);
   if (i + width < n) even.see(load<V>(codes + i));
   even.join(odd);
   return even;
