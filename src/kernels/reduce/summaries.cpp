@@ -247,7 +247,7 @@ void summarize_columns(const Rows& shared, const double* centers, double* totals
   using Code = typename Source::Code;
   const Rows rows = shared;
   // Each row of a band is a stream for the processor to follow, unless the rows are short.
-  const std::size_t band = rows.width <= 8 * step ? 32 : works_on_codes<Source, T> ? 16 : 8;
+  const std::size_t band = rows.width <= 512 ? 32 : works_on_codes<Source, T> ? 16 : 8;
   const std::ptrdiff_t next_band = static_cast<std::ptrdiff_t>(band) * rows.stride;
   for (std::size_t first = 0; first < rows.count; first += band) {
     const std::size_t count = lane_min(band, rows.count - first);
@@ -267,11 +267,22 @@ void summarize_columns(const Rows& shared, const double* centers, double* totals
           take_best<Source>(candidates, low, high);
         }
       }
-#pragma GCC unroll 4
-      for (; r < count; ++r, at += rows.stride) {
+      const auto take_row = [&](T& first_half, T& second_half) NARROWFLOAT_BODY {
         prefetch(at, next_band);
         const Floats values = read(reinterpret_cast<const Code*>(at));
-        low.take(values.low, low_centers), high.take(values.high, high_centers);
+        first_half.take(values.low, low_centers), second_half.take(values.high, high_centers);
+        ++r, at += rows.stride;
+      };
+      if constexpr (!T::is_wide && !works_on_codes<Source, T>) {
+        // Rows take turns between two tallies, so that no addition waits for the one before.
+        T other_low, other_high;
+#pragma GCC unroll 2
+        while (r + 2 <= count) take_row(low, high), take_row(other_low, other_high);
+        low.join(other_low), high.join(other_high);
+        if (r < count) take_row(low, high);
+      } else {
+#pragma GCC unroll 4
+        while (r < count) take_row(low, high);
       }
       if (is_split) T::put_in_order(low, high);
       const auto add_to = [](double* to, Doubles part) NARROWFLOAT_BODY {
