@@ -132,8 +132,9 @@ Flags multiply_one(Matmul product, std::size_t threads) {
       return std::min(product.columns, j * column_units / across * Limits::column_grain);
     };
     const std::size_t i = down - 1 - task / across, j = task % across;  // a triangle's widest first
+    const std::size_t diagonal = divide_up(row(i + 1), Limits::column_grain) * Limits::column_grain;
     const std::size_t end =
-        product.lower_triangle_only ? std::min(column(j + 1), row(i + 1)) : column(j + 1);
+        product.lower_triangle_only ? std::min(column(j + 1), diagonal) : column(j + 1);
     if (end <= column(j)) return Flags{0};
     return run.multiply(product, {row(i), row(i + 1) - row(i), column(j), end - column(j)},
                         Workspace().bytes());
