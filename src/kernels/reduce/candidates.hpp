@@ -5,6 +5,7 @@
 #include <type_traits>
 
 #include "kernels/codec/fast_codec.hpp"
+#include "kernels/reduce/interface.hpp"
 
 namespace narrowfloat::NARROWFLOAT_TARGET {
 
@@ -36,16 +37,17 @@ NARROWFLOAT_INLINE Candidates<Code> candidates_of(const Code* codes, std::size_t
   using V = Vector<Code>;
   constexpr std::size_t width = lanes<Code>;
   // With two sets, no comparison waits for the one before.
-  Candidates<Code> even(load<V>(codes + n - width)), odd(load<V>(codes));
+  Candidates<Code> even(load<V>(codes)), odd = even;
   // The other vectors are aligned, so that none straddles two cache lines.
   std::size_t i = width - reinterpret_cast<std::uintptr_t>(codes) % vector_bytes / sizeof(Code);
   for (; i + 2 * width < n; i += 2 * width) {
-    prefetch(codes + i);
-    if constexpr (vector_bytes == 64) prefetch(codes + i + width);
+    prefetch(codes + i, reduction_prefetch);
+    if constexpr (vector_bytes == 64) prefetch(codes + i + width, reduction_prefetch);
     even.see(load<V>(codes + i)), odd.see(load<V>(codes + i + width));
   }
-  prefetch(codes), prefetch(codes + i);
+  prefetch(codes, reduction_prefetch), prefetch(codes + i, reduction_prefetch);
   if (i + width < n) even.see(load<V>(codes + i));
+  odd.see(load<V>(codes + n - width));
   even.join(odd);
   return even;
 }

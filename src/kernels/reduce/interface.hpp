@@ -38,6 +38,10 @@ NARROWFLOAT_INLINE V merge_totals(Summary summary, bool skips_nan, V total, V ot
   return (skips_nan ? total != total : other != other) ? other : better;
 }
 
+// A reduction reads faster than a loop that also writes, so it asks for memory this many bytes
+// ahead.
+inline constexpr std::ptrdiff_t reduction_prefetch = 8192;
+
 // Each row is contiguous. Kernels may read past a row's end, but never past `readable_end`.
 struct Rows {
   const char* data;

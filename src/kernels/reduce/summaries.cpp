@@ -160,7 +160,7 @@ template <class Source, class T>
     for (const std::size_t end = lane_min(n, i + run); i < end;) {
 #pragma GCC unroll 4
       for (std::size_t k = 0; k < chains; ++k, i += step) {
-        if (k * step * sizeof *row % cache_line == 0) prefetch(row + i);
+        if (k * step * sizeof *row % cache_line == 0) prefetch(row + i, reduction_prefetch);
         const Floats values = read_in_any_order<Source>(row + i);
         low[k].take(values.low, {center, center});
         high[k].take(values.high, {center, center});
@@ -184,9 +184,7 @@ NARROWFLOAT_INLINE F64 row_total(const Rows& rows, const char* start, F64 center
                      read_end<Source>(row, rows.width, rows.readable_end).low, {center, center});
     return in_one_vector(tally);
   }
-  const std::size_t long_part = rows.width / stride_of_chains * stride_of_chains;
   T second;
-  std::size_t i = long_part;
   if constexpr (works_on_codes<Source, T>) {
     if (rows.width >= step) {
       take_best<Source>(candidates_of(row, rows.width), tally, second);
@@ -194,21 +192,22 @@ NARROWFLOAT_INLINE F64 row_total(const Rows& rows, const char* start, F64 center
       return in_one_vector(tally);
     }
   }
+  // The row is read from start to end, so that the prefetches are ahead of every load.
+  std::size_t i = rows.width / stride_of_chains * stride_of_chains;
+  const F64 long_part = i == 0 ? splat<F64>(T::neutral) : long_row_total<Source, T>(row, i, center);
   for (; i + step <= rows.width; i += step) {
-    prefetch(row + i);
+    prefetch(row + i, reduction_prefetch);
     const Floats values = read_in_any_order<Source>(row + i);
     tally.take(values.low, {center, center}), second.take(values.high, {center, center});
   }
   if (const auto rest = static_cast<int>(rows.width - i)) {
-    prefetch(row + i);
+    prefetch(row + i, reduction_prefetch);
     const Floats values = read_end<Source>(row + i, rows.width - i, rows.readable_end);
     tally.take_first(rest, values.low, {center, center});
     second.take_first(rest - int{lanes<float>}, values.high, {center, center});
   }
   tally.join(second);
-  const F64 total = in_one_vector(tally);
-  return long_part == 0 ? total
-                        : T::merge(total, long_row_total<Source, T>(row, long_part, center));
+  return T::merge(in_one_vector(tally), long_part);
 }
 
 // Adding up the lanes of one vector takes as long as doing so for a whole group of vectors at once.
