@@ -12,6 +12,13 @@ class NeedsFallback {
     excess_ |= as<U8>(lane_max(a, b) ^ b);
   }
 
+#if NARROWFLOAT_VECTOR_BYTES == 32
+  // A saturating subtraction does the same in one instruction.
+  NARROWFLOAT_INLINE void if_greater(U16 a, U16 b) {
+    excess_ |= as<U8>(_mm256_subs_epu16(raw(a), raw(b)));
+  }
+#endif
+
   NARROWFLOAT_INLINE explicit operator bool() const { return any_greater(excess_, U8{}); }
 
  private:
