@@ -1,9 +1,39 @@
-// Primitives that turn the floats of element-wise arithmetic into 16-bit codes.
+// Primitives on 16-bit lanes, for turning floats into codes and for comparing codes.
 #pragma once
 
 #include "simd/simd.hpp"
 
 namespace narrowfloat::NARROWFLOAT_TARGET {
+
+// a - b, or zero if that is negative.
+NARROWFLOAT_INLINE U16 excess(U16 a, U16 b) {
+#if NARROWFLOAT_VECTOR_BYTES == 32
+  return as<U16>(_mm256_subs_epu16(raw(a), raw(b)));
+#else
+  return lane_max(a, b) - b;
+#endif
+}
+
+// Rounds the fixed-point numbers `kept`.`dropped` to whole ones, with ties to even.
+NARROWFLOAT_INLINE U16 round_to_even(U16 kept, U16 dropped) {
+  // A tie is 0x8000. Taking 1 from it where `kept` is even leaves its top bit clear.
+  if constexpr (vector_bytes == 32) return kept + (excess(dropped, ~kept & 1) >> 15);
+  const U16 tipped = dropped | (kept & 1);
+  if constexpr (vector_bytes == 64) return tipped > 0x8000 ? kept + 1 : kept;
+  // Elsewhere, only a signed comparison is one instruction. Its truth is -1.
+  return kept - as<U16>(as<I16>(tipped ^ 0x8000) > 0);
+}
+
+// Negates `size` where `sign` is negative. `size` must be zero where `sign` is. `V` is I8 or I16.
+template <class V>
+NARROWFLOAT_INLINE V times_sign(V size, V sign) {
+#if NARROWFLOAT_VECTOR_BYTES == 32
+  return as<V>(sizeof(Lane<V>) == 1 ? _mm256_sign_epi8(raw(size), raw(sign))
+                                    : _mm256_sign_epi16(raw(size), raw(sign)));
+#else
+  return sign < 0 ? -size : size;
+#endif
+}
 
 // Each lane of `low` gets the lower halves of both lanes, and `high` the upper. Those of `even`
 // come first.

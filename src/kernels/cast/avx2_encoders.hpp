@@ -3,6 +3,7 @@
 #pragma once
 
 #include "kernels/codec/fast_codec.hpp"
+#include "simd/words.hpp"
 
 #if defined(__AVX2__) && NARROWFLOAT_VECTOR_BYTES == 32
 #define NARROWFLOAT_HAS_AVX2_ENCODERS
@@ -18,9 +19,6 @@ NARROWFLOAT_INLINE Pair<U16> split_lanes(Pair<F32> values) {
   return {as<U16>(_mm256_unpacklo_epi64(a, b)), as<U16>(_mm256_unpackhi_epi64(a, b))};
 }
 
-// a - b, or zero if that is negative.
-NARROWFLOAT_INLINE U16 excess(U16 a, U16 b) { return as<U16>(_mm256_subs_epu16(raw(a), raw(b))); }
-
 NARROWFLOAT_INLINE U16 is_nonzero(U16 v) {
   return as<U16>(_mm256_min_epu16(raw(v), _mm256_set1_epi16(1)));
 }
@@ -32,9 +30,10 @@ class NearestBfloat16Encoder {
 
   NARROWFLOAT_INLINE U16 encode(Floats values, NeedsFallback& fallback) const {
     const auto [dropped, kept] = split_lanes(values);
-    const U16 up = carry(kept, dropped);
-    fallback.if_greater(excess((kept + kept) | up, splat<U16>(0x7f7f << 1)), U16{});
-    return as<U16>(swap_middle(raw(kept + up)));
+    const U16 codes = round_to_even(kept, dropped);
+    // The sum drops the sign, and stays large for a NaN that rounding has carried over to zero.
+    fallback.if_greater(kept + codes, splat<U16>(0x7f7f << 1));
+    return as<U16>(swap_middle(raw(codes)));
   }
 
   // A double is | top: sign, exponent, 4 bits | next: 16 bits | tail: 32 bits |.
@@ -48,17 +47,11 @@ class NearestBfloat16Encoder {
     constexpr std::uint16_t rebase = (Float64::bias - Float32::bias) << 4;
     const U16 size = top & 0x7fff, rebased = excess(size, splat<U16>(rebase));
     // Serves zero, and the normal values that lie too low to overflow.
-    const U16 too_small = excess(splat<U16>(rebase + 15), (size | is_nonzero(next | tail)) - 1);
-    fallback.if_greater(too_small | excess(rebased, splat<U16>(0xfee)), U16{});
+    fallback.if_greater(splat<U16>(rebase + 15), (size | is_nonzero(next | tail)) - 1);
+    fallback.if_greater(rebased, splat<U16>(0xfee));
     const U16 kept = (top ^ size) | rebased << 3 | next >> 13;
-    const U16 codes = kept + carry(kept, next << 3 | is_nonzero(tail));
+    const U16 codes = round_to_even(kept, next << 3 | is_nonzero(tail));
     return as<U16>(_mm256_permutevar8x32_epi32(raw(codes), raw(U32{0, 4, 1, 5, 2, 6, 3, 7})));
-  }
-
- private:
-  // (dropped + 0x7fff + odd) >> 16, by an average, which has a 17th bit and adds the last 1.
-  NARROWFLOAT_INLINE static U16 carry(U16 kept, U16 dropped) {
-    return as<U16>(_mm256_avg_epu16(raw(dropped), raw((kept & 1) | 0x7ffe))) >> 15;
   }
 };
 
@@ -108,7 +101,7 @@ class ByteEncoder {
   // factor moves its dropped bits to the top of the lower byte.
   NARROWFLOAT_INLINE U16 round(U16 words, NeedsFallback& fallback) const {
     const U16 size = words & 0x7fff;
-    fallback.if_greater(excess(size, largest_), U16{});
+    fallback.if_greater(size, largest_);
     const U16 field = as<U16>(_mm256_min_epu16(raw(words & 0x7f80), raw(normal_)));
     const U16 aligned = size - field + 0x80;
     const U16 index = excess(field, negligible_) >> 7;
