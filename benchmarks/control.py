@@ -1,4 +1,4 @@
-"""Rounding modes, defined formats and threads, each against our own plain case as the reference."""
+"""Rounding modes, defined formats and threads, each against a plainer case as the reference."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -73,6 +73,14 @@ def defined_formats(size: int) -> Iterator[Row]:
                 size,
                 {"ours": ours, "reference": reference},
             )
+
+    y, e6m9 = Operand.normal(size, "float32", seed=1).ours, nf.define_format("e6m9", 6, 9)
+    for ufunc in (np.add, np.multiply):
+        calls = {
+            "ours": partial(ufunc, x.astype(e6m9), y.astype(e6m9)),
+            "reference": partial(ufunc, x, y),
+        }
+        yield Row("defined, over float32", f"{ufunc.__name__} e6m9, over float32", size, calls)
 
 
 def threads() -> Iterator[Row]:

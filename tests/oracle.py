@@ -224,6 +224,7 @@ DEFINED = [
     Model("unsigned_sixteen", 5, 11, 15, signed=False),
     Model("flushed_one_zero", 4, 3, 7, True, "negative_zero", subnormals="flushed"),
     Model("short_bfloat", 8, 3, 127, True, "ieee"),
+    Model("six_and_nine", 6, 9, 31, True, "ieee"),
     *map(_random_model, range(16)),
 ]
 

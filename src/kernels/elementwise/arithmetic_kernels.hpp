@@ -1,6 +1,7 @@
 // Single-pass kernels that decode, do one float32 operation and round: + - * / and sqrt.
 #pragma once
 
+#include "kernels/cast/avx2_encoders.hpp"
 #include "kernels/codec/fast_codec.hpp"
 #include "kernels/elementwise/interface.hpp"
 #include "kernels/elementwise/single_pass.hpp"
@@ -12,6 +13,13 @@ namespace narrowfloat::NARROWFLOAT_TARGET {
 // An input is fixed if it is a single element, as the 2 in `x * 2`. The templates below take its
 // position, 0 or 1, or else this.
 inline constexpr int none_fixed = -1;
+
+struct Add {
+  NARROWFLOAT_INLINE auto operator()(auto a, auto b) const { return a + b; }
+};
+struct Subtract {
+  NARROWFLOAT_INLINE auto operator()(auto a, auto b) const { return a - b; }
+};
 
 // One step of an operation. Its operands decide which flags an infinite or NaN result raises.
 struct Computed {
@@ -38,17 +46,18 @@ struct Computation {
 };
 
 // For two inputs that vary, in any format.
-template <class Function, class FastCodec>
+template <class Function, class FastCodec, class Encoder = FastCodec>
 Flags arithmetic_kernel(const Codec& codec, char* const* operands, std::size_t n) {
   using Code = typename FastCodec::Code;
   const FastCodec fast_codec(codec);
+  const Encoder encoder(codec);
   const Computation<Function, 2, none_fixed> compute;
 
   // A step of ordinary values, which raise no flag.
-  const auto fast = [fast_codec, compute](NeedsFallback& fallback, std::size_t, Code* out,
-                                          auto*... in) NARROWFLOAT_BODY {
+  const auto fast = [fast_codec, encoder, compute](NeedsFallback& fallback, std::size_t, Code* out,
+                                                   auto*... in) NARROWFLOAT_BODY {
     const Floats result = compute(fast_codec.decode(in, fallback)...).result;
-    return storing_codes(out, fast_codec.encode(result, fallback));
+    return storing_codes(out, encoder.encode(result, fallback));
   };
 
   // Any other step. It uses the full codec only for the operands or the result that need it.
@@ -56,10 +65,21 @@ Flags arithmetic_kernel(const Codec& codec, char* const* operands, std::size_t n
   const auto slow = [&](std::size_t, Code* out, auto*... in) {
     const auto [result, a, b] = compute(decode(fast_codec, codec, in)...);
     NeedsFallback fallback;
-    const U16 rounded = fast_codec.encode(result, fallback);
+    const U16 rounded = encoder.encode(result, fallback);
     store_codes(out, fallback ? encode_result_fully(codec, result, a, b, flags) : rounded);
   };
 
+  if constexpr (sizeof(Code) == 2 &&
+                (std::is_same_v<Function, Add> || std::is_same_v<Function, Subtract>)) {
+    if (SumCodec::serves(codec)) {
+      const auto sum = [sums = SumCodec(codec), compute](NeedsFallback& fallback, std::size_t,
+                                                         Code* out, auto*... in) NARROWFLOAT_BODY {
+        return storing_codes(out, sums.encode(compute(sums.decode(in, fallback)...).result));
+      };
+      stream_operands<step, Code, Code, 2, 2>(operands, n, sum, slow);
+      return flags;
+    }
+  }
   stream_operands<step, Code, Code, 2, steps_together<FastCodec>>(operands, n, fast, slow);
   return flags;
 }
@@ -123,12 +143,17 @@ inline bool float32_rounds_once(const Codec& codec) {
 template <class Function, std::size_t inputs, int fixed = none_fixed>
 CodeKernel arithmetic_kernel_for(const Codec& codec) {
   if (!float32_rounds_once(codec)) return nullptr;
-  return with_fast_codec(codec, []<class FastCodec>(std::type_identity<FastCodec>) -> CodeKernel {
+  return with_fast_codec(codec, [&]<class FastCodec>(std::type_identity<FastCodec>) -> CodeKernel {
     // With one input that varies, only a dedicated codec is faster than a table of all results.
     constexpr bool has_varying_input = inputs == 2 || fixed == none_fixed;
     if constexpr (is_dedicated<FastCodec> && has_varying_input) {
       return word_arithmetic_kernel<Function, inputs, WordCodec<FastCodec>, fixed>;
     } else if constexpr (inputs == 2 && fixed == none_fixed) {
+#ifdef NARROWFLOAT_HAS_AVX2_ENCODERS
+      if constexpr (sizeof(typename FastCodec::Code) == 1) {
+        if (ByteEncoder::serves(codec)) return arithmetic_kernel<Function, FastCodec, ByteEncoder>;
+      }
+#endif
       return arithmetic_kernel<Function, FastCodec>;
     }
     return nullptr;
