@@ -141,12 +141,12 @@ template <class Compare>
 constexpr Operation comparison(const char* name, Compare) {
   const auto rule = [](const auto& codes, auto a, auto b) NARROWFLOAT_BODY {
     const auto unordered = codes.truth(Compare{}(definitions::nan, 0.0));
-    auto result = Compare{}(codes.key(a), codes.key(b)) ? codes.truth(true) : codes.truth(false);
-    result = codes.is_nan(a) ? unordered : result;
-    return codes.is_nan(b) ? unordered : result;
+    const auto result =
+        Compare{}(codes.key(a), codes.key(b)) ? codes.truth(true) : codes.truth(false);
+    return codes.unless_either_is_nan(a, b, result, unordered);
   };
   return with_role(Role::compares, {name, "xx", "?", evaluate<2, Compare>,
-                                    rule_kernel_for<decltype(rule), 2, true>});
+                                    order_kernel_for<decltype(rule), 2, true>});
 }
 
 // Lets the rules that choose an operand serve as their own float64 definition.
@@ -177,7 +177,7 @@ constexpr Operation choice(const char* name, Rule, Fold fold = Fold::sequence) {
           narrow_operands(inputs),
           "x",
           evaluate<inputs, decltype(function)>,
-          rule_kernel_for<Rule, inputs>,
+          order_kernel_for<Rule, inputs>,
           fold,
           Role::selects};
 }
@@ -227,8 +227,8 @@ constexpr auto to_radians = OF_X(x * (std::numbers::pi / 180));
 
 // clang-format off
 constexpr Operation operations[] = {
-    arithmetic<2>("add", [](auto a, auto b) { return a + b; }, Fold::sum),
-    arithmetic<2>("subtract", [](auto a, auto b) { return a - b; }),
+    arithmetic<2>("add", Add{}, Fold::sum),
+    arithmetic<2>("subtract", Subtract{}),
     arithmetic<2>("multiply", [](auto a, auto b) { return a * b; }, Fold::product),
     arithmetic<2>("divide", [](auto a, auto b) { return a / b; }),
     arithmetic<1>("sqrt", [](auto x) { return square_root(x); }),

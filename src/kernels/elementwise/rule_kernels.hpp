@@ -29,19 +29,49 @@ struct Codes : Order<V> {
   NARROWFLOAT_INLINE V is_nonzero(V code) const {
     return lane_min((code & nonzero_bits) | lacks_zero, truth(true));
   }
+  NARROWFLOAT_INLINE V unless_either_is_nan(V a, V b, V result, V otherwise) const {
+    result = this->is_nan(a) ? otherwise : result;
+    return this->is_nan(b) ? otherwise : result;
+  }
+};
+
+// The same order in half the instructions, for the usual layout: the sign is the lane's top bit,
+// there are two zeros, and any NaNs have the largest magnitudes.
+template <class V>
+struct SignedCodes {
+  using Signed = Vector<std::make_signed_t<Lane<V>>>;
+  static constexpr Lane<V> sign_mask = 1u << (8 * sizeof(Lane<V>) - 1),
+                           magnitude_mask = sign_mask - 1;
+  Signed last_number;
+
+  static bool serves(const Codec& codec) {
+    return codec.sign_mask == sign_mask && codec.format.has_negative_zero();
+  }
+
+  NARROWFLOAT_INLINE explicit SignedCodes(const Codec& codec)
+      : last_number(splat<Signed>(codec.max_code + codec.format.has_infinity())) {}
+
+  NARROWFLOAT_INLINE static V truth(bool value) { return splat<V>(value); }
+  NARROWFLOAT_INLINE static Signed size(V code) { return as<Signed>(code & magnitude_mask); }
+  NARROWFLOAT_INLINE static Signed key(V code) { return times_sign(size(code), as<Signed>(code)); }
+  NARROWFLOAT_INLINE auto is_nan(V code) const { return size(code) > last_number; }
+  NARROWFLOAT_INLINE V unless_either_is_nan(V a, V b, V result, V otherwise) const {
+    return lane_max(size(a), size(b)) > last_number ? otherwise : result;
+  }
 };
 
 // `Rule` maps (codes, inputs...) to codes or, for a predicate, to 0 and 1.
-template <class Rule, std::size_t inputs, bool is_predicate, class Code>
+template <class Rule, std::size_t inputs, bool is_predicate, class Code,
+          template <class> class Rules = Codes>
 Flags rule_kernel(const Codec& codec, char* const* operands, std::size_t n) {
   using V = Vector<Code>;
   using Out = std::conditional_t<is_predicate, std::uint8_t, Code>;
-  const auto body = [codes = Codes<V>(codec)](NeedsFallback&, std::size_t, Out* out,
+  const auto body = [codes = Rules<V>(codec)](NeedsFallback&, std::size_t, Out* out,
                                               auto*... in) NARROWFLOAT_BODY {
     const V result = Rule{}(codes, load<V>(in)...);
     if constexpr (!is_predicate) {
       // Formats of 4 or 6 bits leave the rest of their byte zero.
-      return storing(out, result & (codes.magnitude_mask | codes.sign_mask));
+      return storing(out, result & (V{} | codes.magnitude_mask | codes.sign_mask));
     } else if constexpr (sizeof(Code) == 1) {
       return storing(out, result);
     } else {
@@ -57,6 +87,16 @@ template <class Rule, std::size_t inputs, bool is_predicate = false>
 CodeKernel rule_kernel_for(const Codec& codec) {
   return with_code_type(codec, []<class Code>(Code) -> CodeKernel {
     return rule_kernel<Rule, inputs, is_predicate, Code>;
+  });
+}
+
+// For rules that ask only for the order of codes.
+template <class Rule, std::size_t inputs, bool is_predicate = false>
+CodeKernel order_kernel_for(const Codec& codec) {
+  return with_code_type(codec, [&]<class Code>(Code) -> CodeKernel {
+    return SignedCodes<Vector<Code>>::serves(codec)
+               ? rule_kernel<Rule, inputs, is_predicate, Code, SignedCodes>
+               : rule_kernel<Rule, inputs, is_predicate, Code>;
   });
 }
 
