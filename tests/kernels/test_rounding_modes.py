@@ -127,6 +127,16 @@ def test_stochastic_rounding_far_below_the_smallest_value(value, step):
     assert abs(np.count_nonzero(result) - expected) <= 4.5 * math.sqrt(expected)
 
 
+@pytest.mark.parametrize("name", ["bfloat16", "float16", "float8_e4m3fn"])
+def test_a_double_has_the_same_odds_beside_a_nan(name, rng):
+    # A NaN sends its whole vector to the full codec, which reads every bit of a double.
+    x = rng.normal(size=(1 << 18, 4)) * 2.0 ** rng.integers(-20, 5, (1 << 18, 4))
+    alone = nf.cast(x, nf.formats[name], rounding="stochastic", rng=3)
+    x[:, 0] = np.nan
+    beside = nf.cast(x, nf.formats[name], rounding="stochastic", rng=3)
+    assert np.array_equal(nf.to_bits(alone)[:, 1:], nf.to_bits(beside)[:, 1:])
+
+
 def test_stochastic_rounding_to_integers():
     result = nf.cast(np.full(10**5, -2.25), np.int8, rounding="stochastic", rng=3)
     assert set(result.tolist()) == {-3, -2}

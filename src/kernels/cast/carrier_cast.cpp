@@ -145,6 +145,9 @@ auto plain_encoder(const Codec& codec, Load load) {
   return [fast_codec = FastCodec(codec), load](NeedsFallback& fallback, std::size_t,
                                                typename FastCodec::Code* out, const Real* in)
              NARROWFLOAT_BODY {
+               if constexpr (vector_bytes == 32 && sizeof(Real) >= 4) {
+                 for (std::size_t i = 0; i < step; i += 64 / sizeof(Real)) prefetch(in + i, 1024);
+               }
                return storing_codes(out, fast_codec.encode(load(in, fallback), fallback));
              };
 }
@@ -186,6 +189,24 @@ void encode_plainly(const Codec& codec, const Real* from, void* codes, std::size
   });
 }
 
+// Stochastic rounding of doubles that `load_floats` has folded, which changes their odds. Each
+// double lies between two floats with an even last bit. If both round to one code, so does the
+// double.
+template <class FastCodec>
+NARROWFLOAT_INLINE U16 encode_folded(const FastCodec& fast_codec, Floats folded, Pair<U32> random,
+                                     NeedsFallback& fallback) {
+  const auto below = [](F32 x) NARROWFLOAT_BODY { return as<F32>(as<U32>(x) & ~1u); };
+  const auto above = [](F32 x) NARROWFLOAT_BODY { return as<F32>((as<U32>(x) + 1) & ~1u); };
+  // The encoder of floats ignores the last random bit, so the upper bound rounds that bit up too.
+  fallback.if_greater(lane_max(random.low, random.high), splat<U32>(~0u - 2));
+  const U16 least = fast_codec.template encode<Rounding::stochastic, true>(on_both(below, folded),
+                                                                           fallback, random);
+  const U16 most = fast_codec.template encode<Rounding::stochastic, true>(
+      on_both(above, folded), fallback, {random.low + 2, random.high + 2});
+  fallback.if_greater(most, least);
+  return least;
+}
+
 template <Rounding rounding, class FastCodec, class Real>
 Flags encode_with_options(const Codec& codec, const Real* from, void* codes, std::size_t n,
                           RoundingOptions options, RandomBits random) {
@@ -197,11 +218,13 @@ Flags encode_with_options(const Codec& codec, const Real* from, void* codes, std
   const FastCodec fast_codec(codec, options);
   const auto fast = [fast_codec, noise](NeedsFallback& fallback, std::size_t index, Code* out,
                                         const Real* in) NARROWFLOAT_BODY {
-    // Folding a double's low bits would change the odds that they stand for.
-    if (stochastic && sizeof(Real) == 8) fallback.if_greater(splat<U32>(1), U32{});
-    const U16 rounded = fast_codec.template encode<rounding, true>(load_floats(in, fallback),
-                                                                   fallback, noise(index));
-    return storing_codes(out, rounded);
+    const Floats values = load_floats(in, fallback);
+    if constexpr (stochastic && sizeof(Real) == 8) {
+      return storing_codes(out, encode_folded(fast_codec, values, noise(index), fallback));
+    } else {
+      return storing_codes(
+          out, fast_codec.template encode<rounding, true>(values, fallback, noise(index)));
+    }
   };
   Flags flags = 0;
   const auto slow = [&](std::size_t index, Code* out, const Real* in) {

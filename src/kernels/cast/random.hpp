@@ -19,18 +19,36 @@ class RandomBits {
   // `V` is uint32_t or a vector of them; `index` counts from `first`.
   template <class V>
   NARROWFLOAT_INLINE V hash(V index) const {
-    V x = (index + first_) * 0x9e3779b1u + offset_;
-    x = ((x ^ x >> 16) * 0x85ebca6bu) ^ twist_;
-    x = (x ^ x >> 13) * 0xc2b2ae35u;
-    return x ^ x >> 16;
+    return finish(mix(0, index));
   }
 
   NARROWFLOAT_INLINE Pair<U32> pair_at(std::size_t index) const {
-    const U32 indices = lane_indices<U32>() + static_cast<std::uint32_t>(index);
-    return {hash(indices), hash(indices + std::uint32_t{lanes<std::uint32_t>})};
+    const U32 lane = lane_indices<U32>();
+    return {finish(mix(index, lane)),
+            finish(mix(index, lane + std::uint32_t{lanes<std::uint32_t>}))};
+  }
+
+  // The upper halves of the same hashes, with the even positions in `low` and the odd in `high`.
+  NARROWFLOAT_INLINE Pair<U32> upper_halves_at(std::size_t index) const {
+    const U32 even = lane_indices<U32>() * 2;
+    return {mix(index, even) >> 16, mix(index, even + 1) >> 16};
   }
 
  private:
+  // For position `index + lane`. With constant lanes, the first product needs no vector multiply.
+  template <class V>
+  NARROWFLOAT_INLINE V mix(std::size_t index, V lane) const {
+    constexpr std::uint32_t spread = 0x9e3779b1u;
+    V x = lane * spread + ((static_cast<std::uint32_t>(index) + first_) * spread + offset_);
+    x = ((x ^ x >> 16) * 0x85ebca6bu) ^ twist_;
+    return (x ^ x >> 13) * 0xc2b2ae35u;
+  }
+
+  template <class V>
+  NARROWFLOAT_INLINE static V finish(V x) {
+    return x ^ x >> 16;
+  }
+
   std::uint32_t first_, offset_, twist_;
 };
 
