@@ -1,4 +1,4 @@
-"""Arithmetic under a rounding mode, against APyTypes. The reference is our usual rounding."""
+"""Arithmetic under a rounding mode, against APyTypes. The reference is plain float32."""
 
 import operator
 from collections.abc import Callable, Iterator
@@ -42,6 +42,6 @@ def arithmetic(size: int) -> Iterator[Row]:
                 calls = {
                     "ours": partial(_inside, in_ours, apply, *ours),
                     "apytypes": partial(_inside, in_theirs, apply, *theirs),
-                    "reference": partial(apply, *ours),
+                    "reference": partial(apply, *(x.astype(np.float32) for x in ours)),
                 }
                 yield Row(group, f"{apply.__name__} {dtype.__name__}, {mode}", size, calls)

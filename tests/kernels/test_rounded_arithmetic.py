@@ -153,3 +153,15 @@ def test_stochastic_results_follow_one_stream(set_threads, rng):
         set_threads(threads)
         with nf.rounding("stochastic", rng=5):
             assert_same(np.array([first * b, exact.astype(nf.bf16)]), expected)
+
+
+@pytest.mark.parametrize("ufunc", [*BINARY, np.sqrt, np.square])
+def test_stochastic_bfloat16_is_a_cast_of_the_float64_result(ufunc, rng):
+    # Among a million results, some have a draw that only the bits beyond float32 decide.
+    scales = 2.0 ** rng.integers(-12, 12, (ufunc.nin, 1 << 20))
+    operands = (rng.uniform(1, 2, scales.shape) * scales).astype(nf.bf16)
+    operands[:, :4096] = rng.choice(BUILTIN["bfloat16"].everything, (ufunc.nin, 4096))
+    expected = nf.cast(ufunc(*operands.astype(float)), nf.bf16, rounding="stochastic", rng=5)
+    with nf.rounding("stochastic", rng=5):
+        ufunc(*operands, out=operands[0])
+    assert_same(operands[0].astype(float), expected.astype(float))

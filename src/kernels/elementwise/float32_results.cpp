@@ -3,6 +3,7 @@
 #include <cmath>
 #include <limits>
 
+#include "kernels/cast/random.hpp"
 #include "kernels/elementwise/arithmetic_kernels.hpp"
 
 namespace narrowfloat::NARROWFLOAT_TARGET {
@@ -46,13 +47,45 @@ bool nearest(const float* a, const float* b, float* __restrict to, std::size_t n
   return failed == 0;
 }
 
-constexpr float product(float a, float b) { return a * b; }
-constexpr float quotient(float a, float b) { return a / b; }
-float root(float a, float) { return std::sqrt(a); }
+// Stochastic rounding adds random bits below the last place, and truncates. The float32 result is
+// within half a unit of the exact one, and the random bits beyond the first 16 add less than a
+// unit. So those two matter only if the total's lower half is 0 or 0xffff: once in 32,768 results.
+template <auto function>
+std::size_t stochastic(const void* a, const void* b, void* to, std::size_t n, std::uint64_t seed,
+                       std::uint64_t place) {
+  using Words = WordCodec<Bfloat16FastCodec>;
+  using Code = std::uint16_t;
+  const auto body = [random = RandomBits(seed, place)](NeedsFallback& fallback, std::size_t index,
+                                                       Code* out, auto*... in) NARROWFLOAT_BODY {
+    const Floats results = on_both(function, Words::decode(in)...);
+    const Pair<U32> noise = random.upper_halves_at(index);
+    const auto [dropped, codes] =
+        transpose_halves(as<U32>(results.low) + noise.low, as<U32>(results.high) + noise.high);
+    fallback.if_greater(dropped - 1, splat<U16>(0xfffd));
+    fallback.if_greater(codes + codes, splat<U16>(Words::codec.max_code << 1));
+    return storing_codes(out, codes);
+  };
+  const std::uint64_t until_reseed = 1 + std::uint64_t{~static_cast<std::uint32_t>(place)};
+  return run_until_fallback<step, 2, decltype(body)>(
+      &body, 0, lane_min<std::uint64_t>(n, until_reseed), static_cast<Code*>(to),
+      static_cast<const Code*>(a), static_cast<const Code*>(b));
+}
 
-constexpr Float32ResultKernels float32_result_kernels{float32_rounds_once, sums<false>,
-                                                      sums<true>,          nearest<product>,
-                                                      nearest<quotient>,   nearest<root>};
+// Each serves both a float and a vector.
+constexpr auto product = [](auto a, auto b) NARROWFLOAT_BODY { return a * b; };
+constexpr auto quotient = [](auto a, auto b) NARROWFLOAT_BODY { return a / b; };
+struct Root {
+  float operator()(float a, float) const { return std::sqrt(a); }
+  NARROWFLOAT_INLINE F32 operator()(F32 a, F32) const { return square_root(a); }
+};
+
+constexpr Float32ResultKernels float32_result_kernels{
+    .serves = float32_rounds_once,
+    .add = {sums<false>, stochastic<Add{}>},
+    .subtract = {sums<true>, stochastic<Subtract{}>},
+    .multiply = {nearest<product>, stochastic<product>},
+    .divide = {nearest<quotient>, stochastic<quotient>},
+    .sqrt = {nearest<Root{}>, stochastic<Root{}>}};
 
 }  // namespace
 }  // namespace narrowfloat::NARROWFLOAT_TARGET

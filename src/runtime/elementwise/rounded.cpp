@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <narrowfloat/formats.hpp>
 
 #include "kernels/elementwise/float32_results.hpp"
 #include "runtime/elementwise/narrow_format.hpp"
@@ -13,7 +14,7 @@ namespace {
 struct Governed {
   std::string_view name;
   bool adds;  // needs rounding to odd: even float64 cannot hold every sum of narrow values
-  Float32ResultKernels::Kernel Float32ResultKernels::* in_float32 = nullptr;
+  Float32ResultKernels::Kernels Float32ResultKernels::* in_float32 = nullptr;
 };
 
 constexpr Governed governed[] = {{"add", true, &Float32ResultKernels::add},
@@ -105,6 +106,21 @@ struct Run {
     }
     return mode.options.saturate ? flags & ~flag::overflow : flags;
   }
+
+  // float64 takes over wherever the kernel stops: briefly, unless it stops again at once.
+  Flags in_one_pass(Float32ResultKernels::StochasticKernel kernel, std::size_t n,
+                    bool sticky) const {
+    Flags flags = 0;
+    for (std::size_t done = 0; done < n;) {
+      const std::size_t run = kernel(at(0, done), at(inputs - 1, done), at(inputs, done), n - done,
+                                     mode.seed, first_place + done);
+      done += run;
+      const std::size_t count = std::min(n - done, run < 64 ? double_block : 32);
+      if (count != 0) flags |= in_float64(done, count, sticky);
+      done += count;
+    }
+    return flags;
+  }
 };
 
 // Replaces a broadcast float64 by `code` if the format holds it exactly, to allow a faster route.
@@ -140,20 +156,27 @@ Flags apply_rounded(const Operation& operation, std::span<const Operand> given, 
   const bool float32_serves =
       row.in_float32 && !has_doubles && floats.serves(codec) &&
       (mode.options.rounding != Rounding::stochastic || float32_keeps_odds(row, codec));
+  const bool takes_one_pass =
+      row.in_float32 && !has_doubles && n >= 32 && mode.options.rounding == Rounding::stochastic &&
+      !mode.options.flush_subnormals && codec.format.behaves_like(format_named("bfloat16"));
   const std::uint64_t first_place = mode.take_places(n);
   const auto kernel = [&](char* const* data, std::size_t count, std::size_t index) {
     const Run run{operation, operands, mode, data, first_place + index};
+    if (takes_one_pass)
+      return run.in_one_pass((floats.*row.in_float32).stochastic_bfloat16, count, row.adds);
     Flags flags = 0;
     for (std::size_t first = 0; first < count; first += float_block) {
       const std::size_t end = std::min(count, first + float_block);
-      if (float32_serves && run.try_float32(floats.*row.in_float32, first, end - first, flags))
+      if (float32_serves &&
+          run.try_float32((floats.*row.in_float32).to_floats, first, end - first, flags))
         continue;
       for (std::size_t i = first; i < end; i += double_block)
         flags |= run.in_float64(i, std::min(double_block, end - i), has_doubles || row.adds);
     }
     return flags;
   };
-  return for_each_run(operands, inputs, n, float32_serves ? cost::table : cost::float64, kernel);
+  return for_each_run(operands, inputs, n,
+                      float32_serves || takes_one_pass ? cost::table : cost::float64, kernel);
 }
 
 }  // namespace narrowfloat::runtime
