@@ -137,6 +137,8 @@ def layouts(size: int) -> Iterator[Row]:
             return partial(*make(libraries[side], getattr(a, side), getattr(b, side)))
 
         calls = bind({side: partial(call, side) for side in libraries})
+        floats = (x.ours.astype(np.float32) for x in (a, b))
+        calls["reference"] = partial(*make(np, *floats))
         return Row("sweep: layouts", f"{label} {a.name}", a.ours.size, calls)
 
     for name in ("bfloat16", "float16", "float8_e4m3fn"):

@@ -77,20 +77,13 @@ int get_cast_loop(PyArrayMethod_Context* context, int aligned, int move, const n
 }
 
 template <class Code, bool swaps>
-int copy_loop(PyArrayMethod_Context* context, char* const* data, const npy_intp* dimensions,
-              const npy_intp* strides, NpyAuxData*) {
+[[gnu::noinline]] int copy_in_blocks(PyArrayMethod_Context* context, char* const* data,
+                                     const npy_intp* dimensions, const npy_intp* strides,
+                                     NpyAuxData*) {
   return guarded([&] {
     const Element& element = narrow_type_of(context->descriptors[0]).element;
     const Operand operands[] = {{data[0], strides[0], element}, {data[1], strides[1], element}};
-    auto n = static_cast<std::size_t>(dimensions[0]);
-    // Short runs come in great numbers, and a scattered target gains nothing from a buffer.
-    if (!swaps && (n < 32 || strides[1] != sizeof(Code))) {
-      const char* from = data[0];
-      char* to = data[1];
-      for (const std::ptrdiff_t a = strides[0], b = strides[1]; n-- > 0; from += a, to += b)
-        std::memmove(to, from, sizeof(Code));
-      return 0;
-    }
+    const auto n = static_cast<std::size_t>(dimensions[0]);
     runtime::for_each_run(operands, 1, n, runtime::cost::streaming,
                           [&](char* const* block, std::size_t count, std::size_t) {
                             if (swaps)
@@ -104,15 +97,34 @@ int copy_loop(PyArrayMethod_Context* context, char* const* data, const npy_intp*
   });
 }
 
+// NumPy calls this for each row of an operand that it buffers, so a row must cost little to start.
+template <class Code>
+int copy_loop(PyArrayMethod_Context* context, char* const* data, const npy_intp* dimensions,
+              const npy_intp* strides, NpyAuxData*) {
+  const char* from = data[0];
+  char* to = data[1];
+  const npy_intp from_stride = strides[0], to_stride = strides[1];
+  auto n = static_cast<std::size_t>(dimensions[0]);
+  // A scattered target gains nothing from vectors.
+  if (n < 32 || to_stride != sizeof(Code)) {
+    for (; n-- > 0; from += from_stride, to += to_stride) std::memmove(to, from, sizeof(Code));
+  } else if (from_stride == 0 && n <= runtime::least_to_share) {
+    runtime::kernels<CopyKernels>().gather(from, 0, to, n, sizeof(Code));
+  } else {
+    return copy_in_blocks<Code, false>(context, data, dimensions, strides, nullptr);
+  }
+  return 0;
+}
+
 int get_copy_loop(PyArrayMethod_Context* context, int, int, const npy_intp*,
                   PyArrayMethod_StridedLoop** loop, NpyAuxData** auxdata,
                   NPY_ARRAYMETHOD_FLAGS* flags) {
   PyArray_Descr* const* descrs = context->descriptors;
   const bool swaps = PyDataType_ISNOTSWAPPED(descrs[0]) != PyDataType_ISNOTSWAPPED(descrs[1]);
   switch (PyDataType_ELSIZE(descrs[0])) {
-    case 1: *loop = copy_loop<std::uint8_t, false>; break;
-    case 2: *loop = swaps ? copy_loop<std::uint16_t, true> : copy_loop<std::uint16_t, false>; break;
-    default: *loop = swaps ? copy_loop<std::uint32_t, true> : copy_loop<std::uint32_t, false>;
+    case 1: *loop = copy_loop<std::uint8_t>; break;
+    case 2: *loop = swaps ? copy_in_blocks<std::uint16_t, true> : copy_loop<std::uint16_t>; break;
+    default: *loop = swaps ? copy_in_blocks<std::uint32_t, true> : copy_loop<std::uint32_t>;
   }
   *auxdata = nullptr;
   *flags = NPY_METH_NO_FLOATINGPOINT_ERRORS;
