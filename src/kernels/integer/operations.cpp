@@ -127,10 +127,15 @@ NARROWFLOAT_INLINE Value two_to_the(Byte k) {
   return larger(larger(1, line(2, 0)), larger(line(4, -4), line(8, -16)));
 }
 
-// Most vectors cannot shift each byte by its own count, so shifts multiply. In NumPy a negative
-// count shifts every bit out. Here its low bits read as 8 or more, which does the same.
+// Most vectors cannot shift each byte by its own count, so this shifts by each bit of the count in
+// turn. In NumPy a negative count shifts every bit out. Here its low bits read as 8 or more, which
+// does the same.
 NARROWFLOAT_INLINE Byte shift_left(Value x, Value count) {
-  const auto low = static_cast<Byte>(x * two_to_the(count & 3));
+  const auto twice = [](Byte bits) { return static_cast<Byte>(bits + bits); };
+  const auto if_set = [count](Byte bit) { return static_cast<Byte>(-((count & bit) == bit)); };
+  auto low = static_cast<Byte>(x);
+  low = static_cast<Byte>(low + (low & if_set(1)));
+  low = static_cast<Byte>(low ^ ((low ^ twice(twice(low))) & if_set(2)));
   const Byte by_fours = count & 12;
   return static_cast<Byte>((low & -(by_fours == 0)) | (low << 4 & -(by_fours == 4)));
 }
