@@ -72,6 +72,8 @@ NARROWFLOAT_INLINE void store_integers(Word* to, I32 low, I32 high) {
 template <class FastCodec, class Integer>
 std::size_t to_integers(const Conversion& conversion, const void* from, void* to, std::size_t n) {
   using Word = std::make_unsigned_t<Integer>;
+  using Code = typename FastCodec::Code;
+  // The values of a one-byte format are tested as bfloat16, which holds them.
   constexpr Codec codec(
       format_named(std::is_same_v<FastCodec, HalfFastCodec> ? "float16" : "bfloat16"));
   constexpr double end = std::uint64_t{1} << lane_min(std::numeric_limits<Integer>::digits, 31);
@@ -81,21 +83,23 @@ std::size_t to_integers(const Conversion& conversion, const void* from, void* to
       codec.from_double(std::is_signed_v<Integer> ? -end : -0.9999, inward).code;
 
   const auto fast = [fast_codec = FastCodec(*conversion.from.codec)](
-                        NeedsFallback& fallback, std::size_t, Word* out, const std::uint16_t* in)
-                        NARROWFLOAT_BODY {
-                          // Codes with the sign bit set lie above the others, so each test sees
-                          // values of one sign.
-                          const U16 codes = load_codes(in);
-                          fallback.if_greater(codes, splat<U16>(lowest));
-                          fallback.if_greater(codes ^ 0x8000, splat<U16>(highest ^ 0x8000));
-                          const Floats values = fast_codec.decode(in, fallback);
-                          return [=]() NARROWFLOAT_BODY {
-                            store_integers(out, __builtin_convertvector(values.low, I32),
-                                           __builtin_convertvector(values.high, I32));
-                          };
-                        };
-  return run_until_fallback<step, together, decltype(fast)>(
-      &fast, 0, n, static_cast<Word*>(to), static_cast<const std::uint16_t*>(from));
+                        NeedsFallback& fallback, std::size_t, Word* out,
+                        const Code* in) NARROWFLOAT_BODY {
+    const Floats values = fast_codec.decode(in, fallback);
+    const U16 codes = is_dedicated<FastCodec>
+                          ? load_codes(in)
+                          : narrow_upper(as<U32>(values.low), as<U32>(values.high));
+    // Codes with the sign bit set lie above the others, so each test sees
+    // values of one sign.
+    fallback.if_greater(codes, splat<U16>(lowest));
+    fallback.if_greater(codes ^ 0x8000, splat<U16>(highest ^ 0x8000));
+    return [=]() NARROWFLOAT_BODY {
+      store_integers(out, __builtin_convertvector(values.low, I32),
+                     __builtin_convertvector(values.high, I32));
+    };
+  };
+  return run_until_fallback<step, together, decltype(fast)>(&fast, 0, n, static_cast<Word*>(to),
+                                                            static_cast<const Code*>(from));
 }
 
 }  // namespace
@@ -116,6 +120,12 @@ OrdinaryCast find_integer_cast(const Conversion& conversion) {
       return with_integer_type(other.kind, [&]<class Integer>(Integer) -> OrdinaryCast {
         if (decodes) return to_integers<FastCodec, Integer>;
         return from_integers<FastCodec, Integer>;
+      });
+    } else if constexpr (sizeof(typename FastCodec::Code) == 1) {
+      if (!decodes) return OrdinaryCast{};
+      return with_integer_type(other.kind, [&]<class Integer>(Integer) -> OrdinaryCast {
+        if constexpr (sizeof(Integer) >= 4) return to_integers<FastCodec, Integer>;
+        return nullptr;
       });
     } else {
       return OrdinaryCast{};
