@@ -3,6 +3,7 @@
 import operator
 from collections.abc import Iterator
 from functools import partial
+from typing import Any
 
 import numkong
 import torch
@@ -90,11 +91,21 @@ def casts(size: int) -> Iterator[Row]:
         yield from cast_rows("cast", *pair, size)
 
 
+def _on_bits(call: Any) -> Call:
+    """The least that a ufunc can cost on the same arrays: an xor or an inversion of their bits."""
+    inputs = [x.view(np.uint16) for x in call.args]
+    options = {key: x.view(np.uint16) for key, x in call.keywords.items()}
+    return partial(np.bitwise_xor if len(inputs) == 2 else np.invert, *inputs, **options)
+
+
 def arithmetic(size: int) -> Iterator[Row]:
     for name in (*SIXTEEN_BIT, *FP8):
         group = "arithmetic 16" if name in SIXTEEN_BIT else "arithmetic fp8"
         for ufunc in (np.add, np.subtract, np.multiply, np.divide, np.sqrt, np.square):
-            yield from ufunc_rows(group, ufunc, name, size)
+            for row in ufunc_rows(group, ufunc, name, size):
+                if name in SIXTEEN_BIT and size > 1:
+                    row.calls["reference"] = _on_bits(row.calls["ours"])
+                yield row
         x = Operand.normal(size, name)
         sides = ("ours", "ml_dtypes", "torch", "numkong")
         calls = bind({s: lambda s=s, x=x: partial(operator.mul, getattr(x, s), 1.5) for s in sides})
