@@ -151,3 +151,23 @@ def test_every_route_of_a_cast_gives_the_definition(rng):
             assert result == definition, (route, source.dtype, target)
         taken |= set(served)
     assert taken == set(routes.CastRoute)
+
+
+@pytest.mark.usefixtures("quietly")
+@pytest.mark.parametrize("name", ["float8_e4m3fn", "float8_e5m2", "float8_e8m0fnu"])
+class TestOneByteAmongOnes:
+    @pytest.mark.parametrize("function", ["exp", "log"])
+    def test_a_table_raises_its_flags_after_those_of_another(self, name, function):
+        everything = BUILTIN[name].everything
+        for earlier, value in itertools.product(everything[[0, 200]], everything):
+            x = np.ones(200, everything.dtype)
+            x[5], x[150] = earlier, value
+            assert routes.Route.table in routes_taken(function, x)
+
+    @pytest.mark.parametrize("integer", ["i4", "u4", "i8", "u8"])
+    def test_a_cast_to_wide_integers_gives_what_it_does_alone(self, name, integer):
+        for value in BUILTIN[name].everything:
+            x = np.ones(200, value.dtype)
+            x[70] = value
+            flags, result = raised_flags(lambda x=x: x.astype(integer)[70])
+            assert (flags, result) == raised_flags(lambda x=x: x[70:71].astype(integer)[0])

@@ -85,6 +85,60 @@ inline Flags look_up_pairs(const std::uint32_t* table, const void* first, const 
                                [=](std::size_t i) { return low[i] + std::size_t{256} * high[i]; });
 }
 
+// Gathers the flags that bytes raise, by looking each up.
+template <class Table>
+class ByteFlags {
+ public:
+  NARROWFLOAT_INLINE explicit ByteFlags(const std::uint8_t* flags) : table_(flags) {}
+  NARROWFLOAT_INLINE void add(U8 bytes) { raised_ |= table_(bytes); }
+  NARROWFLOAT_INLINE Flags raised() const { return or_lanes(raised_); }
+
+ private:
+  Table table_;
+  U8 raised_{};
+};
+
+// The same for AVX2, where a look-up is slow. Among the bytes with each top bit, it finds the range
+// that could raise a new flag, and looks up only vectors that reach into one.
+template <class Table>
+class ScreenedByteFlags {
+ public:
+  NARROWFLOAT_INLINE explicit ScreenedByteFlags(const std::uint8_t* flags) : flags_(flags) {
+    find_ranges();
+  }
+
+  NARROWFLOAT_INLINE void add(U8 bytes) {
+    if (!any_greater(count_[0], bytes - first_[0]) && !any_greater(count_[1], bytes - first_[1]))
+      return;
+    const U8 found = Table(flags_)(bytes);
+    if (!any_greater(found | raised_, splat<U8>(raised_))) return;
+    raised_ |= or_lanes(found);
+    find_ranges();
+  }
+
+  NARROWFLOAT_INLINE Flags raised() const { return raised_; }
+
+ private:
+  NARROWFLOAT_INLINE void find_ranges() {
+    for (int top_bit : {0, 1}) {
+      U8 firsts = ~U8{}, ends{};
+      for (std::size_t i = 0; i < 128; i += vector_bytes) {
+        const U8 places = lane_indices<U8>() + static_cast<std::uint8_t>(i);
+        const U8 quiet = as<U8>((load<U8>(flags_ + 128 * top_bit + i) | raised_) == raised_);
+        firsts = lane_min(firsts, places | quiet), ends = lane_max(ends, (places + 1) & ~quiet);
+      }
+      const auto first = fold_lanes(firsts, [](auto a, auto b) { return lane_min(a, b); });
+      const auto end = fold_lanes(ends, [](auto a, auto b) { return lane_max(a, b); });
+      first_[top_bit] = splat<U8>(first + 128 * top_bit);
+      count_[top_bit] = splat<U8>(end == 0 ? 0 : end - first);
+    }
+  }
+
+  const std::uint8_t* flags_;
+  std::uint8_t raised_ = 0;
+  U8 first_[2], count_[2];
+};
+
 template <class Table = ByteTable>
 Flags look_up_bytes(const std::uint8_t* table, const std::uint8_t* flags, const void* codes,
                     void* to, std::size_t n) {
@@ -92,11 +146,12 @@ Flags look_up_bytes(const std::uint8_t* table, const std::uint8_t* flags, const 
     return look_up_bytes<FastByteTable>(table, flags, codes, to, n);
   const auto* in = static_cast<const std::uint8_t*>(codes);
   auto* out = static_cast<std::uint8_t*>(to);
-  const Table results(table), raises(flags ? flags : table);
-  U8 raised{};
+  const Table results(table);
+  std::conditional_t<vector_bytes == 32, ScreenedByteFlags<Table>, ByteFlags<Table>> seen(
+      flags ? flags : table);
   const auto one_vector = [&](std::uint8_t* result, const std::uint8_t* from) NARROWFLOAT_BODY {
     const U8 indices = load<U8>(from);
-    if (flags) raised |= raises(indices);
+    if (flags) seen.add(indices);
     store(result, results(indices));
   };
   std::size_t i = 0;
@@ -105,7 +160,7 @@ Flags look_up_bytes(const std::uint8_t* table, const std::uint8_t* flags, const 
     one_vector(Padded<std::uint8_t, vector_bytes>(out + i, n - i, false).data(),
                Padded<const std::uint8_t, vector_bytes>(in + i, n - i).data());
   }
-  return flags ? or_lanes(raised) : 0;
+  return flags ? seen.raised() : 0;
 }
 
 }  // namespace narrowfloat::NARROWFLOAT_TARGET
