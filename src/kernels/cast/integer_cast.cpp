@@ -89,8 +89,7 @@ std::size_t to_integers(const Conversion& conversion, const void* from, void* to
     const U16 codes = is_dedicated<FastCodec>
                           ? load_codes(in)
                           : narrow_upper(as<U32>(values.low), as<U32>(values.high));
-    // Codes with the sign bit set lie above the others, so each test sees
-    // values of one sign.
+    // Codes with the sign bit set lie above the others, so each test sees values of one sign.
     fallback.if_greater(codes, splat<U16>(lowest));
     fallback.if_greater(codes ^ 0x8000, splat<U16>(highest ^ 0x8000));
     return [=]() NARROWFLOAT_BODY {

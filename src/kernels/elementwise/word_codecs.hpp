@@ -44,17 +44,18 @@ struct WordCodec<HalfFastCodec> {
   NARROWFLOAT_INLINE static auto storing_finite(std::uint16_t* to, Floats values,
                                                 NeedsFallback& fallback) {
     // Testing a sum of squares is cheaper than testing each result, though it declines some large
-    // finite ones too. The upper half of the sum's bits decides.
+    // finite ones too. The upper half of the sum's bits decides, which AVX2 tests faster.
     constexpr std::uint32_t limit = std::bit_cast<std::uint32_t>(65504.f * 65504.f) - 0x10000;
     const F32 squares = multiply_add(values.low, values.low, values.high * values.high);
-    fallback.if_greater(as<U16>(squares), as<U16>(splat<U32>(limit | 0xffff)));
+    using Tested = std::conditional_t<vector_bytes == 32, U16, U32>;
+    fallback.if_greater(as<Tested>(squares), as<Tested>(splat<U32>(limit | 0xffff)));
     return [=]() NARROWFLOAT_BODY { store_half(to, values); };
   }
 };
 
-// Sums in any signed format of 16 bits. Moving the fields to where float32 has them, with no new
-// bias, scales every value by the same power of two, and a sum does not mind that. The format's
-// subnormals become float32's, so every sum is rounded at the same bit.
+// Sums in a signed 16-bit format with a shorter exponent than float32's. Moving the fields to where
+// float32 has them, with no new bias, scales every value by the same power of two, and a sum does
+// not mind that. The format's subnormals become float32's, so every sum is rounded at the same bit.
 //
 //   code      | sign | exponent | mantissa |
 //   float32   | sign | gap: zeros | exponent | mantissa | zeros |
@@ -62,7 +63,7 @@ class SumCodec {
  public:
   static bool serves(const Codec& codec) {
     const Format& format = codec.format;
-    return format.bits() == 16 && format.has_negative_zero() && format.exponent_bits <= 8 &&
+    return format.bits() == 16 && format.has_negative_zero() && format.exponent_bits < 8 &&
            format.subnormals == Subnormals::gradual && format.ties == Ties::to_even;
   }
 
