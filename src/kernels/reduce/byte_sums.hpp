@@ -18,7 +18,8 @@ inline bool shifts_into_half(const Codec& codec) {
 
 // Adds to `total`, unless it returns false because a code is no finite float16. It reads a whole
 // vector that ends with the last code, even if `n` is less.
-inline bool sum_as_halves(const Codec& codec, const char* codes, std::size_t n, double& total) {
+NARROWFLOAT_INLINE bool sum_as_halves(const Codec& codec, const char* codes, std::size_t n,
+                                      double& total) {
   const Format& format = codec.format;
   const int to_top = 8 - format.bits(), widening = 5 - format.exponent_bits;
   const int to_field = 10 - format.mantissa_bits;
