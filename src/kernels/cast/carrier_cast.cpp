@@ -145,9 +145,6 @@ auto plain_encoder(const Codec& codec, Load load) {
   return [fast_codec = FastCodec(codec), load](NeedsFallback& fallback, std::size_t,
                                                typename FastCodec::Code* out, const Real* in)
              NARROWFLOAT_BODY {
-               if constexpr (vector_bytes == 32 && sizeof(Real) >= 4) {
-                 for (std::size_t i = 0; i < step; i += 64 / sizeof(Real)) prefetch(in + i, 1024);
-               }
                return storing_codes(out, fast_codec.encode(load(in, fallback), fallback));
              };
 }
