@@ -30,30 +30,29 @@ NARROWFLOAT_INLINE F32 permute(F32 v, U32 indices) {
   return as<F32>(vqtbl1q_u8(as<uint8x16_t>(v), as<uint8x16_t>(places)));
 }
 
-// The maximum of each pair of lanes brings a whole vector into one 64-bit word.
-NARROWFLOAT_INLINE bool any_bit_set(U32 v) {
-  return as<U64>(vpmaxq_u32(as<uint32x4_t>(v), as<uint32x4_t>(v)))[0] != 0;
-}
-
-template <class V>
-NARROWFLOAT_INLINE bool any_greater(V a, V b) {
-  return any_bit_set(as<U32>(a > b));
-}
-
 // As in needs_fallback.hpp, but NEON compares unsigned lanes in one instruction.
 class NeedsFallback {
  public:
   template <class V>
   NARROWFLOAT_INLINE void if_greater(V a, V b) {
-    greater_ |= as<U32>(a > b), is_used_ = true;
+    const U16 mask = as<U16>(a > b);
+    greater_ |= sizeof(Lane<V>) == 1 ? mask | mask >> 8 : mask;
   }
 
-  NARROWFLOAT_INLINE explicit operator bool() const { return is_used_ && any_bit_set(greater_); }
+  // Unlike an intrinsic, `narrow` lets GCC drop this test from a loop that checks nothing.
+  NARROWFLOAT_INLINE explicit operator bool() const {
+    return as<U64>(narrow(greater_, greater_))[0] != 0;
+  }
 
  private:
-  U32 greater_{};
-  bool is_used_ = false;  // lets GCC drop the test from a loop that checks nothing
+  U16 greater_{};  // only the low byte of each lane is read
 };
+
+template <class V>
+NARROWFLOAT_INLINE bool any_greater(V a, V b) {
+  const auto mask = as<uint32x4_t>(a > b);
+  return as<U64>(vpmaxq_u32(mask, mask))[0] != 0;
+}
 
 inline constexpr bool has_half_conversion = true;
 
