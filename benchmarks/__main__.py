@@ -11,6 +11,7 @@ from tqdm import tqdm
 import narrowfloat as nf
 
 from . import (
+    block_products,
     blocks,
     complex,
     contractions,
@@ -60,7 +61,7 @@ SIZED_SUITES = {
 # These have shapes of their own.
 SUITES = SIZED_SUITES | {
     "products": products.products,
-    "block-products": blocks.products,
+    "block-products": block_products.products,
     "model": model.whole_model,
     "gpus": gpus.emulated_products,
     "contractions": contractions.contractions,

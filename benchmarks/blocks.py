@@ -6,9 +6,8 @@ from functools import partial
 import torch
 
 import narrowfloat as nf
-import numpy as np
 
-from .operands import Operand, memory_read
+from .operands import Operand
 from .timing import Row
 
 
@@ -92,26 +91,3 @@ def _mx_and_nvfp4(size: int) -> Iterator[Row]:
                 "torchao": partial(theirs.dequantize, x.torch.dtype),
             }
             yield Row(group, f"{scheme} to {name}", x.ours.size, calls)
-
-
-def products() -> Iterator[Row]:
-    """The reference is our own product on bfloat16 weights."""
-    for shape in [(1536, 576), (16384, 16384)]:
-        weights = np.tile(Operand.normal((512, shape[1]), "bfloat16").ours, (shape[0] // 512, 1))
-        vector = Operand.normal(shape[1], "bfloat16").ours
-        for scheme in (
-            "mxfp4",
-            "nvfp4",
-            "mxfp8_e4m3",
-            "fp8_channel",
-            "fp8_block",
-            "int8_channel",
-            "int4_group",
-        ):
-            blocks = nf.quantize(weights, scheme)
-            calls = {
-                "ours": partial(blocks.__matmul__, vector),
-                "reference": partial(np.matmul, weights, vector),
-                "memory": memory_read(blocks.nbytes),
-            }
-            yield Row("block product", f"{scheme} {shape} @ vector", weights.size, calls)
