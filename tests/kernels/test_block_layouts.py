@@ -13,6 +13,8 @@ INTERLEAVED = sorted(NAMED.keys() - SCHEMES.keys())
 UNNAMED = [
     nf.Scheme(nf.uint4, 64, nf.bf16, zero_point=True),
     nf.Scheme(nf.int4, 32, nf.float16),
+    nf.Scheme(np.int8, 64, zero_point=True),
+    nf.Scheme(nf.float8_e4m3fnuz, (8, 64)),
     nf.Scheme(nf.float8_e5m2, 64, nf.float8_e4m3fn),
     nf.Scheme(nf.float4_e2m1fn, 16, nf.float8_e8m0fnu),
 ]
@@ -77,3 +79,35 @@ def test_q4_0_spoils_only_the_block_of_a_value_that_is_not_finite(odd, quietly):
     values = nf.quantize(x, "q4_0").dequantize()
     assert np.all(values[:32] == 1)
     assert np.isnan(values[32:]).all()
+
+
+def few_rows_of_products(x, weights):
+    """`x @ weights`, a few rows at a time, in groups of every size."""
+    groups = np.split(x, np.cumsum(range(1, 8)))
+    return np.vstack([rows @ weights for rows in groups])
+
+
+@pytest.mark.parametrize("scheme", [*NAMED, *UNNAMED])
+@pytest.mark.parametrize("axis", [0, 1])
+@pytest.mark.parametrize("size", [2.0**-120, 1, 2.0**110])
+def test_products_are_as_exact_as_float32_for_activations_of_any_size(scheme, axis, size, rng):
+    # Most weights are zero, so an error in proportion to the activations alone would show.
+    dense = rng.normal(size=(4450, 70))
+    weights = nf.quantize(dense * (rng.random(dense.shape) < 0.02), scheme, axis=axis)
+    x = (size * rng.normal(size=(36, 4450))).astype(np.float32)
+    exact = weights.dequantize(np.float64)
+    errors = few_rows_of_products(x, weights) - x @ exact
+    assert np.all(abs(errors) <= 2.0**-20 * (abs(x) @ abs(exact)))
+
+
+@pytest.mark.parametrize("name", [name for name in nf.formats if name.startswith("float8")])
+@pytest.mark.parametrize("transposed", [False, True])
+def test_every_8_bit_code_reaches_its_own_sum_and_no_other(name, transposed, quietly):
+    dtype = getattr(nf, name)
+    weights = np.ones((300, 256), dtype)
+    weights[270] = np.arange(256, dtype=np.uint8).view(dtype)
+    weights = np.ascontiguousarray(weights.T).T if transposed else weights
+    x = np.zeros((36, 300), np.float32)
+    x[:, 270] = 1
+    expected = np.tile(weights[270].astype(np.float32), (36, 1))
+    np.testing.assert_array_equal(few_rows_of_products(x, weights), expected)

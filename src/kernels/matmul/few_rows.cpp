@@ -1,6 +1,8 @@
 // Chooses how a product of a few rows reads its weights.
 #include "kernels/matmul/few_rows.hpp"
 
+#include <cmath>
+
 namespace narrowfloat::NARROWFLOAT_TARGET {
 namespace {
 
@@ -22,12 +24,46 @@ namespace {
   return true;
 }
 
+void clear(float* sums, Tile tile) {
+  for (std::size_t m = 0; m < tile.rows; ++m)
+    std::fill_n(sums + m * pitch, round_up(tile.columns, 64), 0.0f);
+}
+
+// A source that defers its scales leaves a sum that is not finite where it cannot give the right
+// one. Only those sums are replaced, so that no result depends on which others share its tile.
+void mend_sums(const Matmul& product, Tile tile, float* sums) {
+  std::uint32_t worst = 0;
+  for (std::size_t m = 0; m < tile.rows; ++m) {
+    for (std::size_t j = 0; j < tile.columns; ++j)
+      worst = lane_max(worst, std::bit_cast<std::uint32_t>(sums[m * pitch + j]) << 1);
+  }
+  if (worst < Float32::infinity << 1) return;
+  float* const staged = sums + MatmulKernels::few_rows * pitch;
+  clear(staged, tile);
+  accumulate<Singles>(Float32Source{}, true, product, tile, staged);
+  for (std::size_t m = 0; m < tile.rows; ++m) {
+    for (std::size_t at = m * pitch; at < m * pitch + tile.columns; ++at) {
+      if (!std::isfinite(sums[at])) sums[at] = staged[at];
+    }
+  }
+}
+
+// For plain 8-bit floats, where there are no quick look-ups.
+bool multiply_as_halves([[maybe_unused]] const Matmul& product, [[maybe_unused]] Tile tile,
+                        [[maybe_unused]] float* sums) {
+  if constexpr (has_half_conversion) {
+    const Codec& codec = *product.right.element.codec;
+    if (HalfByteSource<DenseRuns>::serves(codec))
+      return multiply_with(HalfByteSource<DenseRuns>(codec), product, tile, sums);
+  }
+  return false;
+}
+
 }  // namespace
 
 Flags multiply_few_rows(const Matmul& product, Tile tile, void* workspace) {
   auto* const sums = static_cast<float*>(workspace);
-  for (std::size_t m = 0; m < tile.rows; ++m)
-    std::fill_n(sums + m * pitch, round_up(tile.columns, 64), 0.0f);
+  clear(sums, tile);
   if (product.depth == 0) return write_sums(product, tile, sums, pitch);
 
   const Factor& weights = product.right;
@@ -48,9 +84,12 @@ Flags multiply_few_rows(const Matmul& product, Tile tile, void* workspace) {
     accumulate<Singles>(source, false, product, tile, sums);
   };
   const auto dot_rows = weights.blocks ? weights.blocks->scheme.layout->dot_rows : nullptr;
-  const bool done = weights.blocks ? dot_rows && dot_rows(product, tile, sums)
-                                   : contiguous && with_source(weights, directly);
-  if (!done) accumulate<Singles>(Float32Source{}, true, product, tile, sums);
+  if (weights.blocks || !contiguous || !with_source(weights, directly)) {
+    const bool done = weights.blocks ? dot_rows && dot_rows(product, tile, sums)
+                                     : contiguous && multiply_as_halves(product, tile, sums);
+    done ? mend_sums(product, tile, sums)
+         : accumulate<Singles>(Float32Source{}, true, product, tile, sums);
+  }
   return write_sums(product, tile, sums, pitch);
 }
 

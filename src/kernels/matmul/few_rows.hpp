@@ -4,7 +4,7 @@
 // multiplication. Only those that no source reads are staged: decoded into the workspace first.
 #pragma once
 
-#include "kernels/matmul/few_rows_loops.hpp"
+#include "kernels/matmul/few_rows_scaled_loops.hpp"
 
 namespace narrowfloat::NARROWFLOAT_TARGET {
 namespace {
@@ -23,12 +23,32 @@ NARROWFLOAT_INLINE void for_row_groups(std::size_t rows, Visit visit) {
   }
 }
 
-// Reorders the values within each two vectors of each row.
-template <Floats (*rearrange)(Floats)>
+// Puts the values of each row in an order, or with `undo` takes them back from it.
+template <auto order, bool undo = false>
 void rearrange_rows(float* values, std::size_t rows, std::size_t length) {
+  constexpr std::size_t span = order.size();
+  static constexpr auto from = !undo ? order : order_of<span>([](std::size_t element) {
+    return std::find(order.begin(), order.end(), element) - order.begin();
+  });
+  for (std::size_t m = 0; span > width && m < rows; ++m) {
+    for (float *at = values + m * pitch, *end = at + length; at < end; at += span) {
+      if constexpr (span == step) {
+        [at, x = load_pair<F32>(at)]<std::size_t... i>(std::index_sequence<i...>) NARROWFLOAT_BODY {
+          store(at, Floats{__builtin_shufflevector(x.low, x.high, from[i]...),
+                           __builtin_shufflevector(x.low, x.high, from[width + i]...)});
+        }(std::make_index_sequence<width>{});
+      } else {
+        const auto before = load<std::array<float, span>>(at);
+        _Pragma("GCC unroll 64") for (std::size_t i = 0; i < span; ++i) at[i] = before[from[i]];
+      }
+    }
+  }
+}
+
+inline void scale_rows(float* values, std::size_t rows, std::size_t length, float factor) {
   for (std::size_t m = 0; m < rows; ++m) {
-    for (float *at = values + m * pitch, *end = at + length; at < end; at += step)
-      store(at, rearrange(load_pair<F32>(at)));
+    for (float *at = values + m * pitch, *end = at + length; at < end; at += width)
+      store(at, load<F32>(at) * factor);
   }
 }
 
@@ -50,11 +70,10 @@ class Accumulator {
         activations_(sums_ + MatmulKernels::few_rows * pitch),
         stage_(activations_ + MatmulKernels::few_rows * pitch),
         runs_(runs) {
-    const bool in_turn = along_depth_ && reads_in_turn<Source>(tile.rows);
-    runs_.ahead = static_cast<std::ptrdiff_t>(in_turn ? 1 : group_) *
+    runs_.ahead = static_cast<std::ptrdiff_t>(group_) *
                   (along_depth_ ? weights_.line_stride : weights_.depth_stride);
     // Short runs are over sooner than memory can deliver the next.
-    const std::ptrdiff_t least_ahead = in_turn ? 8192 : 4096;
+    constexpr std::ptrdiff_t least_ahead = 8192;
     if (along_depth_ && runs_.ahead > 0) runs_.ahead *= (least_ahead - 1) / runs_.ahead + 1;
   }
 
@@ -71,23 +90,21 @@ class Accumulator {
       }
     }
     // The sums took the order of the weights.
-    if constexpr (!std::is_same_v<Order, InOrder>) {
-      if (!along_depth_) rearrange_rows<Order::restore>(sums_, tile_.rows, tile_.columns);
-    }
+    if (!paired && !along_depth_)
+      rearrange_rows<Source::order, true>(sums_, tile_.rows, tile_.columns);
+    if (defers_scales<Source>) scale_rows(sums_, tile_.rows, tile_.columns, 1 / magnification);
   }
 
  private:
   static constexpr bool paired = Arithmetic::per_word == 2;
-  using Order = std::conditional_t<paired, InOrder, typename Source::Order>;
   // What activations and staged weights are decoded to.
   static constexpr Element decoded = paired ? Element(bfloat16) : Element::float32;
 
-  // The activations of one pass should stay in the first-level cache.
+  // Passes are as long as they can be. Long runs of weights gain more than activations that stay in
+  // the first-level cache.
   std::size_t depth_of_a_pass() const {
-    constexpr std::size_t floats_in_cache = 2 * most_depth;
-    const std::size_t floats = product_.depth * std::max<std::size_t>(tile_.rows, 2);
-    const std::size_t passes = divide_up(floats, floats_in_cache);
-    return round_up(divide_up(product_.depth, passes), weights_.blocks ? 128 : 64);
+    const std::size_t passes = divide_up(product_.depth, most_depth);
+    return round_up(divide_up(product_.depth, passes), weights_.blocks ? 256 : 64);
   }
 
   void read_activations(std::size_t depth, std::size_t length) {
@@ -99,22 +116,22 @@ class Accumulator {
       runs_.least_exponent =
           exponents_needed - lowest_exponent(activations_, padded / 2, tile_.rows, pitch);
     // Each activation must be in the same lane as its weight.
-    if constexpr (!std::is_same_v<Order, InOrder>) {
-      if (along_depth_) rearrange_rows<Order::arrange>(activations_, tile_.rows, padded);
-    }
+    if (!paired && along_depth_) rearrange_rows<Source::order>(activations_, tile_.rows, padded);
+    if constexpr (defers_scales<Source>)
+      scale_rows(activations_, tile_.rows, padded, magnification / source_.gain);
   }
 
   // Takes the tile's columns, a group at a time.
   void add_along_depth(std::size_t depth, std::size_t length) {
     for (std::size_t j = 0; j < tile_.columns; j += group_) {
       const std::size_t count = std::min(group_, tile_.columns - j);
-      if (j == 0 || count < group_ || !step_to_next_lines(length))
+      if (j == 0 || count < group_ || !step_to_next_lines(tile_.column + j, length))
         take_runs(tile_.column + j, depth, count, length);
       for_row_groups<least_runs_at_once<Arithmetic, Source>>(
           tile_.rows, [&](std::size_t m, auto rows) {
             const float* const x = activations_ + m * pitch;
-            if constexpr (reads_in_turn<Source>(decltype(rows)::value)) {
-              dot_runs_in_turn<Arithmetic>(source_, runs_, x, sums_ + m * pitch + j);
+            if constexpr (defers_scales<Source>) {
+              dot_scaled_runs<Source, rows>(source_, runs_, x, sums_ + m * pitch + j);
             } else {
               dot_runs<Arithmetic, Source, rows>(source_, runs_, x, sums_ + m * pitch + j);
             }
@@ -127,19 +144,23 @@ class Accumulator {
     for (std::size_t p = 0; p < length; p += group_) {
       const std::size_t count = std::min(group_, length - p);
       take_runs(tile_.column, depth + p, count, tile_.columns);
-      for_row_groups<Source::vectors>(tile_.rows, [&](std::size_t m, auto rows) {
-        add_runs<Arithmetic, Source, rows>(source_, runs_, count,
-                                           activations_ + m * pitch + p / Arithmetic::per_word,
-                                           sums_ + m * pitch);
+      for_row_groups<std::min(Source::vectors, 4)>(tile_.rows, [&](std::size_t m, auto rows) {
+        const float* const x = activations_ + m * pitch + p / Arithmetic::per_word;
+        if constexpr (defers_scales<Source>) {
+          add_scaled_runs<Source, rows>(source_, runs_, count, x, sums_ + m * pitch);
+        } else {
+          add_runs<Arithmetic, Source, rows>(source_, runs_, count, x, sums_ + m * pitch);
+        }
       });
     }
   }
 
-  // Moves `runs_` on by four lines, if nothing has to be decoded or copied for that.
-  NARROWFLOAT_INLINE bool step_to_next_lines(std::size_t length) {
-    if (staged_ || runs_.has_ends || !Source::can_move_on(weights_)) return false;
+  // Moves `runs_` on by four lines, if no scale has to be decoded for that.
+  NARROWFLOAT_INLINE bool step_to_next_lines(std::size_t line, std::size_t length) {
+    if (staged_ || !Source::can_move_on(runs_.rows[0], weights_, line)) return false;
     NARROWFLOAT_UNROLL
     for (std::size_t r = 0; r < 4; ++r) Source::move_on(runs_.rows[r], weights_, 4, length);
+    if (runs_.has_ends) runs_.copy_ends(4, length);
     return true;
   }
 
@@ -182,6 +203,12 @@ void accumulate(const Source& source, bool staged, const Matmul& product, Tile t
   // `runs` points into itself. As a member it would keep all the others out of registers.
   Runs<Source> runs;
   Accumulator<Arithmetic, Source>(source, staged, product, tile, sums, runs).add_all();
+}
+
+// The body of a `dot_rows`.
+template <class Source>
+bool multiply_with(const Source& source, const Matmul& product, Tile tile, float* workspace) {
+  return accumulate<Singles>(source, false, product, tile, workspace), true;
 }
 
 }  // namespace

@@ -4,7 +4,7 @@
 // (sources.hpp), and `rows` counts the rows of activations, whose sums all stay in registers.
 #pragma once
 
-#include "kernels/matmul/sources.hpp"
+#include "kernels/matmul/scaled_sources.hpp"
 
 namespace narrowfloat::NARROWFLOAT_TARGET {
 // Each file that includes this has sources of its own, and the compiler inlines more of what no
@@ -15,8 +15,8 @@ constexpr std::size_t width = lanes<float>;
 // The most activations of a row that one pass takes.
 constexpr std::size_t most_depth = 4096;
 // The floats from one row of the workspace to the next. With a power of two, all rows would compete
-// for the same sets of the cache.
-constexpr std::size_t pitch = most_depth + 64;
+// for the same sets of the cache, and with whole cache lines for the same banks.
+constexpr std::size_t pitch = most_depth + 64 + width;
 
 // The weights of one chunk, as the words that `Arithmetic` multiplies.
 template <class Arithmetic, class Source>
@@ -91,7 +91,8 @@ NARROWFLOAT_INLINE void add_lanes_of_four(F32 a, F32 b, F32 c, F32 d, float* sum
 // Decoding bytes to pairs costs as much as multiplying them by four rows. So for more rows it is
 // better to take two runs at a time, and decode them once.
 template <class Arithmetic, class Source>
-constexpr std::size_t least_runs_at_once = Arithmetic::per_word == 2 && Source::bits == 8 ? 2 : 4;
+constexpr std::size_t least_runs_at_once =
+    (Arithmetic::per_word == 2 && Source::bits == 8) || defers_scales<Source> ? 2 : 4;
 
 // For weights that run along the depth. Each of four runs is a column of the result:
 // sums[m][r] += dot(activations[m], runs[r]).
@@ -165,61 +166,6 @@ void dot_runs(const Source& shared, const Runs<Source>& runs, const float* activ
     };
     add_lanes_of_four(total_of(0), total_of(1), total_of(2), total_of(3), sums + m * pitch);
   }
-}
-
-// With more rows, narrower weights or shorter vectors, arithmetic is the limit and not memory.
-template <class Source>
-constexpr bool reads_in_turn(std::size_t rows) {
-  return rows == 1 && Source::bits == 16 && vector_bytes >= 32;
-}
-
-// `dot_runs` for one row, where memory is the limit. One loop reads the runs one after another,
-// because the processor fetches a single stream a third faster than four.
-template <class Arithmetic, class Source>
-void dot_runs_in_turn(const Source& source, const Runs<Source>& runs, const float* activations,
-                      float* sums) {
-  // Several sums hide the latency of an addition.
-  constexpr std::size_t n = chunk<Source>, chunks = 4,
-                        vectors = Source::vectors / Arithmetic::per_word;
-  constexpr std::size_t line = 512 / Source::bits;  // the weights in a cache line
-  F32 totals[4];
-  TinyWeightWatch<Arithmetic, Source> watch;
-  const auto add_chunk = [&](auto weights, std::size_t i, std::size_t at,
-                             F32* parts) NARROWFLOAT_BODY {
-    const char* x = reinterpret_cast<const char*>(activations) + at * (4 / Arithmetic::per_word);
-    const auto w = load_words<Arithmetic>(source, weights, i);
-    NARROWFLOAT_UNROLL
-    for (std::size_t v = 0; v < vectors; ++v) {
-      watch.see(w[v]);
-      parts[v] = Arithmetic::add(as<U32>(w[v]), load<U32>(x + v * vector_bytes), parts[v]);
-    }
-  };
-#pragma GCC unroll 1
-  for (std::size_t r = 0; r < 4; ++r) {
-    F32 parts[chunks][vectors] = {};
-    std::size_t i = 0;
-    while (i + chunks * n <= runs.whole) {
-      NARROWFLOAT_UNROLL
-      for (std::size_t k = 0; k < chunks * n; k += line)
-        prefetch_weights<Source>(runs.rows[r], i + k, runs.ahead);
-      NARROWFLOAT_UNROLL
-      for (std::size_t k = 0; k < chunks; ++k, i += n) add_chunk(runs.rows[r], i, i, parts[k]);
-    }
-    for (; i < runs.whole; i += n) {
-      prefetch_weights<Source>(runs.rows[r], i, runs.ahead);
-      add_chunk(runs.rows[r], i, i, parts[0]);
-    }
-    if (runs.has_ends) add_chunk(runs.ends[r], 0, runs.whole, parts[1]);
-    totals[r] = F32{};
-    NARROWFLOAT_UNROLL
-    for (std::size_t v = 0; v < vectors; ++v)
-      totals[r] += (parts[0][v] + parts[1][v]) + (parts[2][v] + parts[3][v]);
-  }
-  if constexpr (TinyWeightWatch<Arithmetic, Source>::needed) {
-    if (watch.saw_below(runs.least_exponent))
-      return dot_runs_in_turn<TinyPairs>(source, runs, activations, sums);
-  }
-  add_lanes_of_four(totals[0], totals[1], totals[2], totals[3], sums);
 }
 
 // The chunk of `add_runs` that starts at weight `i` of each run.

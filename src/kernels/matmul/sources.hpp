@@ -1,7 +1,7 @@
 // Sources decode weights straight into registers, for products that read each weight once.
 //
-// `load(run, i)` gives one chunk: `vectors` float32 vectors for the elements from i on, each two of
-// them in the source's `Order`. The rest of a source finds its runs; DenseRuns shows how.
+// `load(run, i)` gives one chunk: `vectors` float32 vectors for the elements from i on, in the
+// source's `order`. The rest of a source finds its runs; DenseRuns shows how.
 #pragma once
 
 #include <array>
@@ -15,13 +15,22 @@ struct Row {
   const char* codes;
 };
 
-// The orders in which two vectors may hold their elements. To `arrange` the activations once is
+// Which element each place holds, in every `span` places. To arrange the activations once is
 // cheaper than to shuffle every weight.
-struct InOrder {};
-struct EvenThenOdd {
-  static Floats arrange(Floats x) { return deinterleave(x); }
-  static Floats restore(Floats x) { return interleave(x.low, x.high); }
-};
+template <std::size_t span>
+constexpr auto order_of(auto element_at) {
+  std::array<std::uint8_t, span> order{};
+  for (std::size_t place = 0; place != span; ++place)
+    order[place] = static_cast<std::uint8_t>(element_at(place));
+  return order;
+}
+
+// Each lane has `n` neighbouring elements, one in each of `n` vectors.
+template <std::size_t n>
+inline constexpr auto lane_by_lane = order_of<n * lanes<float>>(
+    [](std::size_t place) { return place % lanes<float> * n + place / lanes<float>; });
+inline constexpr auto in_order = lane_by_lane<1>;
+inline constexpr auto even_then_odd = lane_by_lane<2>;
 
 // Runs of weights that have no scales.
 struct DenseRuns {
@@ -35,12 +44,17 @@ struct DenseRuns {
   }
   // The run's weights from `first` on, whose codes the caller will point elsewhere.
   static Run rest_of(Run run, std::size_t /*first*/, std::size_t /*length*/, Room&) { return run; }
-  // Whether `move_on` can stand in for `run_at`. It takes a run some lines further.
-  static bool can_move_on(const Factor&) { return true; }
+  // Whether `move_on` can stand in for `run_at`. It takes a run some lines further. Here
+  // the four runs before `line` are to become the four from it on.
+  static bool can_move_on(const Run&, const Factor&, std::size_t /*line*/) { return true; }
   NARROWFLOAT_INLINE static void move_on(Run& run, const Factor& weights, std::size_t lines,
                                          std::size_t /*length*/) {
     run.codes += static_cast<std::ptrdiff_t>(lines) * weights.line_stride;
   }
+  // How many neighbouring weights have one scale, and whether that may be several chunks.
+  static constexpr bool has_long_blocks = true;
+  NARROWFLOAT_INLINE static std::size_t scaled_alike(Run) { return std::size_t{1} << 32; }
+  NARROWFLOAT_INLINE static float scale_of(Run, std::size_t /*i*/) { return 1; }
   // Tells the compiler what a run has in common with its neighbour, to save registers.
   NARROWFLOAT_INLINE static void share(Run&, const Run& /*neighbour*/) {}
 };
@@ -51,12 +65,15 @@ constexpr std::size_t chunk = Source::vectors * lanes<float>;
 
 template <class Source>
 NARROWFLOAT_INLINE void prefetch_weights(Row row, std::size_t i, std::ptrdiff_t ahead) {
-  prefetch(row.codes + (Source::bits < 8 ? i / 2 : i * (Source::bits / 8)), ahead);
+  // Into the second-level cache, or the weights would push the activations out of the first.
+  const auto at = reinterpret_cast<std::uintptr_t>(row.codes) +
+                  (Source::bits < 8 ? i / 2 : i * (Source::bits / 8)) + ahead;
+  __builtin_prefetch(reinterpret_cast<const void*>(at), 0, 2);
 }
 
 struct Float32Source : DenseRuns {
   static constexpr int bits = 32, vectors = 2;
-  using Order = InOrder;
+  static constexpr auto order = in_order;
   NARROWFLOAT_INLINE std::array<F32, 2> load(Row row, std::size_t i) const {
     const Floats values = load_pair<F32>(row.codes + 4 * i);
     return {values.low, values.high};
@@ -66,7 +83,7 @@ struct Float32Source : DenseRuns {
 // For sources that first make bfloat16, two to a lane, with `pairs(row, i)`.
 template <class Self>
 struct FromPairs : DenseRuns {
-  using Order = EvenThenOdd;
+  static constexpr auto order = even_then_odd;
   NARROWFLOAT_INLINE auto load(Row row, std::size_t i) const {
     const auto pairs = static_cast<const Self*>(this)->pairs(row, i);
     std::array<F32, Self::vectors> values;
@@ -88,7 +105,7 @@ struct Bfloat16Source : FromPairs<Bfloat16Source> {
 
 struct HalfSource : DenseRuns {
   static constexpr int bits = 16, vectors = 2;
-  using Order = InOrder;
+  static constexpr auto order = in_order;
   NARROWFLOAT_INLINE std::array<F32, 2> load(Row row, std::size_t i) const {
     const Floats values = load_half(reinterpret_cast<const std::uint16_t*>(row.codes) + i);
     return {values.low, values.high};

@@ -5,76 +5,77 @@
 namespace narrowfloat::NARROWFLOAT_TARGET {
 namespace {
 
-// The values of the 4-bit codes under each scale, so that decoding needs no multiplication.
-struct ScaledNibbles {
-  alignas(64) float values[256][16];
+#if NARROWFLOAT_VECTOR_BYTES == 64
+// The values of the 4-bit codes under each scale. One vector holds them, so a look-up is all that
+// decoding needs.
+struct Tables {
+  F32 values[256];
 
-  explicit ScaledNibbles(const BlockDecoder& decoder) {
-    for (std::size_t scale = 0; scale < 256; ++scale) {
-      for (std::size_t i = 0; i < 16; i += lanes<float>)
-        store(values[scale] + i, load<F32>(decoder.nibbles + i) * decoder.scales[scale]);
-    }
-  }
-};
-
-// The entries that the low four bits of each lane choose. Eight lanes hold only the positive half.
-NARROWFLOAT_INLINE F32 look_up(const float* entries, U32 codes) {
-  if constexpr (width == 16) return permute(load<F32>(entries), codes);
-  if constexpr (width == 8)
-    return as<F32>(as<U32>(permute(load<F32>(entries), codes)) ^ (codes >> 3 << 31));
-  const U32 i = codes & 15;
-  return F32{entries[i[0]], entries[i[1]], entries[i[2]], entries[i[3]]};
-}
-
-// The lanes of each vector take elements from its two halves in turn.
-struct HalvesInTurn {
-  static Floats arrange(Floats x) {
-    return shuffle(x, [](std::size_t i) { return i % 2 * (width / 2) + i / 2; });
-  }
-  static Floats restore(Floats x) {
-    return shuffle(x, [](std::size_t i) { return i % (width / 2) * 2 + 2 * i / width; });
-  }
-
-  template <class From>
-  NARROWFLOAT_INLINE static Floats shuffle(Floats x, From) {
-    return [&]<std::size_t... i>(std::index_sequence<i...>) NARROWFLOAT_BODY {
-      return Floats{__builtin_shufflevector(x.low, x.low, From{}(i)...),
-                    __builtin_shufflevector(x.high, x.high, From{}(i)...)};
-    }(std::make_index_sequence<width>{});
+  explicit Tables(const BlockDecoder& decoder) {
+    for (std::size_t scale = 0; scale < 256; ++scale)
+      values[scale] = load<F32>(decoder.nibbles) * decoder.scales[scale];
   }
 };
 
 template <std::size_t block_length>
-struct NibbleSource : ByteScaledRuns<4, block_length> {
+struct TabulatedRuns : ByteScaledRuns<4, block_length> {
+  const Tables* tables;
+};
+
+template <std::size_t block_length>
+struct NibbleSource : TabulatedRuns<block_length> {
   static constexpr int bits = 4, vectors = 2;
-  static constexpr bool has_one_scale = step <= block_length;  // or else one for each vector
-  using Order = std::conditional_t<has_one_scale, EvenThenOdd, HalvesInTurn>;
-  const ScaledNibbles* nibbles;
+  // With a block in each vector, its lanes take elements from the block's two halves in turn.
+  static constexpr auto order = block_length == step ? even_then_odd : order_of<step>([](auto i) {
+    return i / 16 * 16 + i % 2 * 8 + i % 16 / 2;
+  });
 
   NARROWFLOAT_INLINE std::array<F32, 2> load(auto run, std::size_t i) const {
-    const auto table_of = [&](std::size_t block) NARROWFLOAT_BODY {
-      return nibbles->values[run.scales[i / block_length + block]];
+    const auto look_up = [&](std::size_t block, U32 codes) NARROWFLOAT_BODY {
+      return permute(this->tables->values[run.scales[i / block_length + block]], codes);
     };
-    if constexpr (has_one_scale) {
+    if constexpr (block_length == step) {
       const U32 bytes = load_bytes_wide(run.codes + i / 2);
-      return {look_up(table_of(0), bytes), look_up(table_of(0), bytes >> 4)};
+      return {look_up(0, bytes), look_up(0, bytes >> 4)};
     } else {
       const auto values_of = [&](std::size_t block) NARROWFLOAT_BODY {
         const auto codes = NARROWFLOAT_TARGET::load<std::uint64_t>(run.codes + i / 2 + 8 * block);
-        return look_up(table_of(block),
-                       as<U32>(splat<U64>(codes)) >> (lane_indices<U32>() / 2 * 4));
+        return look_up(block, as<U32>(splat<U64>(codes)) >> (lane_indices<U32>() / 2 * 4));
       };
       return {values_of(0), values_of(1)};
     }
   }
 };
+#else
+constexpr std::int8_t doubled_e2m1[16] = {0, 1, 2, 3, 4, 6, 8, 12, 0, -1, -2, -3, -4, -6, -8, -12};
+
+// Twice the value of each code is a small integer.
+template <std::size_t block_length>
+struct NibbleSource : DeferredByteScaledRuns<4, block_length> {
+  static constexpr int bits = 4, vectors = 8;
+  // The low nibbles, then the high ones.
+  static constexpr auto order = order_of<8 * width>([](std::size_t place) {
+    return place % width * 8 + place / width % 4 * 2 + place / width / 4;
+  });
+  static constexpr float gain = 0x1p25f;
+
+  NARROWFLOAT_INLINE SignedBytes<2> load(auto run, std::size_t i) const {
+    const auto [low, high] = split_nibbles(NARROWFLOAT_TARGET::load<U8>(run.codes + i / 2));
+    const U8 doubled = load_groups(doubled_e2m1, 0);
+    return {{shuffle_bytes(doubled, low), shuffle_bytes(doubled, high)},
+            spread<8 * width / block_length>(
+                [&](std::size_t block) NARROWFLOAT_BODY { return this->scale_of(run, i, block); })};
+  }
+};
+using Tables = DeferredScales;
+#endif
 
 bool dot_rows(const Matmul& product, Tile tile, float* workspace) {
   const BlockDecoder& decoder = *product.right.blocks;
-  const ScaledNibbles nibbles(decoder);
+  const Tables tables(decoder);
   return decoder.scheme.length == 16
-             ? multiply_with(NibbleSource<16>{{}, &nibbles}, product, tile, workspace)
-             : multiply_with(NibbleSource<32>{{}, &nibbles}, product, tile, workspace);
+             ? multiply_with(NibbleSource<16>{{{}, &tables}}, product, tile, workspace)
+             : multiply_with(NibbleSource<32>{{{}, &tables}}, product, tile, workspace);
 }
 
 bool serves(const BlockScheme& scheme) {

@@ -5,10 +5,11 @@
 namespace narrowfloat::NARROWFLOAT_TARGET {
 namespace {
 
-// Blocks of 32 with one-byte scales.
+// These two sources need quick look-ups of bytes. The first is for blocks of 32 with one-byte
+// scales.
 struct MicroscaledSource : ByteScaledRuns<8, 32> {
   [[maybe_unused]] static constexpr int bits = 8, vectors = 4;
-  using Order = EvenThenOdd;
+  [[maybe_unused]] static constexpr auto order = even_then_odd;
   ByteSource elements;
   const BlockDecoder* decoder;
 
@@ -22,7 +23,7 @@ struct MicroscaledSource : ByteScaledRuns<8, 32> {
 
 struct ScaledSource : FloatScaledRuns<8, 4 * width> {
   [[maybe_unused]] static constexpr int bits = 8, vectors = 4;
-  using Order = EvenThenOdd;
+  [[maybe_unused]] static constexpr auto order = even_then_odd;
   ByteSource elements;
 
   NARROWFLOAT_INLINE std::array<F32, 4> load(Run run, std::size_t i) const {
@@ -34,14 +35,31 @@ struct ScaledSource : FloatScaledRuns<8, 4 * width> {
 
 bool dot_rows([[maybe_unused]] const Matmul& product, [[maybe_unused]] Tile tile,
               [[maybe_unused]] float* workspace) {
+  const BlockDecoder& decoder = *product.right.blocks;
+  [[maybe_unused]] const Codec& codec = *decoder.scheme.element.codec;
+  [[maybe_unused]] const bool is_mx =
+      decoder.scheme.is_microscaling() && decoder.scheme.length == 32;
   if constexpr (may_use<Feature::vbmi>) {
-    if (!uses<Feature::vbmi>()) return false;
-    const BlockDecoder& decoder = *product.right.blocks;
-    const ByteSource elements(*decoder.scheme.element.codec);
-    if (decoder.scheme.is_microscaling() && decoder.scheme.length == 32)
-      return multiply_with(MicroscaledSource{{}, elements, &decoder}, product, tile, workspace);
-    if (ScaledSource::can_read(product.right))
-      return multiply_with(ScaledSource{{}, elements}, product, tile, workspace);
+    if (uses<Feature::vbmi>()) {
+      const ByteSource elements(codec);
+      if (is_mx)
+        return multiply_with(MicroscaledSource{{}, elements, &decoder}, product, tile, workspace);
+      return ScaledSource::can_read(product.right) &&
+             multiply_with(ScaledSource{{}, elements}, product, tile, workspace);
+    }
+  }
+  if constexpr (has_half_conversion) {
+    using Scaled = HalfByteSource<FloatScaledRuns<8, vector_bytes>>;
+    if (!Scaled::serves(codec)) return false;
+    if constexpr (vector_bytes <= 32) {
+      if (is_mx) {
+        const DeferredScales scales(decoder);
+        const HalfByteSource<DeferredByteScaledRuns<8, 32>> source(codec, {{}, &scales});
+        return multiply_with(source, product, tile, workspace);
+      }
+    }
+    return Scaled::can_read(product.right) &&
+           multiply_with(Scaled(codec), product, tile, workspace);
   }
   return false;
 }
