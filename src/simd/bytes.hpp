@@ -7,7 +7,7 @@ namespace narrowfloat::NARROWFLOAT_TARGET {
 
 inline constexpr std::size_t byte_groups = vector_bytes / 16;
 
-#if NARROWFLOAT_VECTOR_BYTES > 16 || defined(__ARM_NEON)
+#if NARROWFLOAT_VECTOR_BYTES > 16 || defined(NARROWFLOAT_IS_NEON)
 inline constexpr bool has_byte_shuffle = true;
 #else
 inline constexpr bool has_byte_shuffle = false;
@@ -19,7 +19,7 @@ NARROWFLOAT_INLINE U8 shuffle_bytes(U8 v, U8 indices) {
   return as<U8>(_mm512_shuffle_epi8(raw(v), raw(indices)));
 #elif NARROWFLOAT_VECTOR_BYTES == 32
   return as<U8>(_mm256_shuffle_epi8(raw(v), raw(indices)));
-#elif defined(__ARM_NEON)
+#elif defined(NARROWFLOAT_IS_NEON)
   return as<U8>(vqtbl1q_u8(as<uint8x16_t>(v), as<uint8x16_t>(indices)));
 #else
   U8 chosen{};
@@ -76,7 +76,7 @@ NARROWFLOAT_INLINE F32 load_half_vector(const std::uint16_t* from) {
   return _mm512_cvtph_ps(load<__m256i>(from));
 #elif NARROWFLOAT_VECTOR_BYTES == 32
   return _mm256_cvtph_ps(load<__m128i>(from));
-#elif defined(__ARM_NEON)
+#elif defined(NARROWFLOAT_IS_NEON)
   return as<F32>(vcvt_f32_f16(load<float16x4_t>(from)));
 #else
   return load_half(from).low;  // declared only
