@@ -1,6 +1,8 @@
 // How the sources (matmul/sources.hpp) of planar layouts find the scales of a run of weights.
 #pragma once
 
+#include <limits>
+
 #include "kernels/cast/convert_and_copy.hpp"
 #include "kernels/matmul/few_rows.hpp"
 
