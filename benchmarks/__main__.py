@@ -87,7 +87,6 @@ def main() -> None:
     parser.add_argument(
         "--seconds", type=float, default=SECONDS_A_SIDE, help="for each side of a row"
     )
-    parser.add_argument("--chart", metavar="OUT.svg", help="also draw the ratios by group")
     arguments = parser.parse_args()
     if unknown := set(arguments.suites) - set(SUITES):
         parser.error(f"no such suite: {', '.join(sorted(unknown))}")
@@ -109,8 +108,6 @@ def main() -> None:
     print()
     report.print_rows(rows)
     report.print_summary(rows)
-    if arguments.chart:
-        report.draw_chart(rows, arguments.chart)
 
 
 if __name__ == "__main__":

@@ -4,9 +4,6 @@ import math
 from collections.abc import Iterable
 from statistics import geometric_mean
 
-import matplotlib
-from matplotlib.figure import Figure
-
 from .timing import OURS, SCALAR_PEER, Row
 
 LARGE = 60_000
@@ -59,25 +56,3 @@ def print_summary(rows: list[Row]) -> None:
             f"{_times(mean_ratio(row.ratio(SCALAR_PEER) for row in members)):>11}"
             f"{_times(mean_ratio(row.ratio('reference') for row in members)):>11}"
         )
-
-
-def draw_chart(rows: list[Row], path: str) -> None:
-    """A dot for each large row, and a bar for its group's geometric mean."""
-    groups = {
-        group: ratios
-        for group, members in large_rows_by_group(rows).items()
-        if (ratios := [ratio for row in members if (ratio := row.ratio(row.best_peer))])
-    }
-    figure = Figure(figsize=(8, 1 + 0.3 * len(groups)), layout="constrained")
-    axes = figure.subplots()
-    for place, ratios in enumerate(groups.values()):
-        axes.plot(ratios, [place] * len(ratios), ".", color="#33415c", alpha=0.5)
-        axes.plot(geometric_mean(ratios), place, "|", color="#d62828", markersize=14, mew=2.5)
-    axes.axvline(1, color="black", linewidth=1)
-    axes.set_yticks(range(len(groups)), list(groups))
-    axes.invert_yaxis()
-    axes.set_xscale("log")
-    axes.xaxis.set_major_formatter("{x:g}x")
-    axes.set_xlabel("speed over the best peer: each row, and the geometric mean")
-    with matplotlib.rc_context({"svg.fonttype": "none"}):
-        figure.savefig(path, metadata={"Date": None})
