@@ -11,16 +11,8 @@ from .._files.safetensors_reader import StrPath, Tensor, open_checkpoint
 from .._files.stored_blocks import tensors_of
 from .._rounding.suspension import ignores_rounding
 from .._scaled.block_array import BlockArray
-from . import _compressed_tensors, _deepseek, _gpt_oss, _leftovers, _modelopt
+from . import _leftovers, layouts
 from ._parts import Parts
-
-# By "quant_method".
-_LAYOUTS = {
-    "compressed-tensors": _compressed_tensors.read,
-    "fp8": _deepseek.read,
-    "modelopt": _modelopt.read,
-    "mxfp4": _gpt_oss.read,
-}
 
 
 @dataclass
@@ -37,7 +29,7 @@ class Model:
         return read_json_object(path) if path.exists() else {}
 
 
-def _settings(model: Model) -> dict[str, Any]:
+def _settings(model: Model, parts: Parts) -> dict[str, Any]:
     """How the model says that it is quantised; empty if it does not."""
     config = model.config
     settings = (
@@ -48,20 +40,22 @@ def _settings(model: Model) -> dict[str, Any]:
     )
     if settings.get("quant_method"):
         return dict(settings)
-    if (path := model.folder / "hf_quant_config.json").exists():
-        return read_json_object(path) | {"quant_method": "modelopt"}
+    for layout in layouts.modules():
+        find = getattr(layout, "find_settings", None)
+        if find and (found := find(model.folder, config, parts)):
+            return dict(found)
     return settings and settings | {"quant_method": settings.get("quant_library")}
 
 
 def _assemble_weights(model: Model, parts: Parts, settings: dict[str, Any]) -> None:
     # gpt-oss's is the one layout that can be told from the tensors alone.
     method = settings["quant_method"] if settings else "mxfp4"
-    if method not in _LAYOUTS:
+    if method not in (known := layouts.by_method()):
         raise ValueError(
-            f"its quant_method is {method!r}; narrowfloat reads {', '.join(map(repr, _LAYOUTS))}"
+            f"its quant_method is {method!r}; narrowfloat reads {', '.join(map(repr, known))}"
         )
     _leftovers.refuse_foreign(parts.tensors)
-    weights = _LAYOUTS[method](parts, settings)
+    weights = known[method].read(parts, settings)
     left = {name: tensor for name, tensor in parts.tensors.items() if name not in parts.used}
     if clashes := weights.keys() & left.keys():
         raise ValueError(f"{min(clashes)!r} is stored both quantised and not")
@@ -89,7 +83,7 @@ def open_model(path: StrPath) -> Model:
     is_plain = is_one_file and _leftovers.is_plain(stored)
     parts = Parts(stored, {key for shard in shards for key in shard.metadata})
     try:
-        _assemble_weights(model, parts, {} if is_plain else _settings(model))
+        _assemble_weights(model, parts, {} if is_plain else _settings(model, parts))
     except ValueError as error:
         is_shard = is_one_file and re.search(r"-\d+-of-\d+\.", path.name)
         advice = "; this is one shard, so name its folder" if is_shard else ""

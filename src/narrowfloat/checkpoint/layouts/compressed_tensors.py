@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._exchange.packing import packed_bytes, unpack
-from .._scaled.block_array import BlockArray
-from .._types.formats import Array
-from ._parts import (
+from ..._exchange.packing import packed_bytes, unpack
+from ..._scaled.block_array import BlockArray
+from ..._types.formats import Array
+from .._parts import (
     FLOATS,
     FP8,
     POWERS_OF_TWO,
@@ -20,6 +20,8 @@ from ._parts import (
     unpacked_shape,
     with_shape,
 )
+
+METHODS = ("compressed-tensors",)
 
 _FORMATS = (
     None,

@@ -2,8 +2,10 @@
 
 from typing import Any
 
-from .._scaled.block_array import BlockArray
-from ._parts import POWERS_OF_TWO, Parts
+from ..._scaled.block_array import BlockArray
+from .._parts import POWERS_OF_TWO, Parts
+
+METHODS = ("mxfp4",)
 
 _BLOCK_BYTES = 16
 

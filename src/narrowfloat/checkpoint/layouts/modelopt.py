@@ -1,10 +1,14 @@
 """NVIDIA ModelOpt's NVFP4 and FP8: `w`, `w_scale`, and for NVFP4 the factor `w_scale_2`."""
 
+from pathlib import Path
 from typing import Any
 
-from .._scaled.block_array import BlockArray
-from .._types.formats import Array
-from ._parts import FP8, Parts, assemble, block_sizes, grid, unpacked_shape
+from ..._files.json_reader import read_json_object
+from ..._scaled.block_array import BlockArray
+from ..._types.formats import Array
+from .._parts import FP8, Parts, assemble, block_sizes, grid, unpacked_shape
+
+METHODS = ("modelopt",)
 
 # cuBLAS takes scales "swizzled": padded to whole tiles of this size, and stored tile by tile.
 _TILE_ROWS, _TILE_COLUMNS = 128, 4
@@ -51,6 +55,11 @@ def _nvfp4(parts: Parts, name: str, block: tuple[int, ...], is_swizzled: bool) -
         scales = parts.take_scales(f"{name}_scale", ["F8_E4M3"], grid(shape, block))
     factor = parts.take_factor(f"{name}_scale_2")
     return assemble(packed, scales, "float4_e2m1fn", block, shape, tensor_scale=factor)
+
+
+def find_settings(folder: Path, config: dict[str, Any], parts: Parts) -> dict[str, Any] | None:
+    path = folder / "hf_quant_config.json"
+    return read_json_object(path) | {"quant_method": "modelopt"} if path.exists() else None
 
 
 def read(parts: Parts, settings: dict[str, Any]) -> dict[str, BlockArray]:

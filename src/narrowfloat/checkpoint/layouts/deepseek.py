@@ -2,8 +2,10 @@
 
 from typing import Any
 
-from .._scaled.block_array import BlockArray
-from ._parts import FP8, Parts, block_sizes
+from ..._scaled.block_array import BlockArray
+from .._parts import FP8, Parts, block_sizes
+
+METHODS = ("fp8",)
 
 
 def read(parts: Parts, settings: dict[str, Any]) -> dict[str, BlockArray]:
