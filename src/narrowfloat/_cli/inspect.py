@@ -12,8 +12,8 @@ import numpy as np
 
 from .._scaled.schemes import SCHEMES
 from .._types.formats import twin
+from ..checkpoint._tensor_files import StoredTensor, tensors_in
 from .statistics import BINADES, Loss, Summary, counted_values
-from .tensor_files import StoredTensor, tensors_in
 from .text import format_named, print_table, printable
 
 _COLUMNS = ("min", "max", "mean", "std", "nan", "inf")

@@ -14,7 +14,7 @@ from .._scaled.quantize import quantize, tensor_scale_for
 from .._scaled.schemes import SCHEMES, Scheme
 from .._types.formats import Array, layout_of, twin
 from .._types.iinfo import iinfo
-from .tensor_files import PIECE, StoredTensor
+from ..checkpoint._tensor_files import PIECE, StoredTensor
 
 # Binade b holds the magnitudes from 2^(b - 1) up to 2^b.
 LOWEST_BINADE, BINADES = -1073, 2098

@@ -20,7 +20,7 @@ from .._files.safetensors_reader import DTYPES, Tensor
 from .._scaled.block_array import BlockArray
 from .._scaled.runs import dequantize_run
 from .._types.formats import Array, as_dtype
-from ..checkpoint._load import open_model
+from ._load import open_model
 
 # A multiple of every block's length.
 PIECE = 1 << 18
