@@ -13,6 +13,7 @@ function(add_instruction_set name)
   list(TRANSFORM arg_NEEDS PREPEND -m OUTPUT_VARIABLE extension_options)
 
   add_library(kernels_${name} STATIC ${kernels_sources})
+  set_target_properties(kernels_${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
   target_precompile_headers(kernels_${name} PRIVATE ${usual_headers} <simd/simd.hpp>)
   # Link-time optimization would merge functions before they can be kept apart.
   target_compile_options(kernels_${name} PRIVATE ${extension_options} ${arg_OPTIONS} -fno-lto)

@@ -6,6 +6,11 @@ foreach(folder kernels runtime numpy module)
   file(GLOB_RECURSE ${folder}_sources CONFIGURE_DEPENDS ${folder}/*.cpp)
 endforeach()
 
+# The layouts that have no product kernel of their own are tiny, so they are compiled as one file.
+file(GLOB small_layouts CONFIGURE_DEPENDS kernels/blocks/layouts/*.cpp)
+list(FILTER small_layouts EXCLUDE REGEX "/(e2m1|fp8|integers|q[48]_0)\\.cpp$")
+set_source_files_properties(${small_layouts} PROPERTIES UNITY_GROUP small_layouts)
+
 add_library(runtime OBJECT ${runtime_sources})
 target_link_libraries(runtime PRIVATE Threads::Threads)
 target_precompile_headers(runtime PRIVATE ${usual_headers} <atomic> <functional> <memory> <vector>)

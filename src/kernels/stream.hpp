@@ -7,6 +7,8 @@
 
 // For lambdas that a loop must have inline.
 #define NARROWFLOAT_BODY __attribute__((always_inline))
+// Small loops over registers must be unrolled for the arrays to be registers.
+#define NARROWFLOAT_UNROLL _Pragma("GCC unroll 32")
 
 namespace narrowfloat::NARROWFLOAT_TARGET {
 

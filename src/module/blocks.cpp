@@ -21,11 +21,15 @@ BlockDecoder make_decoder(py::handle element, py::handle scale, std::size_t leng
   return BlockDecoder(scheme);
 }
 
-BlockDecoder make_interleaved_decoder(std::string_view name) {
+BlockDecoder make_interleaved_decoder(std::string_view name, py::handle codebook) {
   BlockScheme scheme{Element::int8, Element::float32, 0};
   scheme.layout = runtime::kernels<BlockKernels>().find_layout(name, scheme);
   if (name.empty() || !scheme.layout) throw py::value_error("there is no such block layout");
   scheme.length = scheme.layout->weights;
+  if (!codebook.is_none()) {
+    const ArrayView entries = contiguous_view_of(codebook.ptr(), scheme.layout->codebook_bytes);
+    scheme.codebook = reinterpret_cast<const std::int8_t*>(entries.data);
+  }
   return BlockDecoder(scheme);
 }
 
@@ -128,10 +132,11 @@ void bind_blocks(py::module_& module) {
   py::class_<BlockDecoder>(module, "BlockDecoder", py::is_final())
       .def(py::init(&make_decoder), py::kw_only(), "element"_a, "scale"_a, "length"_a,
            "tensor_scale"_a, "has_zero_points"_a, "offset_binary"_a)
-      .def(py::init(&make_interleaved_decoder))
+      .def(py::init(&make_interleaved_decoder), py::keep_alive<1, 3>())
       .def("describe", [](const BlockDecoder& self) {
         const BlockLayout& layout = *self.scheme.layout;
-        return std::tuple(layout.weights, layout.bytes, layout.encode != nullptr);
+        return std::tuple(layout.weights, layout.bytes, layout.encode != nullptr,
+                          layout.codebook_bytes != 0);
       });
   module.def("pack", repack<true>);
   module.def("unpack", repack<false>);

@@ -28,6 +28,40 @@ NARROWFLOAT_INLINE U8 shuffle_bytes(U8 v, U8 indices) {
 #endif
 }
 
+using Group = std::uint8_t __attribute__((vector_size(16)));
+
+// As `shuffle_bytes`, for one group.
+NARROWFLOAT_INLINE Group shuffle_group(Group v, Group indices) {
+#if NARROWFLOAT_VECTOR_BYTES > 16
+  return as<Group>(_mm_shuffle_epi8(as<__m128i>(v), as<__m128i>(indices)));
+#else
+  return shuffle_bytes(v, indices);
+#endif
+}
+
+// A group's signed bytes, from the first lane of vector `v` on.
+NARROWFLOAT_INLINE F32 group_to_floats(Group bytes, [[maybe_unused]] std::size_t v) {
+#if NARROWFLOAT_VECTOR_BYTES == 64
+  return _mm512_cvtepi32_ps(_mm512_cvtepi8_epi32(as<__m128i>(bytes)));
+#elif NARROWFLOAT_VECTOR_BYTES == 32
+  const __m128i all = as<__m128i>(bytes);
+  return _mm256_cvtepi32_ps(_mm256_cvtepi8_epi32(v == 0 ? all : _mm_unpackhi_epi64(all, all)));
+#else
+  const Pair<U8> words = interleave(bytes, bytes);
+  const U16 half = as<U16>(v < 2 ? words.low : words.high);
+  const Pair<U16> tops = interleave(half, half);
+  return __builtin_convertvector(as<I32>(v % 2 ? tops.high : tops.low) >> 24, F32);
+#endif
+}
+
+NARROWFLOAT_INLINE float half_to_float([[maybe_unused]] std::uint16_t code) {
+#if NARROWFLOAT_VECTOR_BYTES > 16
+  return _mm_cvtph_ps(_mm_cvtsi32_si128(code))[0];
+#else
+  return from_half(splat<U16>(code)).low[0];
+#endif
+}
+
 // Group g comes from `stride` * g bytes further on.
 NARROWFLOAT_INLINE U8 load_groups(const void* from, [[maybe_unused]] std::size_t stride) {
   [[maybe_unused]] const auto* const at = static_cast<const char*>(from);

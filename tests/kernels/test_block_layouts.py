@@ -2,6 +2,7 @@
 
 import pickle
 
+import gguf
 import pytest
 
 import narrowfloat as nf
@@ -20,20 +21,47 @@ UNNAMED = [
 ]
 
 
+def kind_of(scheme):
+    return gguf.GGMLQuantizationType[scheme.removeprefix("gguf_").upper()]
+
+
+def quantized(values, scheme, axis=-1):
+    """A layout that cannot be written gets random blocks of ordinary sizes instead."""
+    if scheme not in NAMED or NAMED[scheme]._can_encode:
+        return nf.quantize(values, scheme, axis=axis)
+    rng, (weights, size) = np.random.default_rng(0), gguf.GGML_QUANT_SIZES[kind_of(scheme)]
+    blocks = rng.integers(256, size=(600, size), dtype=np.uint8)
+    with np.errstate(all="ignore"):
+        largest = abs(gguf.dequantize(blocks, kind_of(scheme))).max(-1)
+    rows = np.moveaxis(values, axis, -1)
+    chosen = rng.choice(blocks[(largest > 1) & (largest < 4096)], rows[..., ::weights].shape)
+    data = np.moveaxis(chosen.reshape(*rows.shape[:-1], -1), -1, axis)
+    return nf.BlockArray(data, None, scheme, shape=values.shape, axis=axis)
+
+
+@pytest.mark.parametrize("scheme", INTERLEAVED)
+def test_any_bytes_decode_as_in_the_gguf_package(scheme, rng, quietly):
+    kind = kind_of(scheme)
+    data = rng.integers(256, size=(700, 3 * gguf.GGML_QUANT_SIZES[kind][1]), dtype=np.uint8)
+    ours, theirs = nf.BlockArray(data, None, scheme).dequantize(), gguf.dequantize(data, kind)
+    np.testing.assert_array_equal(ours, theirs)
+    assert np.array_equal(np.signbit(ours[theirs == 0]), np.signbit(theirs[theirs == 0]))
+
+
 @pytest.mark.parametrize("scheme", [*NAMED, *UNNAMED])
-@pytest.mark.parametrize("axis", [0, 1])
-def test_products_use_exactly_the_decoded_weights(scheme, axis, rng):
-    weights = nf.quantize(rng.normal(size=(333, 165)), scheme, axis=axis)
-    values, picks = weights.dequantize(), np.eye(333, dtype=np.float32)
+@pytest.mark.parametrize(("axis", "depth"), [(0, 333), (1, 333), (0, 320), (0, 352)])
+def test_products_use_exactly_the_decoded_weights(scheme, axis, depth, rng):
+    weights = quantized(rng.normal(size=(depth, 165)), scheme, axis)
+    values, picks = weights.dequantize(), np.eye(depth, dtype=np.float32)
     for rows in (1, 2, 5, 8, 20):
-        for first in range(0, 333 - rows, 31):
+        for first in range(0, depth - rows, 31):
             assert np.array_equal(picks[first : first + rows] @ weights, values[first:][:rows])
 
 
 @pytest.mark.parametrize("scheme", INTERLEAVED)
 @pytest.mark.parametrize("axis", [0, 1])
 def test_an_interleaved_array_does_all_that_another_does(scheme, axis, rng, tmp_path):
-    q = nf.quantize(rng.normal(size=(600, 550)), scheme, axis=axis)
+    q = quantized(rng.normal(size=(600, 550)), scheme, axis)
     values = q.dequantize()
     assert (q.scales, q.zero_points, q.nbytes) == (None, None, q.data.size)
     assert np.array_equal(q.dequantize(nf.bf16), values.astype(nf.bf16))
@@ -51,12 +79,12 @@ def test_an_interleaved_array_does_all_that_another_does(scheme, axis, rng, tmp_
 
 @pytest.mark.parametrize("scheme", INTERLEAVED)
 def test_what_an_interleaved_layout_refuses(scheme, tmp_path):
-    q = nf.quantize(np.ones((2, 256)), scheme)
+    q = quantized(np.ones((2, 256)), scheme)
     with pytest.raises(TypeError, match="takes no scales"):
         nf.BlockArray(q.data, np.ones(2), scheme)
     with pytest.raises(ValueError, match="needs data of shape"):
         nf.BlockArray(q.data[:, :-1], None, scheme)
-    with pytest.raises(ValueError, match="rounding must be"):
+    with pytest.raises(ValueError, match="rounding must be" if q.scheme._can_encode else "cannot"):
         nf.quantize(np.ones(256), scheme, rounding="up")
     with pytest.raises(TypeError, match=scheme):
         nf.emulate_matmul(q, q.T, "b200")
@@ -88,16 +116,16 @@ def few_rows_of_products(x, weights):
 
 
 @pytest.mark.parametrize("scheme", [*NAMED, *UNNAMED])
-@pytest.mark.parametrize("axis", [0, 1])
-@pytest.mark.parametrize("size", [2.0**-120, 1, 2.0**110])
-def test_products_are_as_exact_as_float32_for_activations_of_any_size(scheme, axis, size, rng):
+@pytest.mark.parametrize(("axis", "depth"), [(0, 4450), (1, 4450), (0, 4416)])
+def test_products_are_as_exact_as_float32_for_activations_of_any_size(scheme, axis, depth, rng):
     # Most weights are zero, so an error in proportion to the activations alone would show.
-    dense = rng.normal(size=(4450, 70))
-    weights = nf.quantize(dense * (rng.random(dense.shape) < 0.02), scheme, axis=axis)
-    x = (size * rng.normal(size=(36, 4450))).astype(np.float32)
-    exact = weights.dequantize(np.float64)
-    errors = few_rows_of_products(x, weights) - x @ exact
-    assert np.all(abs(errors) <= 2.0**-20 * (abs(x) @ abs(exact)))
+    dense = rng.normal(size=(depth, 70))
+    weights = quantized(dense * (rng.random(dense.shape) < 0.02), scheme, axis)
+    exact, ordinary = weights.dequantize(np.float64), rng.normal(size=(36, depth))
+    for size in (2.0**-120, 1, 2.0**104):
+        x = (size * ordinary).astype(np.float32)
+        errors = few_rows_of_products(x, weights) - x @ exact
+        assert np.all(abs(errors) <= 2.0**-20 * (abs(x) @ abs(exact)))
 
 
 @pytest.mark.parametrize("name", [name for name in nf.formats if name.startswith("float8")])

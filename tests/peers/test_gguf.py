@@ -4,12 +4,11 @@ import pytest
 
 import narrowfloat as nf
 import numpy as np
-from narrowfloat._scaled.schemes import NAMED, SCHEMES
 
 gguf = pytest.importorskip("gguf")
 
 
-@pytest.mark.parametrize("scheme", sorted(NAMED.keys() - SCHEMES.keys()))
+@pytest.mark.parametrize("scheme", ["q4_0"])
 def test_the_same_bytes_and_values(scheme, rng):
     x = (rng.normal(size=(64, 2048)) * 2.0 ** rng.integers(-20, 12, (64, 1))).astype(np.float32)
     x[0], x[1] = 0, np.sign(x[1])

@@ -24,6 +24,7 @@ struct BlockScheme {
   bool has_zero_points = false;
   bool offset_binary = false;  // signed integers are stored less their least value
   const BlockLayout* layout = nullptr;
+  const std::int8_t* codebook = nullptr;  // of an interleaved layout that needs one
 
   constexpr std::size_t row_bytes(std::size_t count) const {
     return layout->bytes ? divide_up(count, length) * layout->bytes : packed_bytes(count, bits());

@@ -17,6 +17,14 @@ struct RowPart;
 struct Matmul;
 struct Tile;
 
+// Some blocks of an interleaved layout, in the form that all such layouts share. A weight is its
+// code times a scale, plus an offset if the layout has those. There is one of each for 16 weights.
+struct Unpacked {
+  static constexpr std::size_t most = 256;
+  alignas(64) std::int8_t codes[most];  // not negative, if there are offsets
+  float scales[most / 16], offsets[most / 16];
+};
+
 struct BlockLayout {
   // Interleaved: its name, and the weights and the bytes in a block.
   std::string_view name = {};
@@ -31,6 +39,12 @@ struct BlockLayout {
   // Optional: adds up a tile of a product of a few rows, decoding the weights in registers. It may
   // decline, and `decode` is then used. `workspace` starts with the sums, which are zeros.
   bool (*dot_rows)(const Matmul&, Tile, float* workspace) = nullptr;
+
+  // Interleaved: unpacks the blocks that hold `count` weights. Some need the decoder's codebook.
+  void (*unpack)(const std::int8_t* codebook, const std::uint8_t* blocks, std::size_t count,
+                 Unpacked&) = nullptr;
+  bool has_offsets = false;
+  std::size_t codebook_bytes = 0;
 };
 
 }  // namespace narrowfloat

@@ -85,7 +85,7 @@ class Accumulator {
       read_activations(depth, length);
       if (along_depth_) {
         add_along_depth(depth, length);
-      } else {
+      } else if constexpr (Source::bits != 0) {
         add_across_lines(depth, length);
       }
     }
@@ -115,10 +115,33 @@ class Accumulator {
     if (paired)
       runs_.least_exponent =
           exponents_needed - lowest_exponent(activations_, padded / 2, tile_.rows, pitch);
+    if constexpr (has_offsets<Source>) sum_groups_of_activations(padded);
     // Each activation must be in the same lane as its weight.
     if (!paired && along_depth_) rearrange_rows<Source::order>(activations_, tile_.rows, padded);
     if constexpr (defers_scales<Source>)
       scale_rows(activations_, tile_.rows, padded, magnification / source_.gain);
+    if constexpr (has_offsets<Source>) {
+      for (std::size_t m = 0; m < tile_.rows; ++m) {
+        for (std::size_t i = 0; i < padded; i += width) {
+          float* const at = activations_ + m * pitch + i;
+          store(at, load<F32>(at) * MaskedBytes::shortfall(i / width % 4));
+        }
+      }
+    }
+  }
+
+  // Into the stage, which a source with offsets does not use.
+  void sum_groups_of_activations(std::size_t length) {
+    for (std::size_t m = 0; m < tile_.rows; ++m) {
+      float* const sums = stage_ + m * pitch;
+      std::fill_n(sums + length / 16, Source::span / 16, 0.0f);
+      for (std::size_t i = 0; i < length; i += 16) {
+        F32 total = load<F32>(activations_ + m * pitch + i);
+        for (std::size_t j = width; j < 16; j += width)
+          total += load<F32>(activations_ + m * pitch + i + j);
+        sums[i / 16] = magnification * fold_lanes(total, [](auto a, auto b) { return a + b; });
+      }
+    }
   }
 
   // Takes the tile's columns, a group at a time.
@@ -177,7 +200,10 @@ class Accumulator {
         runs_.rows[r] = Source::run_at(weights_, at_line, at_depth, length, runs_.room[r]);
       }
     }
-    if (count < group_) {
+    if (along_depth_) {
+      // The sums of lines that do not exist are never read.
+      std::fill(runs_.rows + count, runs_.rows + group_, runs_.rows[0]);
+    } else if (count < group_) {
       // Runs that do not exist read as zeros, which every format multiplied in pairs has.
       void* const zeros = std::memset(stage_ + count * pitch, 0, length * Source::bits / 8 + 1);
       auto missing = runs_.rows[0];

@@ -71,7 +71,7 @@ struct Runs {
   }
 
  private:
-  char end_codes_[most][chunk<Source> * Source::bits / 8];
+  char end_codes_[most][chunk<Source> * lane_max(Source::bits, 1) / 8];
 };
 
 // Adds the lanes of `a` to sums[0], those of `b` to sums[1], and so on, in about the time of two.

@@ -6,26 +6,31 @@
 namespace narrowfloat::NARROWFLOAT_TARGET {
 namespace {
 
-// Calls `visit(begin, end, chunk_at)` for the stretches of `length` weights that are ready to load,
-// in `count` runs. `chunk_at(r, i)` loads a chunk of run r.
+// Calls `visit(begin, end, chunk_at, stages)` for the stretches of `length` weights that are ready
+// to load, in `count` runs. `chunk_at(r, i)` loads a chunk of run r.
 template <std::size_t most, class Source>
 NARROWFLOAT_INLINE void for_each_stretch(const Source& source, const typename Source::Run* runs,
-                                         std::size_t count, std::size_t length, auto visit) {
+                                         std::size_t count, std::size_t length,
+                                         std::ptrdiff_t ahead, auto visit) {
   if constexpr (has_stage<Source>) {
     typename Source::Stage stages[most];
     for (std::size_t begin = 0; begin < length; begin += Source::span) {
       const std::size_t end = std::min(begin + Source::span, length);
       NARROWFLOAT_UNROLL
       for (std::size_t r = 0; r < most; ++r) {
-        if (r < count) source.prepare(runs[r], begin, end - begin, stages[r]);
+        if (r < count) source.prepare(runs[r], begin, end - begin, stages[r], ahead);
       }
-      visit(begin, end, [&](std::size_t r, std::size_t i) NARROWFLOAT_BODY {
-        return source.load(runs[r], i, stages[r]);
-      });
+      visit(
+          begin, end,
+          [&](std::size_t r, std::size_t i)
+              NARROWFLOAT_BODY { return source.load(runs[r], i, stages[r]); },
+          stages);
     }
   } else {
-    visit(0, length,
-          [&](std::size_t r, std::size_t i) NARROWFLOAT_BODY { return source.load(runs[r], i); });
+    visit(
+        0, length,
+        [&](std::size_t r, std::size_t i) NARROWFLOAT_BODY { return source.load(runs[r], i); },
+        nullptr);
   }
 }
 
@@ -58,7 +63,20 @@ template <std::size_t count, std::size_t rows, class Source>
   NARROWFLOAT_UNROLL
   for (std::size_t r = 0; r < count; ++r) runs[r] = first_run[r], Source::share(runs[r], runs[0]);
   const std::size_t alike = lane_max(Source::scaled_alike(runs[0]), chunk<Source>);
-  const auto add_stretch = [&](std::size_t i, std::size_t end, auto chunk_at) NARROWFLOAT_BODY {
+  const auto add_stretch = [&](std::size_t i, std::size_t end, auto chunk_at,
+                               [[maybe_unused]] auto stages) NARROWFLOAT_BODY {
+    if constexpr (has_offsets<Source>) {
+      const float* const sums_of_16 = activations + MatmulKernels::few_rows * pitch + i / 16;
+      NARROWFLOAT_UNROLL
+      for (std::size_t n = 0; n < count * rows; ++n) {
+        const std::size_t r = n / rows, m = n % rows;
+        NARROWFLOAT_UNROLL
+        for (std::size_t j = 0; j < Source::span / 16; j += width) {
+          totals[r][m] = multiply_add(load<F32>(stages[r].offsets + j),
+                                      load<F32>(sums_of_16 + m * pitch + j), totals[r][m]);
+        }
+      }
+    }
     while (i < end) {
       const std::size_t first = i, last = lane_min(i + alike, end);
       F32 parts[count][rows] = {};
@@ -80,7 +98,7 @@ template <std::size_t count, std::size_t rows, class Source>
       }
     }
   };
-  for_each_stretch<count>(source, runs, count, length, add_stretch);
+  for_each_stretch<count>(source, runs, count, length, ahead, add_stretch);
 }
 
 // As `dot_runs`.
@@ -134,10 +152,11 @@ void add_scaled_runs(const Source& shared, const Runs<Source>& runs, std::size_t
       }
     };
     for_each_stretch<Runs<Source>::most>(
-        source, weights, count, is_end ? chunk<Source> : runs.whole,
-        [&](std::size_t i, std::size_t end, auto chunk_at) NARROWFLOAT_BODY {
-          for (; i < end; i += chunk<Source>) add_chunk(i, chunk_at);
-        });
+        source, weights, count, is_end ? chunk<Source> : runs.whole, runs.ahead,
+        [&](std::size_t i, std::size_t end, auto chunk_at, [[maybe_unused]] auto stages)
+            NARROWFLOAT_BODY {
+              for (; i < end; i += chunk<Source>) add_chunk(i, chunk_at);
+            });
   }
 }
 

@@ -6,9 +6,6 @@
 #include "kernels/codec/fast_codec.hpp"
 #include "kernels/matmul/interface.hpp"
 
-// Small loops over registers must be unrolled for the arrays to be registers.
-#define NARROWFLOAT_UNROLL _Pragma("GCC unroll 32")
-
 namespace narrowfloat::NARROWFLOAT_TARGET {
 
 constexpr std::size_t round_up(std::size_t n, std::size_t unit) {

@@ -10,10 +10,15 @@ namespace narrowfloat::NARROWFLOAT_TARGET {
 template <class Source>
 constexpr bool defers_scales = requires(Source source) { source.gain; };
 
-// Such a source may also have a `Stage`. `prepare(run, first, count, stage)` then fills one for up
-// to `span` weights, and `load(run, i, stage)` reads it.
+// Such a source may also have a `Stage`. `prepare(run, first, count, stage, ahead)` then fills one
+// for up to `span` weights, and `load(run, i, stage)` reads it.
 template <class Source>
 constexpr bool has_stage = requires { typename Source::Stage; };
+
+// If it `has_offsets`, its stage has one for each 16 weights, to be added to them. The loops
+// multiply those by the sums of 16 activations.
+template <class Source>
+constexpr bool has_offsets = requires { requires Source::has_offsets; };
 
 // The sums of such a source are too large by this factor, so that no step underflows sooner than it
 // would with the true weights. A sum that overflows is computed again.
@@ -27,6 +32,32 @@ struct SignedBytes {
 
   NARROWFLOAT_INLINE F32 operator[](std::size_t v) const {
     return byte_to_float(bytes[v / 4], v % 4);
+  }
+};
+
+// A chunk of bytes below 128, lane by lane. They are masked where they lie, so the gain of vector v
+// is 256^v, and at most 2^24.
+struct MaskedBytes {
+  U32 words;
+  F32 scale;
+  std::uint32_t mask = 127;
+
+  static constexpr float shortfall(std::size_t v) { return static_cast<float>(1 << (24 - 8 * v)); }
+  NARROWFLOAT_INLINE F32 operator[](std::size_t v) const {
+    return __builtin_convertvector(as<I32>(words & mask << 8 * v), F32);
+  }
+};
+
+// A chunk of signed bytes in memory, with the order and the gain that `load_signed_bytes` gives.
+struct StoredBytes {
+  static constexpr bool is_lane_by_lane = vector_bytes == 16;
+  static constexpr auto order = lane_by_lane < is_lane_by_lane ? 4 : 1 > ;
+  static constexpr float gain = is_lane_by_lane ? 0x1p24f : 1;
+  const char* codes;
+  F32 scale;
+
+  NARROWFLOAT_INLINE F32 operator[](std::size_t v) const {
+    return load_signed_bytes(codes + v / 4 * vector_bytes, v % 4);
   }
 };
 
@@ -100,8 +131,8 @@ class HalfByteSource : public Runs {
   }
 
   // If float16 would misread a code, the stage is filled with NaN, so that the sums are done again.
-  NARROWFLOAT_INLINE void prepare(Row row, std::size_t first, std::size_t count,
-                                  Stage& stage) const {
+  NARROWFLOAT_INLINE void prepare(Row row, std::size_t first, std::size_t count, Stage& stage,
+                                  std::ptrdiff_t /*ahead*/) const {
     U8 largest{};
     const auto codes_at = [&](std::size_t i) NARROWFLOAT_BODY {
       return NARROWFLOAT_TARGET::load<U8>(row.codes + first + i);

@@ -63,12 +63,16 @@ struct DenseRuns {
 template <class Source>
 constexpr std::size_t chunk = Source::vectors * lanes<float>;
 
+// Into the second-level cache, or the weights would push the activations out of the first.
+NARROWFLOAT_INLINE void prefetch_far(const void* position, std::ptrdiff_t ahead) {
+  const auto at = reinterpret_cast<std::uintptr_t>(position) + ahead;
+  __builtin_prefetch(reinterpret_cast<const void*>(at), 0, 2);
+}
+
 template <class Source>
 NARROWFLOAT_INLINE void prefetch_weights(Row row, std::size_t i, std::ptrdiff_t ahead) {
-  // Into the second-level cache, or the weights would push the activations out of the first.
-  const auto at = reinterpret_cast<std::uintptr_t>(row.codes) +
-                  (Source::bits < 8 ? i / 2 : i * (Source::bits / 8)) + ahead;
-  __builtin_prefetch(reinterpret_cast<const void*>(at), 0, 2);
+  if constexpr (Source::bits != 0)
+    prefetch_far(row.codes + (Source::bits < 8 ? i / 2 : i * (Source::bits / 8)), ahead);
 }
 
 struct Float32Source : DenseRuns {

@@ -1,6 +1,7 @@
 """How an array is scaled, and the schemes that have names."""
 
 import functools
+import importlib
 import operator
 from collections.abc import Sequence
 from typing import Any, Self, TypeAlias
@@ -37,7 +38,15 @@ _PRESETS: dict[str, tuple[str, Block, str]] = {
 }
 # The layouts whose blocks hold their own scales, with the dtypes nearest to their codes and scales.
 _INTERLEAVED: dict[str, tuple[str, str]] = {
-    "q4_0": ("int4", "float16"),
+    **dict.fromkeys(["q4_0", "q3_k", "iq3_xxs", "iq3_s", "iq4_nl", "iq4_xs"], ("int4", "float16")),
+    **dict.fromkeys(["q4_1", "q4_k"], ("uint4", "float16")),
+    **dict.fromkeys(["q5_0", "q6_k", "q8_0"], ("int8", "float16")),
+    **dict.fromkeys(["q5_1", "q5_k"], ("uint8", "float16")),
+    **dict.fromkeys(["iq1_s", "iq1_m", "iq2_xxs", "iq2_xs", "iq2_s"], ("int2", "float16")),
+    **dict.fromkeys(["tq1_0", "tq2_0"], ("int2", "float16")),
+    "q2_k": ("uint2", "float16"),
+    "gguf_mxfp4": ("float4_e2m1fn", _POWERS),
+    "gguf_nvfp4": ("float4_e2m1fn", "float8_e4m3fn"),
 }
 
 
@@ -242,21 +251,36 @@ class Scheme(str):
 Scheme.__module__ = "narrowfloat"
 
 
+def _codebook(name: str) -> Any:
+    try:
+        quants = importlib.import_module("gguf.quants")
+    except ImportError as error:
+        raise ImportError(
+            f"{name} needs its codebook from the gguf package: pip install gguf"
+        ) from error
+    kind = getattr(quants, name.upper())
+    kind.init_grid()
+    return np.ascontiguousarray(kind.grid, np.int8)
+
+
 class _Interleaved(Scheme):
     """A scheme that is one of the extension's block layouts. It has only a name."""
 
+    _has_codebook: bool
+
     def __new__(cls, name: str, element: str, scale: str) -> Self:
-        weights, size, can_encode = _narrowfloat.BlockDecoder(name).describe()
+        weights, size, can_encode, has_codebook = _narrowfloat.BlockDecoder(name, None).describe()
         scheme = str.__new__(cls, name)
         vars(scheme).update(vars(Scheme(element, weights, scale)))
         vars(scheme).update(_block_bytes=size, _can_encode=can_encode)
+        vars(scheme).update(_has_codebook=has_codebook, has_tensor_scale=False)
         return scheme
 
     def _row_bytes(self, count: int) -> int:
         return -(-count // (self.block[-1] or 1)) * self._block_bytes
 
     def _decoder(self, length: int, tensor_scale: float, offset_binary: bool) -> Any:
-        return _narrowfloat.BlockDecoder(self)
+        return _narrowfloat.BlockDecoder(self, _codebook(self) if self._has_codebook else None)
 
     def __reduce__(self) -> tuple[Any, ...]:
         from .block_array import BlockArray

@@ -1,4 +1,5 @@
 // Planes of 4-bit floats in short blocks with one-byte scales: MXFP4 and NVFP4.
+#include "kernels/blocks/nibble_values.hpp"
 #include "kernels/blocks/planar_runs.hpp"
 #include "kernels/blocks/runs.hpp"
 
@@ -47,8 +48,6 @@ struct NibbleSource : TabulatedRuns<block_length> {
   }
 };
 #else
-constexpr std::int8_t doubled_e2m1[16] = {0, 1, 2, 3, 4, 6, 8, 12, 0, -1, -2, -3, -4, -6, -8, -12};
-
 // Twice the value of each code is a small integer.
 template <std::size_t block_length>
 struct NibbleSource : DeferredByteScaledRuns<4, block_length> {

@@ -10,19 +10,11 @@ constexpr std::size_t least_block = 32;
 
 // int8 in two's complement, without zero points.
 struct Int8Source : FloatScaledRuns<8, least_block> {
-  static constexpr bool is_narrow = vector_bytes == 16;
   static constexpr int bits = 8, vectors = least_block / width;
-  static constexpr auto order = lane_by_lane < is_narrow ? 4 : 1 > ;
-  static constexpr float gain = is_narrow ? 0x1p24f : 1;
+  static constexpr auto order = StoredBytes::order;
+  static constexpr float gain = StoredBytes::gain;
 
-  struct Chunk {
-    const char* codes;
-    F32 scale;
-    NARROWFLOAT_INLINE F32 operator[](std::size_t v) const {
-      return load_signed_bytes(codes + v / 4 * vector_bytes, v % 4);
-    }
-  };
-  NARROWFLOAT_INLINE Chunk load(Run run, std::size_t i) const {
+  NARROWFLOAT_INLINE StoredBytes load(Run run, std::size_t i) const {
     return {run.codes + i, splat<F32>(run.scale_of(i))};
   }
 };

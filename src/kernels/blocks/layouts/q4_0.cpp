@@ -1,6 +1,6 @@
 // ggml's Q4_0: a float16 scale, and 32 codes of 4 bits that stand for -8 to 7. Byte j of the codes
 // holds weight j in its low half, and weight j + 16 in its high half.
-#include "kernels/blocks/interleaved.hpp"
+#include "kernels/blocks/interleaved_runs.hpp"
 
 namespace narrowfloat::NARROWFLOAT_TARGET {
 namespace {
@@ -8,12 +8,9 @@ namespace {
 struct Q4_0 {
   static constexpr std::size_t weights = 32, bytes = 18;
 
-  static void decode(const std::uint8_t* __restrict block, float* __restrict values) {
-    const float scale = read_half(block);
-    for (int j = 0; j < 16; ++j) {
-      values[j] = static_cast<float>((block[2 + j] & 15) - 8) * scale;
-      values[j + 16] = static_cast<float>((block[2 + j] >> 4) - 8) * scale;
-    }
+  NARROWFLOAT_INLINE static void unpack(const std::uint8_t* block, UnpackedBlock to) {
+    to.set_scale<32>(0, read_half(block));
+    to.set_nibbles(0, block + 2, [](Group codes, int) { return codes - 8; });
   }
 
   // The value of the largest magnitude becomes -8, so the scale may be negative.
@@ -33,8 +30,40 @@ struct Q4_0 {
   }
 };
 
+struct Q4_0Source : HalfScaledRuns<Q4_0::bytes> {
+  static constexpr float gain = 1;
+#if NARROWFLOAT_VECTOR_BYTES == 64
+  // One vector holds the values of all 16 codes under a scale, so that each weight is a look-up.
+  static constexpr int vectors = 2;
+  static constexpr auto order = in_order;
+  static constexpr bool has_long_blocks = true;
+
+  struct Chunk {
+    U32 bytes;
+    F32 values, scale;
+    NARROWFLOAT_INLINE F32 operator[](std::size_t v) const {
+      return permute(values, bytes >> 4 * v);
+    }
+  };
+  NARROWFLOAT_INLINE static Chunk load(Row row, std::size_t i, const Stage& stage) {
+    return {load_bytes_wide(codes_of(row, i)),
+            (lane_indices<F32>() - 8) * stage.scales[i % span / 32], splat<F32>(1)};
+  }
+#else
+  static constexpr int vectors = 8;
+  static constexpr auto order = Nibbles::order([](std::size_t n) { return n % 2 * 16 + n / 2; });
+
+  NARROWFLOAT_INLINE static Nibbles load(Row row, std::size_t i, const Stage& stage) {
+    const float* const scales = stage.scales + i % span / 32;
+    return {as<U16>(load_groups(codes_of(row, i), Q4_0::bytes)), splat<F32>(8),
+            spread<byte_groups>([&](std::size_t group) NARROWFLOAT_BODY { return scales[group]; }),
+            i};
+  }
+#endif
+};
+
 }  // namespace
 
-extern constexpr BlockLayout q4_0_layout = interleaved<Q4_0>("q4_0");
+extern constexpr BlockLayout q4_0_layout = interleaved<Q4_0>("q4_0", dot_directly<Q4_0Source>);
 
 }  // namespace narrowfloat::NARROWFLOAT_TARGET
