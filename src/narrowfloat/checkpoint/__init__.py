@@ -2,5 +2,6 @@
 
 from ._convert import Conversion, convert
 from ._load import load
+from ._metadata import load_metadata
 
-__all__ = ["Conversion", "convert", "load"]
+__all__ = ["Conversion", "convert", "load", "load_metadata"]

@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from .._files.json_reader import read_json_object
-from .._files.safetensors_reader import open_checkpoint
+from ._metadata import stored_weights
 
 _OTHER_FORMAT = "the weights in another format or file"
 # By path. A suffix is not enough: `sparse_linear.pt` and `2_Dense/model.safetensors` are parts of
@@ -55,7 +55,7 @@ def copy_companions(source: Path, target: Path) -> dict[str, str]:
     home = source if source.is_dir() else source.parent
     wanted = ("*",) if source.is_dir() else _wanted_beside_a_file(home / "config.json")
     rewritten = {source, home / "config.json", home / "model.safetensors.index.json"}
-    rewritten |= {shard.path for shard in open_checkpoint(source).shards}
+    rewritten |= set(stored_weights(source)[0])
     left = {}
 
     def copy_folder(folder: Path, entered: tuple[Path, ...]) -> None:

@@ -10,17 +10,19 @@ from tqdm import tqdm
 
 import numpy as np
 
+from .._files.gguf_reader import find_gguf
 from .._files.new_folder import new_folder
-from .._files.safetensors_reader import DTYPES, StrPath, Tensor, open_checkpoint
+from .._files.safetensors_reader import DTYPES, StrPath, Tensor
 from .._files.safetensors_writer import Entry, Group, Piece, write_json, write_shards
 from .._rounding.suspension import ignores_rounding
 from .._scaled.block_array import BlockArray
 from .._scaled.schemes import SCHEMES, Scheme, as_scheme
 from .._types.formats import as_dtype
-from . import _choice, _layers
+from . import _choice, _gguf, _layers
 from ._companions import copy_companions
 from ._config import DTYPE_KEYS, plain_config, quantized_config
 from ._load import Model, open_model
+from ._metadata import stored_weights
 from ._pieces import PIECE, Loss
 from ._to_compressed_tensors import WRITABLE_PRESETS, CompressedTensors
 from ._to_plain import plain_group
@@ -192,7 +194,8 @@ def convert(
         raise ValueError(f"shard_size must be a positive number of bytes; got {shard_size}")
     if Path(source).is_dir() and Path(source).resolve() in (folder, *folder.parents):
         raise ValueError(f"{target} is inside the source, {source}; name a folder outside it")
-    model = open_model(source)
+    model, is_gguf = open_model(source), find_gguf(Path(source)) is not None
+    source_files, source_bytes = stored_weights(Path(source))
     model_dtype, config = _model_dtype(model), plain_config(model.config, None)
     tensors = {n: t for n, t in model.tensors.items() if n not in model.activation_scales}
     floats = {name: tensor for name, tensor in tensors.items() if _holds_floats(tensor)}
@@ -200,12 +203,18 @@ def convert(
     request = _choice.Request(config.get("model_type"), _matching(keep, tensors), asked_for)
     losses = {name: Loss() for name in floats}
 
+    def linear_layers(obstacle: _choice.Obstacle) -> _choice.Choice:
+        def reason_to_leave(name: str, shape: tuple[int, ...]) -> str | None:
+            return (is_gguf and _gguf.sensitive_role(name)) or obstacle(name, shape)
+
+        return _choice.choose_linear_layers(floats, request, reason_to_leave)
+
     if isinstance(form, Scheme):
         layout = CompressedTensors(form, model_dtype, request.architecture)
         _choice.refuse_misread_scheme(request, form, layout.family)
-        linear = _choice.choose_linear_layers(floats, request, lambda *_: None).chosen
+        linear = linear_layers(lambda *_: None).chosen
         layout.fit_to({name: floats[name].shape for name in linear})
-        choice = _choice.choose_linear_layers(floats, request, layout.obstacle)
+        choice = linear_layers(layout.obstacle)
         _choice.refuse_misread_experts(floats, choice, request, layout.family)
         converted = layout.groups({name: tensors[name] for name in choice.chosen}, losses)
         shapes = {name: tensor.shape for name, tensor in tensors.items()}
@@ -217,11 +226,11 @@ def convert(
             choice = _choice.choose_all(floats, request, form, model_dtype)
             config = plain_config(config, form.name)
         else:
-            choice = _choice.choose_linear_layers(
-                floats, request, lambda name, shape: _packing_obstacle(name, shape, form)
-            )
+            choice = linear_layers(lambda name, shape: _packing_obstacle(name, shape, form))
         converted = {n: plain_group(n, tensors[n], form, losses[n]) for n in choice.chosen}
     left = choice.left | dict.fromkeys(sorted(model.activation_scales), _DROPPED)
+    if is_gguf:
+        left[source_files[0].name] = "not copied: its metadata, such as the tokenizer"
 
     groups = [
         converted.get(name) or _unchanged(name, tensor, model_dtype, isinstance(form, Scheme))
@@ -245,7 +254,6 @@ def convert(
             draft, (Group(g.entries, _reporting(g, bar.update)) for g in groups), shard_size
         )
 
-    stored = (t for shard in open_checkpoint(source).shards for t in shard.tensors.values())
     errors = {name: losses[name].relative for name in choice.chosen}
     worst_first = dict(sorted(errors.items(), key=lambda item: -item[1]))
-    return Conversion(sum(tensor.data.size for tensor in stored), size, worst_first, left)
+    return Conversion(source_bytes, size, worst_first, left)

@@ -6,12 +6,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from .._files.gguf_reader import find_gguf
 from .._files.json_reader import read_json_object
 from .._files.safetensors_reader import StrPath, Tensor, open_checkpoint
 from .._files.stored_blocks import tensors_of
 from .._rounding.suspension import ignores_rounding
 from .._scaled.block_array import BlockArray
-from . import _leftovers, layouts
+from . import _gguf, _leftovers, layouts
 from ._parts import Parts
 
 
@@ -68,6 +69,11 @@ def _assemble_weights(model: Model, parts: Parts, settings: dict[str, Any]) -> N
 
 def open_model(path: StrPath) -> Model:
     path = Path(path)
+    if gguf := find_gguf(path):
+        tensors = _gguf.read_tensors(gguf)
+        model = Model(gguf.parent, tensors, _gguf.activation_scales(tensors))
+        model.config = {}  # a config.json beside it describes tensors of other names
+        return model
     shards = open_checkpoint(path).shards
     model = Model(path if path.is_dir() else path.parent, {})
     stored: dict[str, Tensor] = {}
@@ -105,8 +111,9 @@ def load(path: StrPath) -> dict[str, Any]:
     Parameters
     ----------
     path : str or path-like
-        A model's folder, the .json index of its shards, or a .safetensors file. The config.json
-        or hf_quant_config.json in that folder says how the weights are stored.
+        A model's folder, the .json index of its shards, a .safetensors file, or a GGUF file or any
+        part of a split one. For safetensors, the configuration in that folder says how the weights
+        are stored.
 
     Returns
     -------
