@@ -23,7 +23,8 @@ _FOREIGN = {
 _WEIGHT_PART = re.compile(r"(.*\bweight)_(scale(_inv|_2)?|global_scale|zero_point|packed)")
 _ACTIVATION_SCALE = re.compile(
     r"(?P<owner>.*[._])?"
-    r"(input|output|activation|(?P<attention>q|k|v|kv))_(global_)?(scale|zero_point)"
+    r"((input|output|activation|(?P<attention>q|k|v|kv))_(global_)?(scale|zero_point)"
+    r"|scale_input|qscale_act)"
 )
 
 
@@ -68,7 +69,8 @@ def refuse_codes(left: dict[str, Tensor], settings: dict[str, Any]) -> None:
         is_integer = DTYPES[tensor.file_dtype].kind in "iu"
         is_weight = name.endswith((".weight", "_packed")) and is_integer
         is_matrix = len(tensor.shape) >= 2
-        if holds_codes(tensor) and is_matrix and (is_weight or (settings and not is_integer)):
+        needs_scale = settings and not is_integer and not settings.get("has_unscaled_floats")
+        if holds_codes(tensor) and is_matrix and (is_weight or needs_scale):
             raise ValueError(f"{name!r} holds {tensor.file_dtype} codes, but it has no scale")
 
 
