@@ -87,7 +87,7 @@ def open_model(path: StrPath) -> Model:
     # A file of plain floats, such as an adapter, may have nothing to do with the config beside it.
     is_one_file = [shard.path for shard in shards] == [path]
     is_plain = is_one_file and _leftovers.is_plain(stored)
-    parts = Parts(stored, {key for shard in shards for key in shard.metadata})
+    parts = Parts(stored, {key: text for shard in shards for key, text in shard.metadata.items()})
     try:
         _assemble_weights(model, parts, {} if is_plain else _settings(model, parts))
     except ValueError as error:
@@ -113,7 +113,7 @@ def load(path: StrPath) -> dict[str, Any]:
     path : str or path-like
         A model's folder, the .json index of its shards, a .safetensors file, or a GGUF file or any
         part of a split one. For safetensors, the configuration in that folder says how the weights
-        are stored.
+        are stored, unless the file itself does.
 
     Returns
     -------

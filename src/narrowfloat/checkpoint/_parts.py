@@ -1,7 +1,7 @@
 """A checkpoint's stored tensors, from which a layout takes the parts of each weight."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from .._files.safetensors_reader import DTYPES, Tensor
@@ -13,6 +13,10 @@ from .._types.formats import Array
 FLOATS = ("F32", "BF16", "F16")
 FP8 = ("F8_E4M3", "F8_E4M3FNUZ", "F8_E5M2", "F8_E5M2FNUZ")
 POWERS_OF_TWO = ("U8", "F8_E8M0")  # older writers had no dtype for e8m0
+# cuBLAS takes scales "swizzled": padded to whole tiles of this size, and stored tile by tile.
+TILE_ROWS, TILE_COLUMNS = 128, 4
+
+Block = tuple[int | None, ...]
 
 
 def holds_codes(tensor: Tensor) -> bool:
@@ -23,9 +27,11 @@ def holds_codes(tensor: Tensor) -> bool:
 class Parts:
     """Notes the names that a layout reads, so that what it leaves can be checked."""
 
-    def __init__(self, tensors: dict[str, Tensor], header_keys: Collection[str] = ()) -> None:
+    def __init__(
+        self, tensors: dict[str, Tensor], metadata: Mapping[str, str] | None = None
+    ) -> None:
         self.tensors = tensors
-        self.header_keys = header_keys  # of the files' metadata
+        self.metadata = metadata or {}  # from the files' headers
         self.used: set[str] = set()
 
     def take(self, name: str, file_dtypes: Collection[str]) -> Array:
@@ -43,19 +49,43 @@ class Parts:
         scales = with_shape(name, self.take(name, file_dtypes), shape)
         return scales.view(DTYPES["F8_E8M0"]) if scales.dtype == DTYPES["U8"] else scales
 
+    def take_swizzled(self, name: str, file_dtype: str, shape: tuple[int, ...]) -> Array:
+        """Scales in `file_dtype` or as its bytes, put back in rows."""
+        if len(shape) != 2:
+            raise ValueError(f"{name!r} is swizzled, so its weight must be a matrix")
+        down, across = grid(shape, (TILE_ROWS, TILE_COLUMNS))
+        padded = (down * TILE_ROWS, across * TILE_COLUMNS)
+        stored = with_shape(name, self.take(name, [file_dtype, "U8"]), padded)
+        # Within a tile, the order is (row % 32, row // 32, column).
+        tiles = stored.view(DTYPES[file_dtype]).reshape(down, across, 32, 4, TILE_COLUMNS)
+        return tiles.transpose(0, 3, 2, 1, 4).reshape(padded)[: shape[0], : shape[1]]
+
     def take_factor(self, name: str) -> float:
         factor = float(self.take_scales(name, FLOATS, ()))
         if not 0 < factor < math.inf:
             raise ValueError(f"{name!r} must be positive and finite; got {factor}")
         return factor
 
-    def scaled_fp8(self, name: str, scale_name: str, block: tuple[int | None, ...]) -> BlockArray:
+    def first_present(self, names: Sequence[str]) -> str:
+        """The first of a part's possible names that is stored, or else the first of all."""
+        return next((name for name in names if name in self.tensors), names[0])
+
+    def scaled_fp8(self, name: str, scale_name: str, *blocks: Block) -> BlockArray:
+        """An FP8 weight, in the first of `blocks` that has as many scales as are stored."""
         codes = self.take(name, FP8)
+        stored = self.take(scale_name, FLOATS + POWERS_OF_TWO)
+        fits = (each for each in blocks if math.prod(grid(codes.shape, each)) == stored.size)
+        block = next(fits, blocks[-1])
         scales = self.take_scales(scale_name, FLOATS + POWERS_OF_TWO, grid(codes.shape, block))
         return assemble(codes, scales, codes.dtype, block, codes.shape)
 
 
-def grid(shape: tuple[int, ...], block: tuple[int | None, ...]) -> tuple[int, ...]:
+def whole(tensor: Tensor) -> Block:
+    """The block of a tensor that has one scale."""
+    return (None,) * max(len(tensor.shape), 2)
+
+
+def grid(shape: tuple[int, ...], block: Block) -> tuple[int, ...]:
     """How many blocks lie along each axis."""
     if len(shape) < len(block):
         raise ValueError(f"a weight of shape {shape} has too few axes for blocks of {block}")
@@ -89,7 +119,7 @@ def assemble(
     data: Array,
     scales: Array,
     element: Any,
-    block: tuple[int | None, ...],
+    block: Block,
     shape: tuple[int, ...],
     **options: Any,
 ) -> BlockArray:
