@@ -68,8 +68,9 @@ def _byte_count(name: str, placement: Placement) -> int:
         raise ValueError(f"the tensor {name!r} has the impossible shape {shape}")
     if tensor_type in PLAIN:
         return math.prod(shape) * DTYPES[PLAIN[tensor_type]].itemsize
-    if (scheme := NAMED.get(QUANTIZED.get(tensor_type, ""))) is None:
+    if tensor_type not in QUANTIZED:
         return 0
+    scheme = NAMED[QUANTIZED[tensor_type]]
     if not shape or shape[-1] % (scheme.block[-1] or 1):
         raise ValueError(
             f"the tensor {name!r} has the shape {shape}, but {scheme} needs rows of whole blocks "

@@ -69,7 +69,7 @@ def _scaled_nvfp4(weight: GGUFTensor, factors: Array) -> BlockArray:
 def _assemble(stored: dict[str, GGUFTensor]) -> dict[str, Tensor | BlockArray]:
     factors, used = {}, set()
     for name, (tensor_type, shape, _) in stored.items():
-        if tensor_type not in PLAIN and QUANTIZED.get(tensor_type) not in NAMED:
+        if tensor_type not in PLAIN and tensor_type not in QUANTIZED:
             raise ValueError(
                 f"{name!r} has the ggml type {UNREAD.get(tensor_type, tensor_type)}, which "
                 "narrowfloat does not read"
