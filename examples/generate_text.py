@@ -1,6 +1,7 @@
 """The whole of SmolLM2 in plain NumPy: it continues a text, taking the likeliest token each time.
 
-The weights may be any checkpoint of the model that `nf.checkpoint.load` opens, quantised or not.
+The weights may be any checkpoint of the model that `nf.checkpoint.load` opens, quantised or not,
+in safetensors or GGUF.
 """
 
 import argparse
@@ -19,6 +20,9 @@ class Model:
     """Works in the dtype of the norms' weights; like torch, it widens the norms and the softmax."""
 
     def __init__(self, weights: dict, config: dict) -> None:
+        self.is_gguf = "token_embd.weight" in weights
+        if self.is_gguf:
+            weights = {smollm2.transformers_name(name): each for name, each in weights.items()}
         self.weights, self.config = weights, config
         self.dtype = weights["model.norm.weight"].dtype
         self.key_heads = config["num_key_value_heads"]
@@ -50,6 +54,8 @@ class Model:
             return flat.reshape(count, self.key_heads, -1, self.width).transpose(1, 2, 0, 3)
 
         def rotate(x: np.ndarray) -> np.ndarray:
+            if self.is_gguf:  # the two values that rotate together are neighbours there
+                x = np.concatenate([x[..., 0::2], x[..., 1::2]], -1)
             return x * cos + np.concatenate([x[..., half:], x[..., :half]], -1) * sin
 
         keys, values = cache
