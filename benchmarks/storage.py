@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
+import gguf
 import safetensors.torch
 import scipy.sparse
 
@@ -34,6 +35,30 @@ def sparse() -> Iterator[Row]:
         )
 
 
+def _write_gguf(path: Path, tokens: int) -> None:
+    """As in Qwen's tokenizer, there are about as many merges as tokens."""
+    writer = gguf.GGUFWriter(path, "llama")
+    writer.add_token_list([f"\u0120{number:x}" for number in range(tokens)])
+    writer.add_token_types([1] * tokens)
+    writer.add_token_merges([f"\u0120{number >> 4:x} {number & 15:x}" for number in range(tokens)])
+    for layer in range(272):
+        blocks = np.zeros((256, 144), np.uint8)
+        writer.add_tensor(f"blk.{layer}.weight", blocks, raw_dtype=gguf.GGMLQuantizationType.Q4_K)
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_tensors_to_file()
+    writer.close()
+
+
+def gguf_files() -> Iterator[Row]:
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "model.gguf")
+        _write_gguf(path, 150_000)
+        for load in (nf.checkpoint.load, nf.checkpoint.load_metadata):
+            calls = {"ours": partial(load, path), "gguf": partial(gguf.GGUFReader, path)}
+            yield Row("checkpoint", f"{load.__name__} of a GGUF of 150,000 tokens", 150_000, calls)
+
+
 def files_and_text() -> Iterator[Row]:
     x = Operand.normal(10**6, "bfloat16")
     text = nf.mlir.dumps(x.ours)
@@ -48,3 +73,4 @@ def files_and_text() -> Iterator[Row]:
             "torch": partial(safetensors.torch.load_file, path),
         }
         yield Row("checkpoint", "load_file of 272 tensors", 272 * 500_000, calls)
+    yield from gguf_files()
