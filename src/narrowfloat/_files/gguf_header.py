@@ -127,7 +127,7 @@ class _Cursor:
 
 def _check_version(cursor: _Cursor) -> None:
     if not MAGIC.startswith(start := bytes(cursor.contents[:4])):
-        is_pointer = cursor.contents[:23] == b"version https://git-lfs"
+        is_pointer = bytes(cursor.contents[:23]) == b"version https://git-lfs"
         advice = "; it is a Git LFS pointer, so run git lfs pull" if is_pointer else ""
         raise ValueError(f"it starts with {start!r}, not {MAGIC!r}{advice}")
     cursor.take(len(MAGIC), "its signature")

@@ -123,6 +123,8 @@ def load(path: StrPath) -> dict[str, Any]:
 
     Raises
     ------
+    ImportError
+        If a GGUF tensor needs a codebook from the gguf package, and that is not installed.
     OSError
         If a file cannot be opened.
     ValueError
