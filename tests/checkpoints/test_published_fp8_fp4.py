@@ -2,11 +2,11 @@
 
 import json
 
-import numpy as np
 import pytest
 from test_checkpoint_load import modelopt, nibbles, swizzle
 
 import narrowfloat as nf
+import numpy as np
 from narrowfloat._cli import main
 
 E4M3, E8M0 = nf.float8_e4m3fn, nf.float8_e8m0fnu
@@ -157,9 +157,13 @@ def test_comfyui_with_a_marker(save, check, rng, prefix, marker):
     kernel, exact = codes.reshape(2, 4, 2, 2), codes.astype(float)
     tensors = {
         "scaled_fp8": marker,
-        **{"a.weight": codes, "a.scale_weight": np.float32(3), "a.scale_input": np.float32(5)},
-        **{"conv.weight": kernel, "conv.scale_weight": np.float32([0.5])},
-        **{"wide.weight": codes.astype(nf.bf16), "wide.scale_weight": np.float32(1)},
+        "a.weight": codes,
+        "a.scale_weight": np.float32(3),
+        "a.scale_input": np.float32(5),
+        "conv.weight": kernel,
+        "conv.scale_weight": np.float32([0.5]),
+        "wide.weight": codes.astype(nf.bf16),
+        "wide.scale_weight": np.float32(1),
         "unscaled.weight": codes,
     }
     values = {"a": exact * 3, "conv": kernel.astype(float) / 2, "wide": exact, "unscaled": exact}

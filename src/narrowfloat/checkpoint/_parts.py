@@ -7,7 +7,7 @@ from typing import Any
 from .._files.safetensors_reader import DTYPES, Tensor
 from .._scaled import parts
 from .._scaled.block_array import BlockArray
-from .._scaled.schemes import Scheme
+from .._scaled.schemes import Block, Scheme
 from .._types.formats import Array
 
 FLOATS = ("F32", "BF16", "F16")
@@ -15,8 +15,6 @@ FP8 = ("F8_E4M3", "F8_E4M3FNUZ", "F8_E5M2", "F8_E5M2FNUZ")
 POWERS_OF_TWO = ("U8", "F8_E8M0")  # older writers had no dtype for e8m0
 # cuBLAS takes scales "swizzled": padded to whole tiles of this size, and stored tile by tile.
 TILE_ROWS, TILE_COLUMNS = 128, 4
-
-Block = tuple[int | None, ...]
 
 
 def holds_codes(tensor: Tensor) -> bool:
