@@ -139,6 +139,13 @@ def test_modelopt_mixed_precision(save, check, rng, suffix):
     check(save(tensors, settings), values, ["q.input_scale"])
 
 
+@pytest.mark.parametrize("size", [16.0, None])
+def test_a_group_size_as_other_json_writers_spell_it(save, check, rng, size):
+    tensors, values = modelopt(rng)
+    settings = {"quant_method": "modelopt", "quant_algo": "NVFP4", "group_size": size}
+    check(save(tensors, settings), {"a.weight": values})
+
+
 def listing(**layers):
     return {"_quantization_metadata": json.dumps({"format_version": "1.0", "layers": layers})}
 

@@ -107,6 +107,7 @@ def unpacked_shape(name: str, packed: Array, bits: int) -> tuple[int, ...]:
 def block_sizes(what: str, sizes: Any, count: int) -> tuple[int, ...]:
     """A block's shape, as a configuration gives it."""
     listed = sizes if isinstance(sizes, list) else [sizes]
+    listed = [int(size) if type(size) is float and size.is_integer() else size for size in listed]
     if len(listed) != count or not all(type(size) is int and size > 0 for size in listed):
         wanted = "a positive integer" if count == 1 else f"{count} positive integers"
         raise ValueError(f"{what} must be {wanted}; got {sizes!r}")

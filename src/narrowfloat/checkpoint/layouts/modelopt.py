@@ -113,6 +113,7 @@ def read(parts: Parts, settings: dict[str, Any]) -> dict[str, BlockArray]:
         elif algorithm == "MXFP8":
             weights[name] = mxfp8.weight(parts, name)
         else:
-            block = block_sizes("group_size", entry.get("group_size", 16), 1)
+            size = entry.get("group_size")
+            block = (16,) if size is None else block_sizes("group_size", size, 1)
             weights[name] = _nvfp4(parts, name, block, is_swizzled)
     return weights
