@@ -8,7 +8,7 @@ endforeach()
 
 # The layouts that have no product kernel of their own are tiny, so they are compiled as one file.
 file(GLOB small_layouts CONFIGURE_DEPENDS kernels/blocks/layouts/*.cpp)
-list(FILTER small_layouts EXCLUDE REGEX "/(e2m1|fp8|integers|q[48]_0)\\.cpp$")
+list(FILTER small_layouts EXCLUDE REGEX "/(e2m1|fp8|integers|q4_0|q4_k|q8_0)\\.cpp$")
 set_source_files_properties(${small_layouts} PROPERTIES UNITY_GROUP small_layouts)
 
 add_library(runtime OBJECT ${runtime_sources})

@@ -44,7 +44,7 @@ struct UnpackedSource : InterleavedRuns {
             ? permute(NARROWFLOAT_TARGET::load<F32>(scales), lane_indices<U32>() / 4)
             : spread<byte_groups>([&](std::size_t g) NARROWFLOAT_BODY { return scales[g]; });
     if constexpr (has_offsets) {
-      return MaskedBytes{as<U32>(codes), scale};
+      return MaskedBytes<1, 127>{{as<U32>(codes)}, scale};
     } else {
       return SignedBytes<1>{{codes}, scale};
     }
@@ -52,6 +52,16 @@ struct UnpackedSource : InterleavedRuns {
 };
 
 }  // namespace
+
+const float* all_half_values() {
+  static float values[1 << 16];
+  [[maybe_unused]] static const bool is_filled = [] {
+    for (std::uint32_t code = 0; code < 1 << 16; ++code)
+      values[code] = read_half(reinterpret_cast<const std::uint8_t*>(&code));
+    return true;
+  }();
+  return values;
+}
 
 Flags decode_unpacked(const BlockDecoder& decoder, const ScaledRow& row, const RowPart& whole) {
   const BlockLayout& layout = *decoder.scheme.layout;

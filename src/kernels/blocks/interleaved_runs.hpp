@@ -5,6 +5,10 @@
 #include "kernels/matmul/few_rows.hpp"
 
 namespace narrowfloat::NARROWFLOAT_TARGET {
+
+// By code.
+const float* all_half_values();
+
 namespace {
 
 struct InterleavedRuns : DenseRuns {
@@ -32,25 +36,23 @@ struct InterleavedRuns : DenseRuns {
   }
 };
 
-// For blocks of 32 that start with a float16 scale. Only the scales are staged.
+// For blocks of 32 that start with a float16 scale. A look-up takes no arithmetic port.
 template <std::size_t block_bytes>
 struct HalfScaledRuns : InterleavedRuns {
-  struct Stage {
-    float scales[span / 32];
-  };
+  struct Stage {};
+  const float* half_values = all_half_values();
 
-  NARROWFLOAT_INLINE static void prepare(Row row, std::size_t first, std::size_t count,
-                                         Stage& stage, std::ptrdiff_t ahead) {
-    const auto* const blocks =
-        blocks_at(row, first / 32 * block_bytes, span / 32 * block_bytes, ahead);
-    NARROWFLOAT_UNROLL
-    for (std::size_t b = 0; b < span / 32; ++b) {
-      if (32 * b < count) stage.scales[b] = read_half(blocks + b * block_bytes);
-    }
+  NARROWFLOAT_INLINE static void prepare(Row row, std::size_t first, std::size_t, Stage&,
+                                         std::ptrdiff_t ahead) {
+    blocks_at(row, first / 32 * block_bytes, span / 32 * block_bytes, ahead);
   }
 
+  NARROWFLOAT_INLINE float scale_of(Row row, std::size_t i, std::size_t further = 0) const {
+    return half_values[load<std::uint16_t>(row.codes +
+                                           (i / 32 * block_bytes + further * block_bytes))];
+  }
   NARROWFLOAT_INLINE static const char* codes_of(Row row, std::size_t i) {
-    return row.codes + i / 32 * block_bytes + 2;
+    return row.codes + (i / 32 * block_bytes + 2);
   }
 };
 

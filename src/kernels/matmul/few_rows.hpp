@@ -124,7 +124,7 @@ class Accumulator {
       for (std::size_t m = 0; m < tile_.rows; ++m) {
         for (std::size_t i = 0; i < padded; i += width) {
           float* const at = activations_ + m * pitch + i;
-          store(at, load<F32>(at) * MaskedBytes::shortfall(i / width % 4));
+          store(at, load<F32>(at) * shortfall(i / width));
         }
       }
     }

@@ -35,16 +35,17 @@ struct SignedBytes {
   }
 };
 
-// A chunk of bytes below 128, lane by lane. They are masked where they lie, so the gain of vector v
-// is 256^v, and at most 2^24.
-struct MaskedBytes {
-  U32 words;
-  F32 scale;
-  std::uint32_t mask = 127;
+// The chunk of a source that has offsets: bytes below 128, lane by lane. They are masked where they
+// lie, so vector v falls short of the gain of 2^24 by this factor, which its activations make up.
+constexpr float shortfall(std::size_t v) { return static_cast<float>(1 << (24 - v % 4 * 8)); }
 
-  static constexpr float shortfall(std::size_t v) { return static_cast<float>(1 << (24 - 8 * v)); }
+template <std::size_t count, std::uint32_t mask>
+struct MaskedBytes {
+  U32 words[count];
+  F32 scale;
+
   NARROWFLOAT_INLINE F32 operator[](std::size_t v) const {
-    return __builtin_convertvector(as<I32>(words & mask << 8 * v), F32);
+    return __builtin_convertvector(as<I32>(words[v / 4] & mask << v % 4 * 8), F32);
   }
 };
 

@@ -33,30 +33,29 @@ struct Q4_0 {
 struct Q4_0Source : HalfScaledRuns<Q4_0::bytes> {
   static constexpr float gain = 1;
 #if NARROWFLOAT_VECTOR_BYTES == 64
-  // One vector holds the values of all 16 codes under a scale, so that each weight is a look-up.
   static constexpr int vectors = 2;
   static constexpr auto order = in_order;
   static constexpr bool has_long_blocks = true;
 
+  // One vector holds the values of all 16 codes under a scale, so that each weight is a look-up.
   struct Chunk {
     U32 bytes;
-    F32 values, scale;
+    F32 values, scale = splat<F32>(1);
     NARROWFLOAT_INLINE F32 operator[](std::size_t v) const {
       return permute(values, bytes >> 4 * v);
     }
   };
-  NARROWFLOAT_INLINE static Chunk load(Row row, std::size_t i, const Stage& stage) {
-    return {load_bytes_wide(codes_of(row, i)),
-            (lane_indices<F32>() - 8) * stage.scales[i % span / 32], splat<F32>(1)};
+  NARROWFLOAT_INLINE Chunk load(Row row, std::size_t i, Stage) const {
+    return {load_bytes_wide(codes_of(row, i)), (lane_indices<F32>() - 8) * scale_of(row, i)};
   }
 #else
   static constexpr int vectors = 8;
   static constexpr auto order = Nibbles::order([](std::size_t n) { return n % 2 * 16 + n / 2; });
 
-  NARROWFLOAT_INLINE static Nibbles load(Row row, std::size_t i, const Stage& stage) {
-    const float* const scales = stage.scales + i % span / 32;
+  NARROWFLOAT_INLINE Nibbles load(Row row, std::size_t i, Stage) const {
     return {as<U16>(load_groups(codes_of(row, i), Q4_0::bytes)), splat<F32>(8),
-            spread<byte_groups>([&](std::size_t group) NARROWFLOAT_BODY { return scales[group]; }),
+            spread<byte_groups>([&](std::size_t group)
+                                    NARROWFLOAT_BODY { return scale_of(row, i, group); }),
             i};
   }
 #endif

@@ -18,8 +18,8 @@ struct Q8_0Source : HalfScaledRuns<Q8_0::bytes> {
   static constexpr auto order = StoredBytes::order;
   static constexpr float gain = StoredBytes::gain;
 
-  NARROWFLOAT_INLINE static StoredBytes load(Row row, std::size_t i, const Stage& stage) {
-    return {codes_of(row, i), splat<F32>(stage.scales[i % span / 32])};
+  NARROWFLOAT_INLINE StoredBytes load(Row row, std::size_t i, Stage) const {
+    return {codes_of(row, i), splat<F32>(scale_of(row, i))};
   }
 };
 
