@@ -17,6 +17,7 @@ from . import (
     contractions,
     control,
     elementwise,
+    gguf_types,
     gpus,
     integers,
     model,
@@ -49,6 +50,7 @@ SIZED_SUITES = {
     "rounded-arithmetic": rounded.arithmetic,
     "defined": control.defined_formats,
     "blocks": blocks.quantization,
+    "gguf": gguf_types.dequantization,
     "complex-casts": complex.casts,
     "complex-ufuncs": complex.ufuncs,
     "sweep-ufuncs": sweep.ufuncs,
@@ -62,6 +64,7 @@ SIZED_SUITES = {
 SUITES = SIZED_SUITES | {
     "products": products.products,
     "block-products": block_products.products,
+    "gguf-products": gguf_types.products,
     "model": model.whole_model,
     "gpus": gpus.emulated_products,
     "contractions": contractions.contractions,
