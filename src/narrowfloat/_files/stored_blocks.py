@@ -40,7 +40,8 @@ _SCHEME_FIELDS: _Fields = {
     "element": ("a dtype as .npy files name it", _names_a_dtype),
     "block": ("a list of integers or nulls", lambda value: _is_list_of(value, int, type(None))),
     "scale": ("a dtype as .npy files name it", _names_a_dtype),
-    "zero_point": _FLAG,
+    "bits": ("an integer", lambda value: type(value) is int),
+    **dict.fromkeys(["zero_point", "bias", "codebook", "reordered"], _FLAG),
 }
 
 
@@ -51,6 +52,7 @@ def describe(array: BlockArray) -> dict[str, Any]:
         "block": scheme.block,
         "scale": np.lib.format.dtype_to_descr(scheme.scale),
         "zero_point": scheme.zero_point,
+        **scheme._options,
     }
     return {"scheme": str(scheme) if scheme in NAMED else parameters, **array._options()}
 
@@ -80,10 +82,8 @@ def _assemble(name: str, description: Any, tensors: dict[str, Tensor]) -> BlockA
     options = _checked(description, _ARRAY_FIELDS, "scheme")
     if isinstance(scheme := options["scheme"], dict):
         options["scheme"] = Scheme(**_checked(scheme, _SCHEME_FIELDS, "element", "block"))
-    data, planes = (
-        take("blocks"),
-        {part: take(part) for part in as_scheme(options["scheme"])._planes},
-    )
+    scheme = as_scheme(options["scheme"])
+    data, planes = take("blocks"), {part: take(part) for part in (*scheme._planes, *scheme._tables)}
     return BlockArray(data, **{"scales": None, **planes, **options})
 
 

@@ -14,7 +14,7 @@ import numpy as np
 from .. import _narrowfloat
 from .._rounding.suspension import ignores_rounding
 from .._types.formats import Array, as_dtype, twin
-from . import construction, numpy_functions, parts, products, selection
+from . import construction, decoding, numpy_functions, parts, products, selection
 from .numpy_functions import as_factor, as_values
 from .parts import Shape, move_axis, moved_back, moved_last
 from .schemes import NAMED, Scheme, as_scheme, full_block, with_block
@@ -57,6 +57,12 @@ class BlockArray:
     offset_binary : bool, default False
         Whether signed integers are stored as their distance from the least, so that int4's codes 0
         to 15 mean -8 to 7. Otherwise they are in two's complement.
+    biases : array_like, optional
+        One for each scale, in the same dtype, if the scheme has them.
+    codebook : array_like of float, optional
+        Each code's element, if the scheme has a codebook.
+    groups : array_like of int, optional
+        For each position along `axis`, the number of its block, if the scheme is reordered.
 
     Raises
     ------
@@ -85,13 +91,18 @@ class BlockArray:
         tensor_scale: float | None = None,
         zero_points: Any = None,
         offset_binary: bool = False,
+        biases: Any = None,
+        codebook: Any = None,
+        groups: Any = None,
     ) -> None:
-        scheme, planes = construction.checked_planes(as_scheme(scheme), scales, zero_points)
+        scheme, planes = construction.checked_planes(as_scheme(scheme), scales, zero_points, biases)
+        tables = construction.checked_tables(scheme, codebook, groups)
         self._hold(
             scheme,
-            *construction.as_rows(scheme, data, planes, shape, axis),
+            *construction.as_rows(scheme, data, planes, shape, axis, tables.get("groups")),
             construction.checked_tensor_scale(scheme, tensor_scale),
             construction.checked_offset(scheme, offset_binary),
+            tables,
         )
 
     def _hold(
@@ -103,10 +114,11 @@ class BlockArray:
         planes: dict[str, Array],
         tensor_scale: np.float32,
         offset_binary: bool = False,
+        tables: dict[str, Array] | None = None,
     ) -> None:
         """The tensors have the packed axis last, as kernels want it."""
         self._scheme, self._shape, self._axis = scheme, shape, axis
-        self._rows, self._row_planes = rows, planes
+        self._rows, self._row_planes, self._tables = rows, planes, tables or {}
         self._tensor_scale, self._offset_binary = tensor_scale, offset_binary
         self._extents = parts.kernel_extents(scheme, moved_last(shape, axis))
         self._decoder = _decoder(scheme, self._extents[-1], float(tensor_scale), offset_binary)
@@ -126,25 +138,38 @@ class BlockArray:
         block: tuple[int | None, ...],
         of_data: Callable[[Array], Array],
         of_scales: Callable[[Array], Array],
+        of_groups: slice | None = None,
     ) -> "BlockArray":
         """Another array, whose tensors these functions make from `data` and from each plane."""
+        block, tables = moved_last(block, axis), self._tables
+        if self.scheme.reordered:
+            block = (*block[:-1], self.scheme.block[-1])
+            tables = tables | {"groups": tables["groups"][of_groups or slice(None)]}
+        planes = self._block_planes().items()
         return self._from_rows(
-            with_block(self.scheme, moved_last(block, axis)),
+            with_block(self.scheme, block),
             shape,
             axis,
             move_axis(of_data(self.data), axis, -1),
-            {name: move_axis(of_scales(each), axis, -1) for name, each in self._planes().items()},
+            {name: move_axis(of_scales(each), axis, -1) for name, each in planes},
             self._tensor_scale,
             self._offset_binary,
+            tables,
         )
 
     def _planes(self) -> dict[str, Array]:
-        """Those of `scales` and `zero_points` that the scheme has."""
+        """Every tensor but `data`, under the constructor's name for it."""
+        return self._block_planes() | self._tables
+
+    def _block_planes(self) -> dict[str, Array]:
+        """Those of `scales`, `zero_points` and `biases` that the scheme has."""
         held = self._row_planes.items()
         return {name: move_axis(each.view(), -1, self.axis) for name, each in held}
 
     def _block(self) -> tuple[int | None, ...]:
-        return moved_back(full_block(self.scheme, self.ndim), self.axis)
+        """A reordered block may lie anywhere along the packed axis, so it counts as spanning it."""
+        *outer, last = full_block(self.scheme, self.ndim)
+        return moved_back((*outer, None if self.scheme.reordered else last), self.axis)
 
     def _kernel_parts(self) -> tuple[Any, ...]:
         if self._shared_parts is not None:
@@ -197,6 +222,21 @@ class BlockArray:
         return self._planes().get("zero_points")
 
     @property
+    def biases(self) -> Array | None:
+        """Each block's bias; None if the scheme has none."""
+        return self._planes().get("biases")
+
+    @property
+    def codebook(self) -> Array | None:
+        """Each code's element, as float32; None if the scheme has no codebook."""
+        return self._tables.get("codebook")
+
+    @property
+    def groups(self) -> Array | None:
+        """The block of each position along `axis`; None unless the scheme is reordered."""
+        return self._tables.get("groups")
+
+    @property
     def offset_binary(self) -> bool:
         """Whether `data` holds signed integers as their distance from the least."""
         return self._offset_binary
@@ -208,8 +248,8 @@ class BlockArray:
 
     @property
     def nbytes(self) -> int:
-        """The bytes that the elements, all the scales and the zero points take."""
-        planes = sum(each.nbytes for each in self._row_planes.values())
+        """The bytes that the elements and all the tensors beside them take."""
+        planes = sum(each.nbytes for each in self._planes().values())
         return self._rows.nbytes + planes + 4 * self.scheme.has_tensor_scale
 
     def _transposed(self, axes: Sequence[int] | None = None) -> "BlockArray":
@@ -260,9 +300,16 @@ class BlockArray:
         target = as_dtype(dtype)
         if not np.issubdtype(twin(target) or target, np.floating):
             raise TypeError(f"dtype must be a floating-point type; got {target}")
-        values = np.empty((*self._rows.shape[:-1], self.shape[self.axis]), target.type)
-        _narrowfloat.dequantize(self._kernel_parts(), values)
+        values = np.empty(moved_last(self._shape, self._axis), target.type)
+        self._decode(values)
         return move_axis(values.astype(target, copy=False), -1, self.axis)
+
+    def _decode(self, values: Array) -> None:
+        """`values` has the packed axis last."""
+        if self._decoder is None:
+            decoding.decode(self, values)
+        else:
+            _narrowfloat.dequantize(self._kernel_parts(), values)
 
     def astype(self, dtype: DTypeLike) -> Array:
         """Return the values as an ordinary array of any dtype.
@@ -319,6 +366,7 @@ class BlockArray:
             tuple(extent for each in chosen for extent in each.block),
             lambda data: data[tuple(each.of_data for each in chosen)],
             lambda scales: scales[tuple(each.of_scales for each in chosen)],
+            chosen[self.axis].of_groups,
         )
 
     def __matmul__(self, other: Any) -> Any:

@@ -35,9 +35,7 @@ def _checked_scales(scheme: Scheme, scales: Any) -> tuple[Scheme, Array]:
     if given.dtype in (scheme.scale, codes):
         return scheme, given.view(scheme.scale)
     if min(given.itemsize, codes.itemsize) > 1 and can_scale(given.dtype):
-        return Scheme(
-            scheme.element, scheme.block, given.dtype, zero_point=scheme.zero_point
-        ), given
+        return Scheme(scheme.element, scheme.block, given.dtype, **scheme._options), given
     allowed = f"uint8 or {scheme.scale}" if codes.itemsize == 1 else "a float of 16 or 32 bits"
     raise TypeError(f"scales must be {allowed}; got {given.dtype}")
 
@@ -79,17 +77,50 @@ def checked_tensor_scale(scheme: Scheme, tensor_scale: Any) -> np.float32:
     return np.float32(float(value))
 
 
-def checked_planes(
-    scheme: Scheme, scales: Any, zero_points: Any
-) -> tuple[Scheme, dict[str, Array]]:
-    planes = {}
-    for name, given in (("scales", scales), ("zero_points", zero_points)):
-        if (given is not None) != (name in scheme._planes):
+def _require_own(scheme: Scheme, **tensors: Any) -> None:
+    for name, given in tensors.items():
+        if (given is not None) != (name in (*scheme._planes, *scheme._tables)):
             raise TypeError(f"{scheme} {'needs' if given is None else 'takes no'} {name}")
+
+
+def checked_tables(scheme: Scheme, codebook: Any, groups: Any) -> dict[str, Array]:
+    _require_own(scheme, codebook=codebook, groups=groups)
+    tables = {}
+    if codebook is not None:
+        tables["codebook"] = table = asarray(codebook).astype(np.float32, copy=False)
+        if table.shape != (count := 1 << scheme.bits,):
+            raise ValueError(f"codebook must have shape ({count},); got {table.shape}")
+    if groups is not None:
+        tables["groups"] = table = asarray(groups)
+        if table.dtype.kind not in "iu":
+            raise TypeError(f"groups must be integers; got {table.dtype}")
+    return tables
+
+
+def check_groups(groups: Array, length: int, count: int, name: str = "groups") -> None:
+    """Each of `length` positions must be in one of `count` blocks."""
+    if groups.shape != (length,):
+        raise ValueError(f"{name} must have shape ({length},); got {groups.shape}")
+    if length and not 0 <= groups.min() <= groups.max() < count:
+        raise ValueError(
+            f"{name} must lie between 0 and {count - 1}; got {groups.min()} to {groups.max()}"
+        )
+
+
+def checked_planes(
+    scheme: Scheme, scales: Any, zero_points: Any, biases: Any
+) -> tuple[Scheme, dict[str, Array]]:
+    _require_own(scheme, scales=scales, zero_points=zero_points, biases=biases)
+    planes = {}
     if scales is not None:
         scheme, planes["scales"] = _checked_scales(scheme, scales)
     if zero_points is not None:
         planes["zero_points"] = _checked_zero_points(scheme, zero_points)
+    if biases is not None:
+        given = kernel_input(biases)
+        if given.dtype not in (scheme.scale, np.dtype(f"u{scheme.scale.itemsize}")):
+            raise TypeError(f"biases must be {scheme.scale}, as the scales are; got {given.dtype}")
+        planes["biases"] = given.view(scheme.scale)
     return scheme, planes
 
 
@@ -105,7 +136,12 @@ def _implied_shape(scheme: Scheme, data: Array, scales: Array | None, axis: int)
 
 
 def as_rows(
-    scheme: Scheme, data: Any, planes: dict[str, Array], shape: Sequence[int] | None, axis: int
+    scheme: Scheme,
+    data: Any,
+    planes: dict[str, Array],
+    shape: Sequence[int] | None,
+    axis: int,
+    groups: Array | None,
 ) -> tuple[Shape, int, Array, dict[str, Array]]:
     """The shape and the axis; and the data and the planes, with that axis last."""
     data, scales = _checked_data(scheme, data), planes.get("scales")
@@ -120,6 +156,8 @@ def as_rows(
     ):
         data = data.reshape(*scales.shape[:-1], scales.shape[-1] * block_bytes)
     axis = checked_axis(axis, data.ndim)
+    if shape is None and groups is not None:
+        shape = (*data.shape[:axis], groups.size, *data.shape[axis + 1 :])
     shape = _implied_shape(scheme, data, scales, axis) if shape is None else as_shape(shape)
     if len(shape) != data.ndim:
         raise ValueError(f"shape {shape} needs data of {len(shape)} dimensions; got {data.shape}")
@@ -134,6 +172,10 @@ def as_rows(
         return np.ascontiguousarray(move_axis(array, axis, -1))
 
     data_shape, blocks = shapes_of_parts(scheme, moved_last(shape, axis))
+    if groups is not None:
+        if scales is not None and scales.ndim == data.ndim:  # a slice keeps every block's scale
+            blocks = (*blocks[:-1], scales.shape[axis])
+        check_groups(groups, shape[axis], blocks[-1])
     planes = {name: laid_out(name, each, blocks) for name, each in planes.items()}
     data = laid_out("data", data, (*data_shape[:-1], data_shape[-1] // data.itemsize))
     return shape, axis, data.view(np.uint8), planes

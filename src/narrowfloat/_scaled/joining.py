@@ -29,6 +29,8 @@ def _require_alike(arrays: Sequence["BlockArray"], axis: int) -> None:
 
 
 def concatenate(arrays: Iterable[Any], /, axis: int | None = 0) -> "BlockArray":
+    from .block_array import BlockArray
+
     given = list(arrays)
     if axis is None or not all(map(is_block_array, given)):
         raise TypeError(f"a BlockArray can be joined only to others, along an axis; {_ADVICE}")
@@ -59,4 +61,12 @@ def concatenate(arrays: Iterable[Any], /, axis: int | None = 0) -> "BlockArray":
     options = first._options()
     options["shape"] = (*first.shape[:along], length, *first.shape[along + 1 :])
     options |= {name: joined(name) for name in first.scheme._planes}
-    return type(first)(joined("data"), options.pop("scales", None), first.scheme, **options)
+    for name, table in first._tables.items():
+        tables = [each._tables[name] for each in pieces]
+        if name == "groups" and along == first.axis:
+            options[name] = np.concatenate(tables)
+        elif all(np.array_equal(each, table, equal_nan=True) for each in tables):
+            options[name] = table.copy()
+        else:
+            raise ValueError(f"the arrays differ in their {name}; {_ADVICE}")
+    return BlockArray(joined("data"), options.pop("scales", None), first.scheme, **options)

@@ -1,6 +1,7 @@
 """The shapes and the axes of the tensors that a BlockArray is made of."""
 
 import operator
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from .schemes import Block, Scheme
 Shape = tuple[int, ...]
 
 _LONG_BLOCK = 1 << 16
+_BAND = 1 << 18  # elements, whose float32 values fit the cache
 
 
 def move_axis(array: Array, source: int, target: int) -> Array:
@@ -45,6 +47,12 @@ def kernel_extents(scheme: Scheme, shape: Shape) -> Shape:
     if max(extents) <= _LONG_BLOCK:
         return extents
     return tuple(min(extent, size or 1) for extent, size in zip(extents, shape, strict=True))
+
+
+def bands(rows: int, length: int, multiple: int | None = None) -> Iterator[slice]:
+    """Cuts rows of this length into a few at a time. Each band starts at a `multiple`."""
+    step = max(_BAND // max(length, 1) // (multiple or 1), 1) * (multiple or 1)
+    return (slice(start, min(start + step, rows)) for start in range(0, rows, step))
 
 
 def checked_axis(axis: int, ndim: int) -> int:

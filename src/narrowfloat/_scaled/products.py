@@ -9,6 +9,7 @@ import numpy as np
 
 from .. import _narrowfloat
 from .._types.formats import Array, as_dtype, twin
+from .parts import bands
 
 
 def _result_dtype(left: Any, right: Any, asked: DTypeLike | None) -> np.dtype[Any]:
@@ -34,6 +35,41 @@ def _lines(matrix: Any, summed_axis: int) -> object:
     if isinstance(matrix, np.ndarray):
         return matrix[None] if matrix.ndim == 1 else matrix if summed_axis else matrix.T
     return matrix._kernel_parts(), matrix._axis == summed_axis or len(matrix._shape) == 1
+
+
+def _needs_bands(factor: Any) -> bool:
+    return not isinstance(factor, np.ndarray) and factor._decoder is None
+
+
+def _multiply(left: Any, right: Any, depth: int, out: Array) -> None:
+    """Each factor is a matrix or a vector, and `out` is a matrix."""
+    if _needs_bands(right):
+        _multiply_by_bands(left, right, depth, out)
+    elif _needs_bands(left):
+        _multiply_by_bands(right.T, left.T, depth, out.T)
+    else:
+        _narrowfloat.multiply_blocks(_lines(left, 1), _lines(right, 0), depth, out)
+
+
+def _multiply_by_bands(left: Any, right: Any, depth: int, out: Array) -> None:
+    """Kernels cannot read `right` as it is stored, so they get a few of its rows at a time."""
+
+    def readable(band: Any) -> Any:
+        return band.dequantize() if _needs_bands(band) else band
+
+    if right.ndim == 1:
+        _multiply(left, readable(right), depth, out)
+    elif right.axis == 0:
+        for band in bands(right.shape[1], depth, right._block()[1]):
+            _multiply(left, readable(right[:, band]), depth, out[:, band])
+    else:
+        # The bands cut the sum, and a BlockArray on the left could not be cut at the same places.
+        left = left if isinstance(left, np.ndarray) else left.dequantize()
+        total, term = np.zeros(out.shape, np.float32), np.empty(out.shape, np.float32)
+        for band in bands(depth, right.shape[1], right._block()[0]):
+            _multiply(left[..., band], readable(right[band]), band.stop - band.start, term)
+            total += term
+        out[...] = total
 
 
 def _member(operand: Any, index: tuple[int, ...]) -> Any:
@@ -72,7 +108,7 @@ def matmul(left: Any, right: Any, dtype: DTypeLike | None = None) -> Any:
             flat = out.reshape(math.prod(left_shape[:-1]), math.prod(right_shape[1:]))
         if len(left_shape) > 2:
             left = left.reshape(len(flat), depth)
-        _narrowfloat.multiply_blocks(_lines(left, 1), _lines(right, 0), depth, flat)
+        _multiply(left, right, depth, flat)
         return out if out.ndim else out[()]
 
     for operand in (left, right):
@@ -85,6 +121,5 @@ def matmul(left: Any, right: Any, dtype: DTypeLike | None = None) -> Any:
     batch = np.broadcast_shapes(left_shape[:-2], right_shape[:-2])
     out = np.empty((*batch, math.prod(rows), math.prod(columns)), result)
     for index in np.ndindex(batch):
-        factors = _lines(_member(left, index), 1), _lines(_member(right, index), 0)
-        _narrowfloat.multiply_blocks(*factors, depth, out[index])
+        _multiply(_member(left, index), _member(right, index), depth, out[index])
     return out.reshape(*batch, *rows, *columns)

@@ -9,6 +9,7 @@ from .._exchange.packing import packed_bytes
 from .._types.formats import Array
 from .block_array import BlockArray
 from .parts import Shape
+from .repacked import Repacked
 
 # The indices that are taken along each axis.
 Box = tuple[range, ...]
@@ -32,6 +33,10 @@ def _boxes(shape: Shape, start: int, stop: int) -> Iterator[Box]:
 def _dequantize_box(array: BlockArray, box: Box) -> Array:
     """Unlike a slice, a box may start inside a block or inside a byte."""
     bits, packed = array.scheme.bits, array.axis
+    if isinstance(array, Repacked):
+        rows = box[1 - packed]
+        array = array.band(np.arange(rows.start, rows.stop))
+        box = (range(len(rows)), box[1]) if packed else (box[0], range(len(rows)))
     if array.scheme._block_bytes:
         lead = box[packed].start % (array.scheme.block[-1] or 1)  # the elements since a block
         spans = [slice(span.start - lead * (k == packed), span.stop) for k, span in enumerate(box)]
@@ -63,6 +68,7 @@ def _dequantize_box(array: BlockArray, box: Box) -> Array:
         tuple(block),
         lambda data: data[tuple(of_data)],
         lambda scales: scales[tuple(of_scales)],
+        slice(box[packed].start - lead, box[packed].stop),
     )
     return view.dequantize()[(*[slice(None)] * packed, slice(lead, None))]
 

@@ -91,10 +91,24 @@ def _checked_block(block: int | Sequence[int | None] | None) -> Block:
     return extents
 
 
-def _describe(element: str, block: Block, scale: str, zero_point: bool = False) -> str:
+def _own_bits(element: np.dtype[Any]) -> int:
+    return 16 if element.itemsize == 2 else bits_of(element)
+
+
+def _checked_bits(element: np.dtype[Any], bits: int | None) -> int | None:
+    """None if the elements take their dtype's own bits."""
+    if bits is None or (bits := operator.index(bits)) == _own_bits(element):
+        return None
+    if element.type not in (np.int8, np.uint8) or not 0 < bits < 8:
+        raise ValueError(f"bits must be 1 to 8, and needs int8 or uint8; got {bits} for {element}")
+    return bits
+
+
+def _describe(element: str, block: Block, scale: str, **options: int) -> str:
     while len(block) > 1 and block[0] == 1:
         block = block[1:]
-    return f"Scheme({element}, {block}, {scale}{', zero_point=True' * zero_point})"
+    keywords = "".join(f", {name}={value}" for name, value in options.items())
+    return f"Scheme({element}, {block}, {scale}{keywords})"
 
 
 _NAMES = {_describe(*preset): name for name, preset in _PRESETS.items()}
@@ -102,7 +116,7 @@ _NAMES = {_describe(*preset): name for name, preset in _PRESETS.items()}
 
 @ignores_rounding
 class Scheme(str):
-    """How a `BlockArray` is scaled: a value is `(element - zero point) * scale`.
+    """How a `BlockArray` is scaled: a value is `(element - zero point) * scale + bias`.
 
     A scheme is also a string. That is the preset's name if there is one, so that
     `q.scheme == "mxfp4"` works. It has its parameters as attributes.
@@ -119,13 +133,23 @@ class Scheme(str):
         scales of 8 bits are multiplied by a float32 for the whole array, as in NVFP4.
     zero_point : bool, default False
         Whether each block has a zero point. It needs integer elements, and scales of 16 or 32 bits.
+    bits : int, optional
+        The bits that an element takes, if it is an int8 or a uint8 that is stored in fewer.
+    bias : bool, default False
+        Whether each block has a bias, in the scales' dtype.
+    codebook : bool, default False
+        Whether the array has a table that gives each code's element, as in NF4.
+    reordered : bool, default False
+        Whether the array has a table that says which block each position along the last axis is
+        in. This and the three options before it need elements of at most 8 bits, and scales of 16
+        or 32 bits. `nf.quantize` does not take them.
 
     Raises
     ------
     TypeError
         If `element` or `scale` is another dtype.
     ValueError
-        If `block` is not a shape, or the scheme cannot have a zero point.
+        If `block` is not a shape, or the dtypes do not allow an option.
 
     Examples
     --------
@@ -139,6 +163,11 @@ class Scheme(str):
     block: Block
     scale: np.dtype[Any]
     zero_point: bool
+    bias: bool
+    codebook: bool
+    reordered: bool
+    _options: dict[str, Any]  # the keyword arguments that are not at their defaults
+    _has_kernel: bool  # whether the extension decodes it
     _block_bytes = 0  # if each block holds its own scales
     _can_encode = True
 
@@ -149,6 +178,10 @@ class Scheme(str):
         scale: DTypeLike = np.float32,
         *,
         zero_point: bool = False,
+        bits: int | None = None,
+        bias: bool = False,
+        codebook: bool = False,
+        reordered: bool = False,
     ) -> Self:
         element, scale = _checked_element(element), _checked_scale(scale)
         block, zero_point = _checked_block(block), bool(zero_point)
@@ -157,9 +190,19 @@ class Scheme(str):
                 "a zero point needs integer elements, and scales of 16 or 32 bits; "
                 f"got {element} and {scale}"
             )
-        text = _describe(element.type.__name__, block, scale.type.__name__, zero_point)
+        flags = {"bias": bool(bias), "codebook": bool(codebook), "reordered": bool(reordered)}
+        given = {"bits": _checked_bits(element, bits), **flags}
+        extras = {name: value for name, value in given.items() if value}
+        if extras and (element.itemsize > 1 or scale.itemsize == 1):
+            raise ValueError(
+                f"{next(iter(extras))} needs elements of at most 8 bits, and scales of 16 or 32 "
+                f"bits; got {element} and {scale}"
+            )
+        options = ({"zero_point": True} if zero_point else {}) | extras
+        text = _describe(element.type.__name__, block, scale.type.__name__, **options)
         scheme = super().__new__(cls, _NAMES.get(text, text))
         vars(scheme).update(element=element, block=block, scale=scale, zero_point=zero_point)
+        vars(scheme).update(flags, _options=options, _has_kernel=not extras, _can_encode=not extras)
         return scheme
 
     def __setattr__(self, name: str, value: object) -> None:
@@ -169,13 +212,13 @@ class Scheme(str):
         return super().__repr__() if self in NAMED else str(self)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        make = functools.partial(Scheme, zero_point=self.zero_point)
+        make = functools.partial(Scheme, **self._options)
         return make, (self.element.type, self.block, self.scale.type)
 
     @functools.cached_property
     def bits(self) -> int:
         """The bits that an element takes."""
-        return 16 if self.element.itemsize == 2 else bits_of(self.element)
+        return self._options.get("bits") or _own_bits(self.element)
 
     @functools.cached_property
     def has_tensor_scale(self) -> bool:
@@ -187,7 +230,7 @@ class Scheme(str):
         """The largest element. With scales that are powers of two, integers count fractions."""
         if twin(self.element):
             return float(np.finfo(self.element).max)
-        top = int(iinfo(self.element).max)
+        top = int(iinfo(self.element).max) >> _own_bits(self.element) - self.bits
         return 2 * top / (top + 1) if self.scale.type.__name__ == _POWERS else top
 
     @functools.cached_property
@@ -195,7 +238,7 @@ class Scheme(str):
         """The bits of the largest element that follow its first."""
         if twin(self.element):
             return layout_of(self.element).mantissa_bits
-        return int(iinfo(self.element).max).bit_length() - 1
+        return self.bits - issubclass(self.element.type, np.signedinteger) - 1
 
     @functools.cached_property
     def _planes(self) -> dict[str, np.dtype[Any]]:
@@ -204,12 +247,20 @@ class Scheme(str):
             return {}
         is_signed = issubclass(self.element.type, np.signedinteger)
         zero_points = {"zero_points": np.dtype(np.int8 if is_signed else np.uint8)}
-        return {"scales": self.scale} | (zero_points if self.zero_point else {})
+        biases = {"biases": self.scale} if self.bias else {}
+        return {"scales": self.scale} | (zero_points if self.zero_point else {}) | biases
+
+    @functools.cached_property
+    def _tables(self) -> tuple[str, ...]:
+        """The tensors that all the rows share."""
+        return ("codebook",) * self.codebook + ("groups",) * self.reordered
 
     def _row_bytes(self, count: int) -> int:
         return packed_bytes(count, self.bits)
 
     def _decoder(self, length: int, tensor_scale: float, offset_binary: bool) -> Any:
+        if not self._has_kernel:
+            return None
         return _narrowfloat.BlockDecoder(
             element=self.element,
             scale=self.scale,
@@ -301,6 +352,14 @@ def as_scheme(scheme: str) -> Scheme:
     return NAMED[scheme]
 
 
+def integer_scheme(
+    bits: int, signed: bool, block: Block, scale: DTypeLike, **options: bool
+) -> Scheme:
+    """Widths that kernels read have a dtype of their own."""
+    element = f"{'' if signed else 'u'}int{bits if bits in (2, 4) else 8}"
+    return Scheme(element, block, scale, bits=bits, **options)
+
+
 def full_block(scheme: Scheme, ndim: int) -> Block:
     """The block, with one entry for each axis."""
     return ((1,) * ndim + scheme.block)[len(scheme.block) :]
@@ -309,4 +368,4 @@ def full_block(scheme: Scheme, ndim: int) -> Block:
 def with_block(scheme: Scheme, block: Block) -> Scheme:
     if block == full_block(scheme, len(block)) and len(block) >= len(scheme.block):
         return scheme
-    return Scheme(scheme.element, block, scheme.scale, zero_point=scheme.zero_point)
+    return Scheme(scheme.element, block, scheme.scale, **scheme._options)

@@ -17,6 +17,7 @@ class Selection:
     of_scales: Any
     shape: tuple[int, ...]
     block: Block
+    of_groups: slice | None = None  # along the packed axis
 
 
 def _refuse(reason: str) -> IndexError:
@@ -44,7 +45,7 @@ def _slice(part: slice, size: int, extent: int | None, packing: Scheme | None) -
     kept = range(size)[part]
     shape, block = (len(kept),), (extent,)
     if not kept:
-        return Selection(slice(0), slice(0), shape, block)
+        return Selection(slice(0), slice(0), shape, block, slice(0))
     if packing is None and extent in (1, None):
         return Selection(part, part if extent else slice(None), shape, block)
     start, stop = kept[0], kept[-1] + 1
@@ -53,7 +54,7 @@ def _slice(part: slice, size: int, extent: int | None, packing: Scheme | None) -
         raise _refuse(f"a slice of this axis must have a step of 1, and start {where}")
     of_data = slice(*map(packing._row_bytes, (start, stop))) if packing else slice(start, stop)
     of_scales = slice(start // extent, -(-stop // extent)) if extent else slice(None)
-    return Selection(of_data, of_scales, shape, block)
+    return Selection(of_data, of_scales, shape, block, slice(start, stop))
 
 
 def select(part: Any, size: int, extent: int | None, packing: Scheme | None) -> Selection:
