@@ -221,8 +221,8 @@ BYTES = np.ones((4, 8), np.uint8)
 @pytest.mark.parametrize(
     ("tensors", "settings", "message"),
     [
-        (CHANNELS, {"quant_method": "gptq"}, "gptq"),
-        (CHANNELS, {"quant_method": "awq"}, "awq"),
+        (CHANNELS, {"quant_method": "hqq"}, "hqq"),
+        (CHANNELS, {"quant_method": "awq"}, "does not describe it"),
         ({"a.qweight": BYTES.view(np.int32)}, None, "GPTQ or AWQ"),
         ({"a.weight": BYTES, "a.weight.absmax": np.ones(2)}, None, "bitsandbytes"),
         ({"a.weight": BYTES}, None, "U8 codes"),
@@ -239,7 +239,7 @@ BYTES = np.ones((4, 8), np.uint8)
         (CHANNELS | {"a.weight_scale": np.ones((1, 4), "f4")}, FP8, r"\(4, 1\); got \(1, 4\)"),
         (CHANNELS | {"a.weight_scale": np.ones((4, 1), "i4")}, FP8, "got I32"),
         (CHANNELS | {"a.weight_zero_point": np.ones((4, 1), "i1")}, FP8, "symmetric"),
-        (CHANNELS | {"a.weight_g_idx": np.arange(4)}, FP8, "actorder"),
+        (CHANNELS | {"a.weight_g_idx": np.arange(4)}, FP8, "g_idx' must lie between"),
         (CHANNELS, compressed(("Linear", BY_CHANNEL | {"actorder": "group"})), "actorder"),
         (CHANNELS, compressed(("Linear", BY_CHANNEL | {"num_bits": 5})), "5-bit float"),
         (CHANNELS, compressed(("Linear", BY_CHANNEL | {"num_bits": "8"})), "num_bits"),

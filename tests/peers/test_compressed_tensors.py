@@ -43,7 +43,7 @@ def calibrate(layer):
             parameter.data = value.reshape(parameter.shape).to(parameter.dtype)
 
 
-def assert_loads_as_written(folder, schemes, dtype, shape=(150, 384)):
+def assert_loads_as_written(folder, schemes, dtype, shape=(150, 384), error=0.25):
     torch.manual_seed(0)
     model = torch.nn.ModuleDict(
         {name: torch.nn.Linear(*shape[::-1], dtype=dtype) for name in ("up", "down", "head")}
@@ -71,8 +71,8 @@ def assert_loads_as_written(folder, schemes, dtype, shape=(150, 384)):
         # It divides by NVFP4's factor, and we multiply by the reciprocal, which may round apart.
         allowed = 1 if ours.scheme == "nvfp4" else 0
         nf.testing.assert_max_ulp(theirs, ours.dequantize(theirs.dtype), allowed)
-    error = loaded["up.weight"].dequantize() - original
-    assert np.linalg.norm(error) < 0.25 * np.linalg.norm(original)
+    difference = loaded["up.weight"].dequantize() - original
+    assert np.linalg.norm(difference) < error * np.linalg.norm(original)
     return loaded
 
 
@@ -93,6 +93,13 @@ def test_presets(tmp_path, name, dtype):
 def test_zero_points_and_rows_that_end_within_a_word(tmp_path, name, strategy):
     scheme = preset(name, symmetric=False, strategy=strategy, group_size=None)
     assert_loads_as_written(tmp_path, [scheme], torch.float32, (13, 37))
+
+
+@pytest.mark.parametrize("bits", [2, 3, 5, 6, 7])
+@pytest.mark.parametrize("symmetric", [True, False])
+def test_other_widths(tmp_path, bits, symmetric):
+    scheme = preset("W4A16", num_bits=bits, symmetric=symmetric)
+    assert_loads_as_written(tmp_path, [scheme], torch.float32, error=2.0 ** (2 - bits))
 
 
 def test_mixed_groups(tmp_path):

@@ -12,13 +12,16 @@ from ._parts import holds_codes
 
 # The ends of names that give a layout away.
 _FOREIGN = {
-    r"weight_g_idx": "reordered groups (actorder)",
-    r"qweight|qzeros": "GPTQ or AWQ",
-    r"weight\.(absmax|quant_state\.\w+)|SCB": "bitsandbytes",
     r"pre_quant_scale": "ModelOpt's AWQ or SmoothQuant",
     r"weight(\._data)+": "quanto",
     r"W_q": "HQQ",
     r"trellis": "EXL3",
+}
+# Likewise for layouts that narrowfloat reads, given their settings and all their tensors.
+_KNOWN = {
+    r"weight_g_idx": "reordered groups (actorder)",
+    r"qweight|qzeros": "GPTQ or AWQ",
+    r"weight\.(absmax|quant_state\.\w+)|SCB": "bitsandbytes",
 }
 _WEIGHT_PART = re.compile(r"(.*\bweight)_(scale(_inv|_2)?|global_scale|zero_point|packed)")
 _ACTIVATION_SCALE = re.compile(
@@ -28,11 +31,15 @@ _ACTIVATION_SCALE = re.compile(
 )
 
 
-def refuse_foreign(tensors: dict[str, Tensor]) -> None:
-    for ending, layout in _FOREIGN.items():
+def _refuse_endings(tensors: dict[str, Tensor], endings: dict[str, str], reason: str) -> None:
+    for ending, layout in endings.items():
         pattern = re.compile(rf"(^|\.)({ending})$")
         if name := next(filter(pattern.search, tensors), None):
-            raise ValueError(f"{name!r} belongs to {layout}, which narrowfloat does not read")
+            raise ValueError(f"{name!r} belongs to {layout}, {reason}")
+
+
+def refuse_foreign(tensors: dict[str, Tensor]) -> None:
+    _refuse_endings(tensors, _FOREIGN, "which narrowfloat does not read")
 
 
 def is_plain(tensors: dict[str, Tensor]) -> bool:
@@ -51,6 +58,7 @@ def refuse_codes(left: dict[str, Tensor], settings: dict[str, Any]) -> None:
         if settings
         else "no config.json beside it has a quantization_config"
     )
+    _refuse_endings(left, _KNOWN, f"but {reason}")
     for_activations = activation_scales(left, {})
     if pair := codes_and_scale({n: t for n, t in left.items() if n not in for_activations}):
         raise ValueError(

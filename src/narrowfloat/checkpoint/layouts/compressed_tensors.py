@@ -5,21 +5,23 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..._exchange.packing import packed_bytes, unpack
+from ..._exchange.packing import packed_bytes
 from ..._scaled.block_array import BlockArray
+from ..._scaled.decoding import unpack_rows
+from ..._scaled.schemes import Scheme, integer_scheme
 from ..._types.formats import Array
 from .._parts import (
     FLOATS,
     FP8,
     POWERS_OF_TWO,
     Parts,
-    assemble,
     block_sizes,
     grid,
     holds_codes,
     unpacked_shape,
     with_shape,
 )
+from ._groups import reordered_groups
 
 METHODS = ("compressed-tensors",)
 
@@ -31,7 +33,6 @@ _FORMATS = (
     *(f"{kind}-pack-quantized" for kind in ("nvfp4", "mxfp4", "mxfp6")),
 )
 _PACKED_FLOATS = {4: "float4_e2m1fn", 6: "float6_e2m3fn"}
-_PACKED_INTEGERS = {4: "int4", 8: "int8"}
 
 
 class _Group(NamedTuple):
@@ -41,6 +42,7 @@ class _Group(NamedTuple):
     bits: int
     block: tuple[int | None, ...]
     symmetric: bool
+    reordered: bool
 
 
 def _block(weights: dict[str, Any]) -> tuple[int | None, ...]:
@@ -77,12 +79,11 @@ def _groups_by_target(settings: dict[str, Any]) -> dict[str, _Group]:
             continue
         _check_format(entry)
         # With "weight" or "static", the columns were put back in order before they were saved.
-        if (order := weights.get("actorder")) not in (None, False, "weight", "static"):
-            raise ValueError(f"narrowfloat does not read reordered groups (actorder={order!r})")
+        reordered = weights.get("actorder") not in (None, False, "weight", "static")
         kind, bits = weights.get("type", "int").lower(), weights.get("num_bits", 8)
         if type(bits) is not int:
             raise ValueError(f"num_bits must be an integer; got {bits!r}")
-        group = _Group(kind, bits, _block(weights), weights.get("symmetric", True))
+        group = _Group(kind, bits, _block(weights), weights.get("symmetric", True), reordered)
         groups |= dict.fromkeys(entry["targets"], group)
     return groups
 
@@ -111,16 +112,17 @@ def _zero_points(parts: Parts, name: str, group: _Group, shape: tuple[int, ...])
     # Unlike the elements, they are packed down the columns.
     *outer, rows, columns = shape
     words = with_shape(name, stored, (*outer, -(-rows * group.bits // 32), columns))
-    codes = np.ascontiguousarray(words.mT).view(np.uint8)
-    if group.bits < 8:
-        codes = unpack(codes.ravel(), f"uint{group.bits}", unpacked_shape(name, codes, group.bits))
+    codes = unpack_rows(np.ascontiguousarray(words.mT).view(np.uint8), group.bits, rows)
     offset = 1 << (group.bits - 1)
-    return (codes[..., :rows].mT.astype(np.int16) - offset).astype(np.int8)
+    return (codes.mT.astype(np.int16) - offset).astype(np.int8)
 
 
 def _packed_integers(parts: Parts, name: str, bits: int) -> tuple[Array, tuple[int, ...]]:
     words = parts.take(f"{name}_packed", ["I32"])
-    shape = tuple(parts.take(f"{name}_shape", ["I64", "I32"]).ravel().tolist())
+    if words.ndim == 3 and f"{name}_shape" not in parts.tensors:  # stacked experts may have none
+        shape = unpacked_shape(name, words.view(np.uint8), bits)
+    else:
+        shape = tuple(parts.take(f"{name}_shape", ["I64", "I32"]).ravel().tolist())
     if len(shape) < 2 or words.shape != (*shape[:-1], -(-shape[-1] * bits // 32)):
         raise ValueError(
             f"'{name}_packed', of shape {words.shape}, does not hold the {bits}-bit codes of a "
@@ -129,14 +131,24 @@ def _packed_integers(parts: Parts, name: str, bits: int) -> tuple[Array, tuple[i
     return words.view(np.uint8)[..., : packed_bytes(shape[-1], bits)], shape
 
 
+def _groups(parts: Parts, name: str, group: _Group, inputs: int, count: int) -> Array | None:
+    if name not in parts.tensors:
+        if group.reordered:
+            raise ValueError(f"{name!r} is missing, though actorder says that groups are reordered")
+        return None
+    if (parts.take(name, ["I32", "I64"]) == -1).all():  # its value until it is calibrated
+        return None
+    return reordered_groups(parts, name, inputs, group.block[-1] or inputs, count)
+
+
 def _weight(parts: Parts, name: str, group: _Group) -> BlockArray:
     packed = f"{name}_packed" in parts.tensors
     options: dict[str, Any] = {}
     element: Any
     scale_dtypes: tuple[str, ...] = FLOATS
-    if group.kind == "int" and packed and group.bits in _PACKED_INTEGERS:
+    if group.kind == "int" and packed and 1 <= group.bits <= 8:
         data, shape = _packed_integers(parts, name, group.bits)
-        element, options["offset_binary"] = _PACKED_INTEGERS[group.bits], True
+        element, options["offset_binary"] = None, True
     elif group.kind == "int" and not packed:
         data = parts.take(name, ["I8"])
         element, shape = data.dtype, data.shape
@@ -158,7 +170,15 @@ def _weight(parts: Parts, name: str, group: _Group) -> BlockArray:
         )
     scales = parts.take_scales(f"{name}_scale", scale_dtypes, grid(shape, group.block))
     zero_points = _zero_points(parts, f"{name}_zero_point", group, scales.shape)
-    return assemble(data, scales, element, group.block, shape, zero_points=zero_points, **options)
+    groups = _groups(parts, f"{name}_g_idx", group, shape[-1], scales.shape[-1])
+    flags = {"zero_point": zero_points is not None, "reordered": groups is not None}
+    if element is None:
+        scheme = integer_scheme(group.bits, True, group.block, scales.dtype, **flags)
+    else:
+        scheme = Scheme(element, group.block, scales.dtype, bits=None, **flags)
+    return BlockArray(
+        data, scales, scheme, shape=shape, zero_points=zero_points, groups=groups, **options
+    )
 
 
 def _weight_of_any(parts: Parts, name: str, groups: list[_Group]) -> BlockArray:
@@ -173,7 +193,7 @@ def _weight_of_any(parts: Parts, name: str, groups: list[_Group]) -> BlockArray:
             continue
         parts.used |= attempt.used
         extents = tuple(map(min, weight.scheme.block_shape(weight.shape), weight.shape))
-        fits[weight.scheme.element, extents] = weight
+        fits[weight.scheme.element, weight.scheme.bits, extents] = weight
     if len(fits) > 1:
         raise ValueError(f"several config groups fit {name!r}, and their targets do not name it")
     if not fits:
@@ -189,11 +209,14 @@ def read(parts: Parts, settings: dict[str, Any]) -> dict[str, BlockArray]:
         raise ValueError("narrowfloat does not read rotated weights (transform_config)")
     settings = settings.get("quantization_config", settings)  # nested, in older versions
     _check_format(settings)
-    groups = _groups_by_target(settings)
+    groups, is_dense = _groups_by_target(settings), settings.get("format") == "dense"
     weights = {}
     for stored, tensor in parts.tensors.items():
         name = stored.removesuffix("_packed")
         module, _, leaf = name.rpartition(".")
-        if leaf == "weight" and holds_codes(tensor):
-            weights[name] = _weight_of_any(parts, name, _candidates(module, groups))
+        # Stacked experts are a parameter such as `experts.up_proj`, with no `.weight`.
+        is_stacked = len(tensor.shape) == 3 and f"{name}_scale" in parts.tensors
+        if holds_codes(tensor) and (leaf == "weight" or (is_stacked and not is_dense)):
+            target = module if leaf == "weight" else name
+            weights[name] = _weight_of_any(parts, name, _candidates(target, groups))
     return weights
