@@ -206,16 +206,21 @@ def test_inspects_and_converts(case, tmp_path, capsys):
     assert "a.weight" in capsys.readouterr().out
     nf.checkpoint.convert(folder, tmp_path / "plain", "float32")
     np.testing.assert_array_equal(nf.checkpoint.load(tmp_path / "plain")["a.weight"], values)
+    nf.checkpoint.convert(folder, tmp_path / "fp8", "fp8_channel")
+    again = nf.checkpoint.load(tmp_path / "fp8")["a.weight"].dequantize()
+    assert np.linalg.norm(again - values) < 0.04 * np.linalg.norm(values)
 
 
 @pytest.mark.parametrize("make", [mlx, bitsandbytes, compressed])
-def test_stacked_experts(save, rng, make):
+def test_stacked_experts(save, rng, tmp_path, make):
     options = {"name": "up_proj", "bits": 3} if make is compressed else {}
     tensors, settings, values = make(rng, shape=(3, 4, 64), **options)
-    ((name, q),) = nf.checkpoint.load(save(tensors, settings)).items()
+    ((name, q),) = nf.checkpoint.load(folder := save(tensors, settings)).items()
     assert name == f"a.{options.get('name', 'weight')}"
     assert_holds(q, np.float32(values))
     np.testing.assert_allclose(np.ones(64, "f4") @ q.mT, values.sum(-1), atol=1e-4)
+    nf.checkpoint.convert(folder, tmp_path / "plain", "float32")
+    np.testing.assert_array_equal(nf.checkpoint.load(tmp_path / "plain")[name], values)
 
 
 def full(code, shape, dtype=np.int32):

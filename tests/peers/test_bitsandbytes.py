@@ -13,6 +13,13 @@ with warnings.catch_warnings(action="ignore"):
     bnb = pytest.importorskip("bitsandbytes")
 
 
+@pytest.fixture(autouse=True)
+def eager():
+    """bitsandbytes would spend half a minute compiling its decoder for rows of odd length."""
+    with torch.compiler.set_stance("force_eager"):
+        yield
+
+
 def written(folder, layer):
     safetensors_torch.save_file(layer.state_dict(prefix="a."), folder / "model.safetensors")
     loaded = nf.checkpoint.load(folder)
