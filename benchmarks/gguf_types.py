@@ -1,4 +1,4 @@
-"""GGUF's block types: dequantising against the gguf package, and a vector times them against ggml."""
+"""GGUF's block types: decoding against the gguf package, and products against ggml."""
 
 import operator
 from collections.abc import Iterator
