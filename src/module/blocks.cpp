@@ -21,8 +21,9 @@ BlockDecoder make_decoder(py::handle element, py::handle scale, std::size_t leng
   return BlockDecoder(scheme);
 }
 
-BlockDecoder make_interleaved_decoder(std::string_view name, py::handle codebook) {
-  BlockScheme scheme{Element::int8, Element::float32, 0};
+BlockDecoder make_interleaved_decoder(std::string_view name, py::handle codebook,
+                                      float tensor_scale) {
+  BlockScheme scheme{Element::int8, Element::float32, 0, tensor_scale};
   scheme.layout = runtime::kernels<BlockKernels>().find_layout(name, scheme);
   if (name.empty() || !scheme.layout) throw py::value_error("there is no such block layout");
   scheme.length = scheme.layout->weights;

@@ -34,7 +34,7 @@ class RoundingOptions(metaclass=_Bound):
 @final
 class BlockDecoder(metaclass=_Bound):
     @overload
-    def __init__(self, layout: str, codebook: object, /) -> None: ...
+    def __init__(self, layout: str, codebook: object, tensor_scale: float, /) -> None: ...
     @overload
     def __init__(
         self,

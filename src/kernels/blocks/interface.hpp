@@ -15,7 +15,7 @@ constexpr std::size_t packed_bytes(std::size_t count, int bits) {
 }
 
 // In a planar layout, a value is (element - zero point) * unit() * scale * tensor_scale. An
-// interleaved layout uses only `length`.
+// interleaved layout uses only `length`, `tensor_scale` and `codebook`.
 struct BlockScheme {
   Element element;     // a narrow float, or an integer of at most 8 bits
   Element scale;       // a narrow float, or float32

@@ -6,7 +6,14 @@
 namespace narrowfloat::NARROWFLOAT_TARGET {
 namespace {
 
-// A code times its scale is exact, so each weight is rounded once at most.
+NARROWFLOAT_INLINE void unpack_scaled(const BlockScheme& scheme, const std::uint8_t* blocks,
+                                      std::size_t count, Unpacked& to) {
+  scheme.layout->unpack(scheme.codebook, blocks, count, to);
+  if (scheme.tensor_scale == 1) return;
+  for (std::size_t i = 0; i < count; i += 16) to.scales[i / 16] *= scheme.tensor_scale;
+}
+
+// Without a tensor scale, a code times its scale is exact, so each weight is rounded once at most.
 template <bool has_offsets>
 void expand(const Unpacked& unpacked, std::size_t count, float* values) {
   for (std::size_t i = 0; i < count; i += 16) {
@@ -25,15 +32,14 @@ struct UnpackedSource : InterleavedRuns {
   static constexpr float gain = 0x1p24f;
   static constexpr bool has_offsets = offset;
   using Stage = Unpacked;
-  const BlockLayout* layout;
-  const std::int8_t* codebook;
-  std::size_t span_bytes = span / layout->weights * layout->bytes;
+  const BlockScheme* scheme;
+  std::size_t span_bytes = scheme->row_bytes(span);
 
   NARROWFLOAT_INLINE void prepare(Row row, std::size_t first, std::size_t count, Stage& stage,
                                   std::ptrdiff_t ahead) const {
     const auto* const blocks = blocks_at(row, first / span * span_bytes, span_bytes, ahead);
     if (has_offsets && count < span) std::fill_n(stage.offsets, span / 16, 0.0f);
-    layout->unpack(codebook, blocks, count, stage);
+    unpack_scaled(*scheme, blocks, count, stage);
   }
 
   NARROWFLOAT_INLINE auto load(Row, std::size_t i, const Stage& stage) const {
@@ -77,7 +83,7 @@ Flags decode_unpacked(const BlockDecoder& decoder, const ScaledRow& row, const R
     Unpacked unpacked;
     alignas(64) float buffer[Unpacked::most];
     prefetch(blocks), prefetch(blocks + step_bytes / 2);
-    layout.unpack(decoder.scheme.codebook, blocks, count, unpacked);
+    unpack_scaled(decoder.scheme, blocks, count, unpacked);
     (layout.has_offsets
          ? expand<true>
          : expand<false>)(unpacked, count, is_direct ? reinterpret_cast<float*>(to) : buffer);
@@ -91,10 +97,8 @@ bool dot_unpacked(const Matmul& product, Tile tile, float* workspace) {
   const BlockScheme& scheme = product.right.blocks->scheme;
   if (!InterleavedRuns::can_read(product, 4 * width)) return false;
   return scheme.layout->has_offsets
-             ? multiply_with(UnpackedSource<true>{{}, scheme.layout, scheme.codebook}, product,
-                             tile, workspace)
-             : multiply_with(UnpackedSource<false>{{}, scheme.layout, scheme.codebook}, product,
-                             tile, workspace);
+             ? multiply_with(UnpackedSource<true>{{}, &scheme}, product, tile, workspace)
+             : multiply_with(UnpackedSource<false>{{}, &scheme}, product, tile, workspace);
 }
 
 }  // namespace narrowfloat::NARROWFLOAT_TARGET

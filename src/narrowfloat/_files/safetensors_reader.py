@@ -83,6 +83,8 @@ def _checked_header(path: StrPath) -> tuple[list[tuple[str, str, tuple[int, ...]
             return entries, checked.metadata() or {}
     except safetensors.SafetensorError as error:
         cause = f"{error}; it may be truncated" if "incomplete" in str(error) else error
+        if str(path).lower().endswith(".gguf"):
+            cause = "nf.checkpoint.load opens GGUF files"
         raise ValueError(f"{path} is not a valid safetensors file: {cause}") from error
     except OSError as error:
         failure = error

@@ -70,9 +70,10 @@ def checked_tensor_scale(scheme: Scheme, tensor_scale: Any) -> np.float32:
     value = np.asarray(tensor_scale).item()
     if not isinstance(value, int):  # an int may be too large for a float
         value = float(value)
+    may_have_one = needed or scheme == "gguf_nvfp4"  # GGUF leaves out a factor of 1
     # The upper bound is the least number that rounds to infinity in float32.
-    if not 2.0**-149 <= value < 2.0**128 - 2.0**103 or (value != 1 and not needed):
-        allowed = "a positive, finite float32" if needed else "left out"
+    if not 2.0**-149 <= value < 2.0**128 - 2.0**103 or (value != 1 and not may_have_one):
+        allowed = "a positive, finite float32" if may_have_one else "left out"
         raise ValueError(f"for {scheme}, tensor_scale must be {allowed}; got {value}")
     return np.float32(float(value))
 

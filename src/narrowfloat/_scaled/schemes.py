@@ -320,7 +320,9 @@ class _Interleaved(Scheme):
     _has_codebook: bool
 
     def __new__(cls, name: str, element: str, scale: str) -> Self:
-        weights, size, can_encode, has_codebook = _narrowfloat.BlockDecoder(name, None).describe()
+        weights, size, can_encode, has_codebook = _narrowfloat.BlockDecoder(
+            name, None, 1
+        ).describe()
         scheme = str.__new__(cls, name)
         vars(scheme).update(vars(Scheme(element, weights, scale)))
         vars(scheme).update(_block_bytes=size, _can_encode=can_encode)
@@ -331,7 +333,8 @@ class _Interleaved(Scheme):
         return -(-count // (self.block[-1] or 1)) * self._block_bytes
 
     def _decoder(self, length: int, tensor_scale: float, offset_binary: bool) -> Any:
-        return _narrowfloat.BlockDecoder(self, _codebook(self) if self._has_codebook else None)
+        codebook = _codebook(self) if self._has_codebook else None
+        return _narrowfloat.BlockDecoder(self, codebook, tensor_scale)
 
     def __reduce__(self) -> tuple[Any, ...]:
         from .block_array import BlockArray

@@ -28,13 +28,13 @@ def activation_scales(names: Collection[str]) -> frozenset[str]:
     return frozenset(n for n in names if n.endswith((".input_scale", ".k_scale", ".v_scale")))
 
 
-def _mapped(tensor: GGUFTensor) -> Tensor | BlockArray:
+def _mapped(tensor: GGUFTensor, factor: float = 1) -> Tensor | BlockArray:
     tensor_type, shape, data = tensor
     if tensor_type in PLAIN:
         return Tensor(PLAIN[tensor_type], shape, data)
     scheme = NAMED[QUANTIZED[tensor_type]]
     rows = data.reshape(*shape[:-1], scheme._row_bytes(shape[-1]))
-    return BlockArray(rows, None, scheme, shape=shape)
+    return BlockArray(rows, None, scheme, shape=shape, tensor_scale=factor)
 
 
 def _nvfp4_factors(name: str, scale: GGUFTensor, weight_shape: tuple[int, ...]) -> Array:
@@ -48,8 +48,10 @@ def _nvfp4_factors(name: str, scale: GGUFTensor, weight_shape: tuple[int, ...]) 
     return factors
 
 
-def _scaled_nvfp4(weight: GGUFTensor, factors: Array) -> BlockArray:
-    """A copy with the scales apart from the codes, as gguf_nvfp4 has no room for a factor."""
+def _scaled_nvfp4(weight: GGUFTensor, factors: Array) -> Tensor | BlockArray:
+    """Experts that have a factor each are copied, as gguf_nvfp4 has room for only one."""
+    if factors.size == 1:
+        return _mapped(weight, factors[0])
     *rows, length = weight.shape
     blocks = weight.data.reshape(-1, 36)  # 4 scales, then 8 bytes of codes for each
     scale_codes = blocks[:, :4].reshape(*rows, length // 16) & 127
@@ -59,8 +61,6 @@ def _scaled_nvfp4(weight: GGUFTensor, factors: Array) -> BlockArray:
     even, odd = pairs[..., 0], pairs[..., 1]
     halves = [even & 15 | odd << 4, even >> 4 | odd & 240]
     data = np.concatenate(halves, -1).reshape(*rows, length // 2)
-    if factors.size == 1:
-        return BlockArray(data, scale_codes, "nvfp4", shape=weight.shape, tensor_scale=factors[0])
     scales = scale_codes.view(DTYPES["F8_E4M3"]).astype(np.float32)
     scales *= factors.reshape(*rows[:-1], 1, 1)
     return BlockArray(data, scales, Scheme(DTYPES["F4"], 16, np.float32), shape=weight.shape)
