@@ -9,7 +9,7 @@ def plain_config(config: dict[str, Any], dtype: str | None) -> dict[str, Any]:
     """Without its quantisation, and with `dtype` if given; likewise the parts' configurations."""
     plain = {}
     for key, value in config.items():
-        if key in ("quantization_config", "compression_config", "expert_dtype"):
+        if key in ("quantization_config", "compression_config", "quantization", "expert_dtype"):
             continue
         if key.endswith("_config") and isinstance(value, dict):
             value = plain_config(value, dtype)
