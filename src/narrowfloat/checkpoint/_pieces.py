@@ -15,7 +15,7 @@ from .._types.formats import Array
 PIECE = 1 << 19  # elements
 
 
-def _elements(tensor: Tensor | BlockArray, start: int, count: int) -> Array:
+def elements(tensor: Tensor | BlockArray, start: int, count: int) -> Array:
     if isinstance(tensor, BlockArray):
         return dequantize_run(tensor, start, count)
     return tensor.elements(start, count)
@@ -25,7 +25,7 @@ def flat_pieces(tensor: Tensor | BlockArray) -> Iterator[tuple[int, Array]]:
     """Runs of the values in C order, each with the index of its first."""
     size = math.prod(tensor.shape)
     for start in range(0, size, PIECE):
-        yield start, _elements(tensor, start, min(PIECE, size - start))
+        yield start, elements(tensor, start, min(PIECE, size - start))
 
 
 class Tile(NamedTuple):
@@ -61,7 +61,7 @@ class Tile(NamedTuple):
 
     def read(self, matrix: Tensor | BlockArray) -> Array:
         starts, length = self.runs(matrix.shape[1])
-        runs = [_elements(matrix, start, length) for start in starts]
+        runs = [elements(matrix, start, length) for start in starts]
         return (runs[0] if len(runs) == 1 else np.concatenate(runs)).reshape(len(self.rows), -1)
 
 
