@@ -157,6 +157,7 @@ def test_what_is_not_governed(job, mode):
 
 # These never see an array's values.
 WITHOUT_ARITHMETIC = """
+    Comparison
     Conversion get_cmake_dir get_include get_num_threads rounding set_num_threads show_config
 """
 

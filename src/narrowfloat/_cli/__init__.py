@@ -12,6 +12,18 @@ from .. import _narrowfloat
 from .text import printable
 
 
+def _add_reading_options(command: argparse.ArgumentParser) -> None:
+    command.add_argument(
+        "--dtype",
+        dest="dtypes",
+        action="append",
+        default=[],
+        metavar="FORMAT",
+        help="the format of the raw bytes that ml_dtypes or JAX saved; give one for each size",
+    )
+    command.add_argument("--json", action="store_true", help="print JSON instead of a table")
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("narrowfloat", description="Narrow floats as NumPy dtypes.")
     parser.add_argument("--version", action="version", version=_narrowfloat.version)
@@ -40,15 +52,7 @@ def _parser() -> argparse.ArgumentParser:
         metavar="FORMAT",
         help="add the loss from this format or block scheme",
     )
-    inspect.add_argument(
-        "--dtype",
-        dest="dtypes",
-        action="append",
-        default=[],
-        metavar="FORMAT",
-        help="the format of the raw bytes that ml_dtypes or JAX saved; give one for each size",
-    )
-    inspect.add_argument("--json", action="store_true", help="print JSON instead of a table")
+    _add_reading_options(inspect)
     inspect.add_argument(
         "--plot", metavar="OUT.png", help="draw the magnitudes against the format's range"
     )
@@ -80,6 +84,22 @@ def _parser() -> argparse.ArgumentParser:
     convert.add_argument(
         "--shard-size", type=float, default=5, metavar="GB", help="the most in one file (default 5)"
     )
+
+    compare = commands.add_parser("compare", help="the error of each tensor of B against A")
+    compare.add_argument("a", metavar="A", help="the original: anything that inspect takes")
+    compare.add_argument("b", metavar="B", help="the copy")
+    compare.add_argument(
+        "--tolerance",
+        type=float,
+        default=0,
+        metavar="ERROR",
+        help="the largest relative error that still exits with 0, such as 0.05 (default 0)",
+    )
+    compare.add_argument(
+        "--all", dest="every", action="store_true", help="list every tensor, not only the worst"
+    )
+    _add_reading_options(compare)
+    compare.add_argument("--plot", metavar="OUT.png", help="draw the errors by layer")
     return parser
 
 

@@ -2,12 +2,11 @@
 
 import signal
 import sys
-from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
 from .. import checkpoint
-from .text import print_table, printable
+from .text import print_groups, print_table, printable
 
 _WORST = 5
 
@@ -51,13 +50,7 @@ def run(
             progress=True,
         )
 
-    names_by_reason = defaultdict(list)
-    for name, reason in done.left.items():
-        names_by_reason[reason].append(name)
-    if names_by_reason:
-        rows = [[reason, names[0], len(names)] for reason, names in names_by_reason.items()]
-        print_table([["not converted", "such as", "tensors"], *rows], left=2)
-        print()
+    print_groups("not converted", done.left)
     if done.errors:
         worst = [[name, f"{error:.2%}"] for name, error in list(done.errors.items())[:_WORST]]
         print_table([["worst tensors", "relative error"], *worst])

@@ -1,7 +1,8 @@
 """What the commands share: tables, and formats by name."""
 
 import sys
-from collections.abc import Collection, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from .._types.formats import ALIASES, formats
@@ -25,6 +26,17 @@ def print_table(rows: Sequence[Sequence[object]], left: int = 1) -> None:
             for i, cell in enumerate(row)
         )
         print("  ".join(padded).rstrip())
+
+
+def print_groups(heading: str, remarks: Mapping[str, str]) -> None:
+    """One row for all the tensors that have the same remark, and then a blank line."""
+    names_by_remark = defaultdict(list)
+    for name, remark in remarks.items():
+        names_by_remark[remark].append(name)
+    if names_by_remark:
+        rows = [[remark, names[0], len(names)] for remark, names in names_by_remark.items()]
+        print_table([[heading, "such as", "tensors"], *rows], left=2)
+        print()
 
 
 def format_named(name: str, others: Collection[str] = ()) -> type[Any]:

@@ -60,7 +60,7 @@ class StoredTensor(NamedTuple):
                 yield asarray(read(start, min(PIECE, self.size - start)))
 
     @contextmanager
-    def _open_in_c_order(self) -> Iterator[Reader]:
+    def open_in_c_order(self) -> Iterator[Reader]:
         with self.open() as read:
             if self.fortran_order:  # each row is scattered over the whole tensor
                 whole = read(0, self.size).reshape(self.shape, order="F")
@@ -71,7 +71,7 @@ class StoredTensor(NamedTuple):
     def row_pieces(self, length: int) -> Iterator[Array]:
         """Matrices that hold whole rows of that length, or a part of one that starts a block."""
         band = max(PIECE // length, 1) * length
-        with self._open_in_c_order() as read:
+        with self.open_in_c_order() as read:
             for first in range(0, self.size, band):
                 end = min(first + band, self.size)
                 for start in range(first, end, PIECE):
@@ -87,7 +87,7 @@ class StoredTensor(NamedTuple):
             return
         band_rows = max(PIECE // (height * length), 1) * height
         columns = max(PIECE // (min(band_rows, rows) * width), 1) * width
-        with self._open_in_c_order() as read:
+        with self.open_in_c_order() as read:
             for matrix in range(0, self.size, rows * length):
                 for row in range(0, rows, band_rows):
                     count = min(band_rows, rows - row) * length
