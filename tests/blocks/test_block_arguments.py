@@ -49,7 +49,7 @@ ACCEPTING = {
 TAKING_NO_DENSE_ARRAY = {
     *("MatrixUnit", "Scheme", "define_format", "finfo", "iinfo", "rounding", "show_config"),
     *("get_cmake_dir", "get_include", "get_num_threads", "set_num_threads"),
-    *("checkpoint.Comparison", "checkpoint.compare"),
+    *("checkpoint.Comparison", "checkpoint.compare", "checkpoint.load_metadata"),
     *("checkpoint.Conversion", "checkpoint.convert", "checkpoint.load", "mlir.loads"),
     *("safetensors.load_file", "safetensors.load_metadata"),
     *("sparse.intersection", "sparse.union"),
