@@ -45,7 +45,9 @@ def _header(fields: Mapping[str, Field], tensors: list[Pending], alignment: int)
     offset = 0
     for tensor in tensors:
         axes = len(tensor.shape)
-        placement = struct.pack(f"<I{axes}QIQ", axes, *tensor.shape[::-1], tensor.tensor_type, offset)
+        placement = struct.pack(
+            f"<I{axes}QIQ", axes, *tensor.shape[::-1], tensor.tensor_type, offset
+        )
         parts += [_string(tensor.name), placement]
         offset += tensor.nbytes + -tensor.nbytes % alignment
     return b"".join(parts)
