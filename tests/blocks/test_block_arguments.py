@@ -51,6 +51,7 @@ TAKING_NO_DENSE_ARRAY = {
     *("get_cmake_dir", "get_include", "get_num_threads", "set_num_threads"),
     *("checkpoint.Comparison", "checkpoint.compare", "checkpoint.load_metadata"),
     *("checkpoint.Conversion", "checkpoint.convert", "checkpoint.load", "mlir.loads"),
+    *("checkpoint.collect_hessians", "checkpoint.load_hessians"),
     *("safetensors.load_file", "safetensors.load_metadata"),
     *("sparse.intersection", "sparse.union"),
 }

@@ -58,7 +58,7 @@ def test_sections(name):
 @pytest.mark.parametrize("name", CALLABLES)
 def test_example(name, tmp_path, monkeypatch):
     text = CALLABLES[name].__doc__
-    if "to_torch" in text:
+    if "to_torch" in text or "import torch" in text:
         pytest.importorskip("torch")
     if "to_arrow" in text:
         pytest.importorskip("pyarrow")
