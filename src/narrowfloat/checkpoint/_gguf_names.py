@@ -22,6 +22,7 @@ _PAIRS_ROWS = {
 }
 _ADDS_ONE_TO_NORMS = {"gemma", "gemma2", "gemma3", "gemma-embedding", "nemotron"}
 _TRANSPOSES_EXPERTS = {"gpt-oss", "llama4", "qwen3vlmoe"}
+_REORDERS_INPUTS_OF_SSM_OUT = {"qwen35", "qwen35moe"}
 # For these, the converter changes no values in any way that is not undone here.
 _KNOWN = {
     *_PAIRS_ROWS,
@@ -252,3 +253,24 @@ class GgufNames:
         for name, tensor in self._tensors.items():
             parts += [f"{name}[{i}]" for i in range(tensor.shape[0])] if name in stacks else [name]
         return [part for part in parts if part not in claimed]
+
+
+def hessians_by_gguf_name(
+    hessians: Mapping[str, Any], tensors: Mapping[str, Stored], metadata: Mapping[str, Any]
+) -> dict[str, Any]:
+    """Takes GGUF's names, transformers' names, or the tensors of llama.cpp's importance matrix.
+
+    The converter moves a weight's rows, but a Hessian describes only its columns. A key that
+    matches no tensor stays as it is.
+    """
+    if sums := [key for key in hessians if key.endswith(".in_sum2")]:
+        # A stack of experts has a row of sums for each expert.
+        return {k.removesuffix(".in_sum2"): np.atleast_2d(hessians[k]).sum(0) for k in sums}
+    if hessians.keys() <= tensors.keys():
+        return dict(hessians)
+    names, renamed = GgufNames(tensors, metadata), {}
+    for key, hessian in hessians.items():
+        name = key if key in tensors else names._source(key) or key
+        is_reordered = names.architecture in _REORDERS_INPUTS_OF_SSM_OUT and ".ssm_out." in name
+        renamed[key if is_reordered else name] = hessian
+    return renamed

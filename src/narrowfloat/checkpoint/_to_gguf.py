@@ -32,17 +32,17 @@ _QUANTIZATION_VERSION = 2
 
 # general.file_type, for the type that most weights have. A K type's is that of its "_S" mixture.
 _FILE_TYPES = {
-    **{"float32": 0, "float16": 1, "bfloat16": 32, "gguf_mxfp4": 38, "gguf_nvfp4": 39},
-    **{"q4_0": 2, "q4_1": 3, "q5_0": 8, "q5_1": 9, "q8_0": 7, "tq1_0": 36, "tq2_0": 37},
-    **{"q2_k": 10, "q3_k": 11, "q4_k": 14, "q5_k": 16, "q6_k": 18, "iq4_nl": 25, "iq4_xs": 30},
-    **{"iq1_s": 24, "iq1_m": 31, "iq2_xxs": 19, "iq2_xs": 20, "iq2_s": 28},
-    **{"iq3_xxs": 23, "iq3_s": 26},
-}
+    "float32": 0, "float16": 1, "bfloat16": 32, "gguf_mxfp4": 38, "gguf_nvfp4": 39,
+    "q4_0": 2, "q4_1": 3, "q5_0": 8, "q5_1": 9, "q8_0": 7, "tq1_0": 36, "tq2_0": 37,
+    "q2_k": 10, "q3_k": 11, "q4_k": 14, "q5_k": 16, "q6_k": 18, "iq4_nl": 25, "iq4_xs": 30,
+    "iq1_s": 24, "iq1_m": 31, "iq2_xxs": 19, "iq2_xs": 20, "iq2_s": 28,
+    "iq3_xxs": 23, "iq3_s": 26,
+}  # fmt: skip
 # For rows that blocks of 256 do not divide. llama-quantize makes the same choices.
 _WITH_BLOCKS_OF_32 = {
-    **{"q2_k": "q4_0", "q3_k": "q4_0", "q4_k": "q5_0", "q5_k": "q5_1", "q6_k": "q8_0"},
+    "q2_k": "q4_0", "q3_k": "q4_0", "q4_k": "q5_0", "q5_k": "q5_1", "q6_k": "q8_0",
     "iq4_xs": "iq4_nl",
-}
+}  # fmt: skip
 
 _VOCABULARY = ("token_embd.weight", "per_layer_token_embd.weight", "output.weight")
 # llama.cpp adds, convolves or multiplies by these element by element, which needs their own type.
