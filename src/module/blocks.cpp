@@ -1,8 +1,11 @@
+#include <pybind11/native_enum.h>
+
 #include "module/bindings.hpp"
 #include "numpy/arrays.hpp"
-#include "runtime/blocks/quantize.hpp"
+#include "runtime/blocks/calibration.hpp"
 #include "runtime/matmul/matmul.hpp"
 #include "runtime/processor/dispatch.hpp"
+#include "runtime/threads/pool.hpp"
 
 namespace narrowfloat {
 namespace {
@@ -61,14 +64,49 @@ struct Blocks {
   ScaledRow first;
 };
 
+template <class T>
+T* items_of(py::handle array, std::size_t count) {
+  return reinterpret_cast<T*>(bytes_of(array, count * sizeof(T)));
+}
+
 void quantize(py::handle values, const py::tuple& parts, double double_scale_above,
-              Rounding rounding, std::uint64_t seed) {
+              Rounding rounding, std::uint64_t seed, Scales scales, py::handle importance) {
   const ArrayView from = contiguous_view_of(values.ptr());
   Blocks to(parts, from.shape);
-  const Quantization how{to.decoder.scheme, double_scale_above, rounding, seed};
+  Quantization how{to.decoder.scheme, double_scale_above, rounding, seed, scales};
+  if (!importance.is_none()) {
+    const std::size_t padded = to.grid.last.blocks() * how.scheme.length;
+    how.importance = {items_of<float>(importance, padded), padded};
+  }
   run_kernel("quantize", [&] {
     return runtime::quantize(how, from.element, from.data, std::move(to.grid), to.first);
   });
+}
+
+// `values` and `importance` are flat, and end with 16 spare floats.
+void try_scales(const BlockDecoder& decoder, std::size_t rows, std::size_t columns,
+                py::handle values, py::handle importance, py::handle scales, py::handle zero_points,
+                py::handle errors) {
+  const std::size_t blocks = rows * divide_up(columns, decoder.scheme.length);
+  const ScaleTrial trial{decoder.scheme,
+                         items_of<float>(values, rows * columns + 16),
+                         items_of<float>(importance, columns + 16),
+                         items_of<float>(scales, blocks),
+                         items_of<float>(zero_points, blocks),
+                         items_of<float>(errors, blocks),
+                         columns};
+  run_kernel("quantize", [&] { return runtime::try_scales(trial, rows), Flags{0}; });
+}
+
+void feed_errors(py::handle values, const py::tuple& parts, py::handle order, py::handle shares) {
+  const ArrayView view = contiguous_view_of(values.ptr());
+  const Blocks to(parts, view.shape);
+  const std::size_t n = to.grid.last.size;
+  const Feedback job{to.decoder, items_of<std::int64_t>(order, n), items_of<float>(shares, n * n),
+                     n, runtime::checkpoint};
+  float* const weights = items_of<float>(values, view.size);
+  run_kernel("quantize",
+             [&] { return runtime::feed_errors(job, to.grid, to.first, weights), Flags{0}; });
 }
 
 void dequantize(const py::tuple& parts, py::handle values) {
@@ -136,9 +174,17 @@ void bind_blocks(py::module_& module) {
       .def(py::init(&make_interleaved_decoder), py::keep_alive<1, 3>())
       .def("describe", [](const BlockDecoder& self) {
         const BlockLayout& layout = *self.scheme.layout;
-        return std::tuple(layout.weights, layout.bytes, layout.encode != nullptr,
-                          layout.codebook_bytes != 0);
+        return std::tuple(layout.weights, layout.bytes, layout.choices.group != 0,
+                          layout.codebook_bytes != 0, layout.choices.scale_at);
       });
+  py::native_enum<Scales>(module, "Scales", "enum.Enum")
+      .value("computed", Scales::computed)
+      .value("searched", Scales::searched)
+      .value("given", Scales::given)
+      .value("kept", Scales::kept)
+      .finalize();
+  module.def("try_scales", try_scales);
+  module.def("feed_errors", feed_errors);
   module.def("pack", repack<true>);
   module.def("unpack", repack<false>);
   module.def("quantize", quantize);

@@ -18,6 +18,12 @@ ufuncs: dict[str, np.ufunc]
 @type_check_only
 class _Bound(type): ...  # pybind11's metaclass
 
+class Scales(Enum):
+    computed = 0
+    searched = 1
+    given = 2
+    kept = 3
+
 class Rounding(Enum):
     nearest_even = 0
     nearest_away = 1
@@ -46,7 +52,7 @@ class BlockDecoder(metaclass=_Bound):
         has_zero_points: bool,
         offset_binary: bool,
     ) -> None: ...
-    def describe(self) -> tuple[int, int, bool, bool]: ...
+    def describe(self) -> tuple[int, int, bool, bool, int]: ...
 
 def builtin_formats() -> list[tuple[Any, ...]]: ...
 def register_format(layout: tuple[Any, ...], stored_name: str, /) -> type[np.floating[Any]]: ...
@@ -144,7 +150,23 @@ def quantize(
     double_scale_above: float,
     rounding: Rounding,
     seed: int,
+    scales: Scales,
+    importance: _Array | None,
     /,
+) -> None: ...
+def try_scales(
+    decoder: BlockDecoder,
+    rows: int,
+    columns: int,
+    values: _Array,
+    importance: _Array,
+    scales: _Array,
+    zero_points: _Array,
+    errors: _Array,
+    /,
+) -> None: ...
+def feed_errors(
+    values: _Array, parts: tuple[Any, ...], order: _Array, shares: _Array, /
 ) -> None: ...
 def dequantize(parts: tuple[Any, ...], values: _Array, /) -> None: ...
 def multiply_blocks(left: object, right: object, depth: int, out: _Array, /) -> None: ...

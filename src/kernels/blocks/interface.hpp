@@ -3,6 +3,7 @@
 
 #include <cstring>
 #include <narrowfloat/formats.hpp>
+#include <span>
 
 #include "kernels/blocks/layout.hpp"
 #include "kernels/kernels.hpp"
@@ -115,12 +116,23 @@ struct BlockDecoder {
   }
 };
 
+// Where quantising gets each block's scale.
+enum class Scales {
+  computed,  // from its extremes
+  searched,  // only in an interleaved layout; Python searches for a plane of scales
+  given,     // it is already in place, and the rest of the block is chosen to suit it
+  kept,      // so are the zero points, offsets and multiples
+};
+
 struct Quantization {
   BlockScheme scheme;
   // A power-of-two scale is doubled if the block's largest significand, in [1, 2), exceeds this.
   double double_scale_above;
   Rounding rounding;
   std::uint64_t seed;
+  Scales scales = Scales::computed;
+  // What each squared error counts for in a search. This repeats with each row, of whole blocks.
+  std::span<const float> importance = {};
 };
 
 // What is known of a block while it is quantised.
@@ -159,6 +171,8 @@ struct BlockKernels {
   // All three at once, for a microscaling scheme whose blocks lie within rows. A part starts at a
   // block.
   Flags (*quantize_microscaling)(const Quantization&, const RowPart&, const ScaledRow&);
+  // Likewise for an interleaved layout.
+  Flags (*quantize_interleaved)(const Quantization&, const RowPart&, const ScaledRow&);
 
   // The interleaved layout of this name, or with no name the scheme's planar one. Null if none.
   const BlockLayout* (*find_layout)(std::string_view name, const BlockScheme&);

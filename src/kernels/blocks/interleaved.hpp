@@ -1,7 +1,8 @@
 // Makes an interleaved layout from a description of one block.
 //
 // `Block` has the constants `weights` and `bytes`, and `unpack(const uint8_t*, UnpackedBlock)`. It
-// may have `has_offsets`, `codebook_bytes`, and `Flags encode(const float*, uint8_t*)`.
+// may have `has_offsets` and `codebook_bytes`. To be written it needs `choices`, `pack_codes`, and
+// `pack_multiples` if it has those: see layout.hpp.
 #pragma once
 
 #include "kernels/blocks/runs.hpp"
@@ -16,11 +17,10 @@ NARROWFLOAT_INLINE float read_half(const std::uint8_t* from) {
   return static_cast<float>(float16.to_double(load<std::uint16_t>(from)));
 }
 
-inline Flags write_half(float value, std::uint8_t* to) {
-  const auto [code, flags] = float16.from_double(value);
-  store(to, static_cast<std::uint16_t>(code));
-  return flags;
-}
+template <std::size_t count>
+struct Bytes {
+  typedef std::uint8_t type __attribute__((vector_size(count)));
+};
 
 // Bits `shift` and up of each byte, under `mask`, which leaves none of a neighbouring byte's.
 template <class V>
@@ -62,7 +62,7 @@ struct UnpackedBlock {
   template <std::size_t count>
   NARROWFLOAT_INLINE void set_codes(std::size_t place, auto make, const auto*... from) const {
     constexpr std::size_t size = lane_min(count, vector_bytes);
-    typedef std::uint8_t V __attribute__((vector_size(size)));
+    using V = typename Bytes<size>::type;
     for (std::size_t i = 0; i < count; i += size)
       store(codes + place + i, make(load<V>(from + i)...));
   }
@@ -103,18 +103,28 @@ void unpack_blocks(const std::int8_t* codebook, const std::uint8_t* __restrict b
 Flags decode_unpacked(const BlockDecoder&, const ScaledRow&, const RowPart&);
 bool dot_unpacked(const Matmul&, Tile, float* workspace);
 
-template <class Block>
-Flags encode_blocks(const Quantization&, const RowPart& whole, const ScaledRow& row) {
-  static_assert(run % Block::weights == 0);
-  return for_each_run(whole, [&](const RowPart& part) {
-    alignas(64) float values[run + Block::weights];
-    Flags flags = convert({part.element, Element::float32}, part.values, values, part.count);
-    std::fill_n(values + part.count, Block::weights, 0.0f);  // the last block may be short
-    std::uint8_t* block = row.packed + part.first / Block::weights * Block::bytes;
-    for (std::size_t i = 0; i < part.count; i += Block::weights, block += Block::bytes)
-      flags |= Block::encode(values + i, block);
-    return flags;
-  });
+// Writes `length` bytes from runs of `length` codes. Each byte takes `bits` bits of a code from
+// each run, those from bit `shift` up, and fills from its low end.
+template <std::size_t length, int bits, int shift = 0>
+NARROWFLOAT_INLINE void pack_runs(const std::uint8_t* __restrict codes,
+                                  std::uint8_t* __restrict to) {
+  constexpr std::size_t size = lane_min(length, vector_bytes);
+  using V = typename Bytes<size>::type;
+  for (std::size_t i = 0; i < length; i += size) {
+    V packed{};
+    for (std::size_t k = 0; k < 8 / bits; ++k)
+      packed |= raised(field(load<V>(codes + k * length + i), shift, (1 << bits) - 1), k * bits);
+    store(to + i, packed);
+  }
+}
+
+// `count` codes in order, with `bits` bits of each from bit `shift` up.
+template <std::size_t count, int bits, int shift = 0>
+NARROWFLOAT_INLINE std::uint32_t packed_in_order(const std::uint8_t* codes) {
+  std::uint32_t packed = 0;
+  for (std::size_t i = 0; i < count; ++i)
+    packed |= static_cast<std::uint32_t>(codes[i] >> shift & ((1 << bits) - 1)) << i * bits;
+  return packed;
 }
 
 template <class Block>
@@ -122,7 +132,9 @@ constexpr BlockLayout interleaved(std::string_view name,
                                   decltype(BlockLayout::dot_rows) dot_rows = dot_unpacked) {
   static_assert(Unpacked::most % Block::weights == 0);
   BlockLayout layout{name, Block::weights, Block::bytes, nullptr, decode_unpacked};
-  if constexpr (requires { Block::encode; }) layout.encode = encode_blocks<Block>;
+  if constexpr (requires { Block::choices; })
+    layout.choices = Block::choices, layout.pack_codes = Block::pack_codes;
+  if constexpr (requires { Block::pack_multiples; }) layout.pack_multiples = Block::pack_multiples;
   layout.dot_rows = dot_rows;
   layout.unpack = unpack_blocks<Block>;
   layout.has_offsets = requires { Block::has_offsets; };

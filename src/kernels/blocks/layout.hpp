@@ -11,7 +11,6 @@ namespace narrowfloat {
 
 struct BlockScheme;
 struct BlockDecoder;
-struct Quantization;
 struct ScaledRow;
 struct RowPart;
 struct Matmul;
@@ -25,6 +24,25 @@ struct Unpacked {
   float scales[most / 16], offsets[most / 16];
 };
 
+// What quantising may choose in a block of an interleaved layout. The block has a float16 scale,
+// and after it a float16 offset if the layout has offsets. Each group of weights takes a whole
+// multiple of both. Offsets that have multiples are subtracted.
+struct Choices {
+  std::size_t group = 0;  // 0 if the layout cannot be written
+  int least_code = 0, most_code = 0;
+  int least_multiple = 1, most_multiple = 1;
+  std::size_t scale_at = 0;
+  const std::int8_t* values = nullptr;  // of the 16 codes, if they are unevenly spaced
+
+  constexpr bool has_multiples() const { return most_multiple > 1; }
+};
+
+// A block's choices. Each counts up from its least.
+struct Chosen {
+  const std::uint8_t* codes;
+  const std::uint8_t *multiples, *offset_multiples;
+};
+
 struct BlockLayout {
   // Interleaved: its name, and the weights and the bytes in a block.
   std::string_view name = {};
@@ -34,8 +52,6 @@ struct BlockLayout {
 
   // Writes the values of any part of a row. Indexing and every product need nothing more.
   Flags (*decode)(const BlockDecoder&, const ScaledRow&, const RowPart&);
-  // Optional, and only if interleaved: quantises a part that starts at a block.
-  Flags (*encode)(const Quantization&, const RowPart&, const ScaledRow&) = nullptr;
   // Optional: adds up a tile of a product of a few rows, decoding the weights in registers. It may
   // decline, and `decode` is then used. `workspace` starts with the sums, which are zeros.
   bool (*dot_rows)(const Matmul&, Tile, float* workspace) = nullptr;
@@ -45,6 +61,10 @@ struct BlockLayout {
                  Unpacked&) = nullptr;
   bool has_offsets = false;
   std::size_t codebook_bytes = 0;
+  // Optional, for quantising. These write all of a block but its float16s.
+  Choices choices = {};
+  void (*pack_multiples)(const Chosen&, std::uint8_t* block) = nullptr;
+  void (*pack_codes)(const Chosen&, std::uint8_t* block) = nullptr;
 };
 
 }  // namespace narrowfloat

@@ -114,7 +114,11 @@ Flags choose_scales(const Quantization& how, Element from, BlockState* blocks, s
   Flags flags = 0;
   for (std::size_t b = 0; b < count; b += run) {
     const std::size_t n = std::min(run, count - b);
-    if (scheme.has_wide_scales()) {
+    if (how.scales != Scales::computed) {
+      flags |= adopt_scales(how, needs_float64(how, from), blocks + b, n,
+                            scales + b * scheme.scale.size(),
+                            scheme.has_zero_points ? zero_points + b : nullptr);
+    } else if (scheme.has_wide_scales()) {
       flags |= choose_wide_scales(scheme, blocks + b, n, scales + b * scheme.scale.size(),
                                   scheme.has_zero_points ? zero_points + b : nullptr);
     } else {
@@ -145,7 +149,7 @@ void keep_within_float32(const BlockScheme& scheme, Real* scaled, std::size_t n,
 template <class Real>
 [[gnu::noinline]] void keep_within_float32(const BlockScheme& scheme, Real* scaled, std::size_t n,
                                            const BlockState& block) {
-  double limit = float32_max / block.factor;
+  double limit = float32_max / std::abs(block.factor);
   if (scheme.element.codec) {
     std::uint16_t code;
     convert({Element::float64, scheme.element, {Rounding::toward_zero, true}}, &limit, &code, 1);
@@ -319,9 +323,15 @@ double largest_finite(Element from, const void* values, std::size_t n) {
                                                                                         values, n);
 }
 
-constexpr BlockKernels block_kernels{pack,          unpack,        measure,
-                                     choose_scales, encode,        quantize_microscaling,
-                                     find_layout,   largest_finite};
+constexpr BlockKernels block_kernels{pack,
+                                     unpack,
+                                     measure,
+                                     choose_scales,
+                                     encode,
+                                     quantize_microscaling,
+                                     quantize_interleaved,
+                                     find_layout,
+                                     largest_finite};
 
 }  // namespace
 }  // namespace narrowfloat::NARROWFLOAT_TARGET

@@ -52,6 +52,8 @@ NARROWFLOAT_INLINE void map_vectors(const Real* from, Real* to, std::size_t n, F
 // The `decode` of every planar layout.
 Flags decode_planes(const BlockDecoder& decoder, const ScaledRow& row, const RowPart& part);
 
+Flags quantize_interleaved(const Quantization&, const RowPart&, const ScaledRow&);
+
 const BlockLayout* find_layout(std::string_view name, const BlockScheme& scheme);
 
 }  // namespace narrowfloat::NARROWFLOAT_TARGET

@@ -70,6 +70,16 @@ void choose_byte_scales(const Quantization& how, const WordOf<Real>* maxima, std
                                  : choose_fractions<Real>)(how, maxima, scales, factors, blocks);
 }
 
+inline void choose_zero_points(const BlockScheme& scheme, BlockState* blocks, std::size_t count,
+                               std::uint8_t* zero_points) {
+  const IntegerFormat integers = scheme.element.integer_format();
+  for (std::size_t b = 0; b < count; ++b) {
+    const double zero = std::rint(integers.min() - blocks[b].low / blocks[b].factor);
+    blocks[b].zero_point = std::isnan(zero) ? 0 : std::min<double>(zero, integers.max());
+    zero_points[b] = static_cast<std::uint8_t>(static_cast<int>(blocks[b].zero_point));
+  }
+}
+
 // For at most `run` blocks.
 inline Flags choose_wide_scales(const BlockScheme& scheme, BlockState* blocks, std::size_t count,
                                 std::uint8_t* scales, std::uint8_t* zero_points) {
@@ -93,12 +103,34 @@ inline Flags choose_wide_scales(const BlockScheme& scheme, BlockState* blocks, s
   convert({Element::float64, scheme.scale}, wanted, scales, count);
   convert({scheme.scale, Element::float64}, scales, wanted, count);
   for (std::size_t b = 0; b < count; ++b) blocks[b].factor = wanted[b];
-  const IntegerFormat integers = scheme.element.integer_format();
-  for (std::size_t b = 0; scheme.has_zero_points && b < count; ++b) {
-    const double zero = std::rint(integers.min() - blocks[b].low / blocks[b].factor);
-    blocks[b].zero_point = std::isnan(zero) ? 0 : std::min<double>(zero, integers.max());
-    zero_points[b] = static_cast<std::uint8_t>(static_cast<int>(blocks[b].zero_point));
+  if (scheme.has_zero_points) choose_zero_points(scheme, blocks, count, zero_points);
+  return flags;
+}
+
+// For at most `run` blocks whose scales are already in place. Only a NaN changes one.
+inline Flags adopt_scales(const Quantization& how, bool in_float64, BlockState* blocks,
+                          std::size_t count, std::uint8_t* scales, std::uint8_t* zero_points) {
+  const BlockScheme& scheme = how.scheme;
+  const bool is_wide = scheme.has_wide_scales(), powers = scheme.scales_by_powers();
+  double given[run];
+  convert({scheme.scale, Element::float64}, scales, given, count);
+  Flags flags = 0;
+  for (std::size_t b = 0; b < count; ++b) {
+    BlockState& block = blocks[b];
+    if (std::isnan(block.high)) {
+      given[b] = block.high;
+      convert({Element::float64, scheme.scale}, given + b, scales + b * scheme.scale.size(), 1);
+    }
+    if (std::isinf(block.high) && powers && scales[b] != greatest_power) flags |= flag::overflow;
+    block.factor = is_wide      ? given[b]
+                   : in_float64 ? 1 / double{scheme.tensor_scale} / given[b]
+                                : 1 / scheme.tensor_scale / static_cast<float>(given[b]);
+    if (zero_points && how.scales == Scales::kept)
+      block.zero_point =
+          scheme.element.is_signed ? static_cast<std::int8_t>(zero_points[b]) : zero_points[b];
   }
+  if (zero_points && how.scales != Scales::kept)
+    choose_zero_points(scheme, blocks, count, zero_points);
   return flags;
 }
 

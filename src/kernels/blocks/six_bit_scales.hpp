@@ -5,6 +5,8 @@
 //   eeeeEEEE ffffFFFF ggggGGGG hhhhHHHH
 #pragma once
 
+#include <array>
+
 #include "kernels/blocks/interleaved.hpp"
 
 namespace narrowfloat::NARROWFLOAT_TARGET {
@@ -20,6 +22,14 @@ NARROWFLOAT_INLINE void unpack_six_bit_scales(const std::uint8_t* block, float* 
   };
   set_multiples(scales, read_half(block), twice_each(first, shared));
   set_multiples(offsets, -read_half(block + 2), twice_each(second, shared >> 4));
+}
+
+inline void pack_six_bit_scales(const Chosen& chosen, std::uint8_t* block) {
+  const auto scales = load<std::array<std::uint32_t, 2>>(chosen.multiples),
+             offsets = load<std::array<std::uint32_t, 2>>(chosen.offset_multiples);
+  store(block + 4, scales[0] | (scales[1] & 0x30303030) << 2);
+  store(block + 8, offsets[0] | (offsets[1] & 0x30303030) << 2);
+  store(block + 12, (scales[1] & 0x0f0f0f0f) | (offsets[1] & 0x0f0f0f0f) << 4);
 }
 
 }  // namespace narrowfloat::NARROWFLOAT_TARGET

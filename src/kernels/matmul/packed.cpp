@@ -7,6 +7,7 @@
 #include "kernels/matmul/in_order.hpp"
 #include "kernels/matmul/multiply_add.hpp"
 #include "simd/panel_shape.hpp"
+#include "simd/square.hpp"
 
 namespace narrowfloat::NARROWFLOAT_TARGET {
 namespace {
@@ -58,20 +59,6 @@ struct Block {
   const Factor& factor;
   std::size_t line, lines, depth, length;
 };
-
-NARROWFLOAT_INLINE void transpose(U32 (&square)[width]) {
-  NARROWFLOAT_UNROLL
-  for (std::size_t round = 1; round < width; round *= 2) {
-    U32 next[width];
-    NARROWFLOAT_UNROLL
-    for (std::size_t i = 0; i < width / 2; ++i) {
-      const Pair<U32> mixed = interleave(square[i], square[i + width / 2]);
-      next[2 * i] = mixed.low, next[2 * i + 1] = mixed.high;
-    }
-    NARROWFLOAT_UNROLL
-    for (std::size_t i = 0; i < width; ++i) square[i] = next[i];
-  }
-}
 
 // `n` is `step` or more, and the padding is shorter than `step`.
 template <class Decode>

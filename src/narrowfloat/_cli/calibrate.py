@@ -1,12 +1,6 @@
 """Runs a causal language model on a text, for the Hessians of its linear layers."""
 
-from pathlib import Path
 from typing import Any
-
-from tqdm import tqdm
-
-from .. import checkpoint
-from .._files.safetensors_reader import StrPath
 
 _WINDOW = 512  # tokens in one run of the model
 

@@ -169,6 +169,7 @@ class Scheme(str):
     _options: dict[str, Any]  # the keyword arguments that are not at their defaults
     _has_kernel: bool  # whether the extension decodes it
     _block_bytes = 0  # if each block holds its own scales
+    _scale_at = 0  # the place of such a block's float16 scale
     _can_encode = True
 
     def __new__(
@@ -320,13 +321,12 @@ class _Interleaved(Scheme):
     _has_codebook: bool
 
     def __new__(cls, name: str, element: str, scale: str) -> Self:
-        weights, size, can_encode, has_codebook = _narrowfloat.BlockDecoder(
-            name, None, 1
-        ).describe()
+        decoder = _narrowfloat.BlockDecoder(name, None, 1)
+        weights, size, can_encode, has_codebook, scale_at = decoder.describe()
         scheme = str.__new__(cls, name)
         vars(scheme).update(vars(Scheme(element, weights, scale)))
         vars(scheme).update(_block_bytes=size, _can_encode=can_encode)
-        vars(scheme).update(_has_codebook=has_codebook, has_tensor_scale=False)
+        vars(scheme).update(_has_codebook=has_codebook, _scale_at=scale_at, has_tensor_scale=False)
         return scheme
 
     def _row_bytes(self, count: int) -> int:

@@ -47,10 +47,6 @@ struct Arrays {
   std::uint8_t* packed_row(std::size_t row) const {
     return start.packed + row * scheme.row_bytes(grid.last.size);
   }
-  ScaledRow scaled_row(std::size_t row) const {
-    const std::size_t block = grid.scale_row(row) * grid.last.blocks();
-    return {packed_row(row), scale_at(block), zero_point_at(block)};
-  }
 
   // Calls `visit(share, row, part)` on all of a region, in so many shares.
   template <class Visit>
@@ -74,7 +70,7 @@ struct Arrays {
     const std::size_t shares = divide_up(grid.rows() * grid.last.size, piece);
     return for_each_part({0, grid.rows(), 0, grid.last.size}, shares, threads(),
                          [&](std::size_t, std::size_t row, const RowPart& part) {
-                           return visit(scaled_row(row), part);
+                           return visit(grid.scaled_row(scheme, start, row), part);
                          });
   }
 
@@ -169,13 +165,23 @@ std::size_t BlockGrid::scale_row(std::size_t row) const {
   return index + row * stride;
 }
 
+ScaledRow BlockGrid::scaled_row(const BlockScheme& scheme, ScaledRow first, std::size_t row) const {
+  const std::size_t block = scale_row(row) * last.blocks();
+  return {first.packed + row * scheme.row_bytes(last.size),
+          first.scales + block * scheme.scale_bytes(),
+          scheme.has_zero_points ? first.zero_points + block : nullptr};
+}
+
 Flags quantize(const Quantization& how, Element from, char* values, BlockGrid grid,
                ScaledRow first) {
   if (grid.rows() * grid.last.size == 0) return 0;
   const Arrays arrays(how.scheme, std::move(grid), first, from, values);
-  auto encode = how.scheme.layout->encode;
-  if (how.scheme.is_microscaling() && !arrays.blocks_span_rows())
-    encode = kernels<BlockKernels>().quantize_microscaling;
+  const BlockKernels& run = kernels<BlockKernels>();
+  const bool is_one_pass =
+      how.scheme.is_microscaling() && !arrays.blocks_span_rows() && how.scales == Scales::computed;
+  const auto encode = how.scheme.layout->bytes ? run.quantize_interleaved
+                      : is_one_pass            ? run.quantize_microscaling
+                                               : nullptr;
   if (encode) {
     return arrays.for_each_part(
         [&](const ScaledRow& row, const RowPart& part) { return encode(how, part, row); });

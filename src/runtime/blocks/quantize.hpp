@@ -20,6 +20,7 @@ struct BlockGrid {
   std::size_t rows() const;
   // Which row of scales a row of elements has. For `rows()`, it is the number of those.
   std::size_t scale_row(std::size_t row) const;
+  ScaledRow scaled_row(const BlockScheme& scheme, ScaledRow first, std::size_t row) const;
 };
 
 // `first` is the array's first row.

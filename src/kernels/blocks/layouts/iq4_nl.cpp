@@ -13,6 +13,12 @@ struct IQ4_NL {
     to.set_nibbles(0, block + 2,
                    [](Group codes, int) { return shuffle_group(load<Group>(iq4_values), codes); });
   }
+
+  static constexpr Choices choices{
+      .group = 32, .least_code = -127, .most_code = 113, .values = iq4_values};
+  static void pack_codes(const Chosen& chosen, std::uint8_t* block) {
+    pack_runs<16, 4>(chosen.codes, block + 2);
+  }
 };
 
 }  // namespace

@@ -24,6 +24,20 @@ struct IQ4_XS {
       });
     }
   }
+
+  static constexpr Choices choices{.group = 32,
+                                   .least_code = -127,
+                                   .most_code = 113,
+                                   .least_multiple = -32,
+                                   .most_multiple = 31,
+                                   .values = iq4_values};
+  static void pack_multiples(const Chosen& chosen, std::uint8_t* block) {
+    store(block + 2, static_cast<std::uint16_t>(packed_in_order<8, 2, 4>(chosen.multiples)));
+    store(block + 4, packed_in_order<8, 4>(chosen.multiples));
+  }
+  static void pack_codes(const Chosen& chosen, std::uint8_t* block) {
+    for (std::size_t j = 0; j < 8; ++j) pack_runs<16, 4>(chosen.codes + 32 * j, block + 8 + 16 * j);
+  }
 };
 
 }  // namespace

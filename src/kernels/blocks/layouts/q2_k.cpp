@@ -21,6 +21,20 @@ struct Q2_K {
           32 * j, [j](auto bytes) { return field(bytes, j % 4 * 2, 3); }, block + 16 + j / 4 * 32);
     }
   }
+
+  static constexpr Choices choices{.group = 16,
+                                   .least_code = 0,
+                                   .most_code = 3,
+                                   .least_multiple = 0,
+                                   .most_multiple = 15,
+                                   .scale_at = 80};
+  static void pack_multiples(const Chosen& chosen, std::uint8_t* block) {
+    store(block, load<Group>(chosen.multiples) | raised(load<Group>(chosen.offset_multiples), 4));
+  }
+  static void pack_codes(const Chosen& chosen, std::uint8_t* block) {
+    for (std::size_t j = 0; j < 2; ++j)
+      pack_runs<32, 2>(chosen.codes + 128 * j, block + 16 + 32 * j);
+  }
 };
 
 }  // namespace

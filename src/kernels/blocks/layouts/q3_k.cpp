@@ -27,6 +27,22 @@ struct Q3_K {
       to.set_codes<32>(32 * j, join, block + 32 + j / 4 * 32, block);
     }
   }
+
+  static constexpr Choices choices{.group = 16,
+                                   .least_code = -4,
+                                   .most_code = 3,
+                                   .least_multiple = -32,
+                                   .most_multiple = 31,
+                                   .scale_at = 108};
+  static void pack_multiples(const Chosen& chosen, std::uint8_t* block) {
+    pack_runs<8, 4>(chosen.multiples, block + 96);
+    pack_runs<4, 2, 4>(chosen.multiples, block + 104);
+  }
+  static void pack_codes(const Chosen& chosen, std::uint8_t* block) {
+    pack_runs<32, 1, 2>(chosen.codes, block);
+    for (std::size_t j = 0; j < 2; ++j)
+      pack_runs<32, 2>(chosen.codes + 128 * j, block + 32 + 32 * j);
+  }
 };
 
 }  // namespace

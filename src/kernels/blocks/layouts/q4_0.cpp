@@ -13,20 +13,9 @@ struct Q4_0 {
     to.set_nibbles(0, block + 2, [](Group codes, int) { return codes - 8; });
   }
 
-  // The value of the largest magnitude becomes -8, so the scale may be negative.
-  static Flags encode(const float* values, std::uint8_t* block) {
-    float extreme = 0;
-    for (std::size_t j = 0; j < weights && extreme == extreme; ++j) {
-      if (!(std::abs(values[j]) <= std::abs(extreme))) extreme = values[j];
-    }
-    const float scale = extreme / -8, factor = std::abs(scale) >= 0x1p-126f ? 1 / scale : 0;
-    const auto code = [&](float value) {
-      const float shifted = value * factor + 8.5f;
-      return shifted == shifted ? std::min(static_cast<int>(shifted), 15) : 8;
-    };
-    for (int j = 0; j < 16; ++j)
-      block[2 + j] = static_cast<std::uint8_t>(code(values[j]) | code(values[j + 16]) << 4);
-    return write_half(scale, block) | (std::isinf(scale) ? flag::invalid : 0);
+  static constexpr Choices choices{.group = 32, .least_code = -8, .most_code = 7};
+  static void pack_codes(const Chosen& chosen, std::uint8_t* block) {
+    pack_runs<16, 4>(chosen.codes, block + 2);
   }
 };
 

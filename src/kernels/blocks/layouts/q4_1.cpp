@@ -13,6 +13,11 @@ struct Q4_1 {
     to.set_offset<32>(0, read_half(block + 2));
     to.set_nibbles(0, block + 4, [](Group codes, int) { return codes; });
   }
+
+  static constexpr Choices choices{.group = 32, .least_code = 0, .most_code = 15};
+  static void pack_codes(const Chosen& chosen, std::uint8_t* block) {
+    pack_runs<16, 4>(chosen.codes, block + 4);
+  }
 };
 
 }  // namespace

@@ -18,6 +18,14 @@ struct Q4_K {
           32 * j, [j](auto bytes) { return field(bytes, j % 2 * 4, 15); }, block + 16 + j / 2 * 32);
     }
   }
+
+  static constexpr Choices choices{
+      .group = 32, .least_code = 0, .most_code = 15, .least_multiple = 0, .most_multiple = 63};
+  static constexpr auto pack_multiples = pack_six_bit_scales;
+  static void pack_codes(const Chosen& chosen, std::uint8_t* block) {
+    for (std::size_t j = 0; j < 4; ++j)
+      pack_runs<32, 4>(chosen.codes + 64 * j, block + 16 + 32 * j);
+  }
 };
 
 #if NARROWFLOAT_VECTOR_BYTES <= 32

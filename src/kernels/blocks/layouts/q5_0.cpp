@@ -14,6 +14,12 @@ struct Q5_0 {
       return low | (~spread_bits(load<std::uint16_t>(block + 2 + 2 * half)) & 0xf0);
     });
   }
+
+  static constexpr Choices choices{.group = 32, .least_code = -16, .most_code = 15};
+  static void pack_codes(const Chosen& chosen, std::uint8_t* block) {
+    store(block + 2, packed_in_order<32, 1, 4>(chosen.codes));
+    pack_runs<16, 4>(chosen.codes, block + 6);
+  }
 };
 
 }  // namespace

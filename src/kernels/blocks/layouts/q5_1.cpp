@@ -15,6 +15,12 @@ struct Q5_1 {
       return low | (spread_bits(load<std::uint16_t>(block + 4 + 2 * half)) & 16);
     });
   }
+
+  static constexpr Choices choices{.group = 32, .least_code = 0, .most_code = 31};
+  static void pack_codes(const Chosen& chosen, std::uint8_t* block) {
+    store(block + 4, packed_in_order<32, 1, 4>(chosen.codes));
+    pack_runs<16, 4>(chosen.codes, block + 8);
+  }
 };
 
 }  // namespace

@@ -19,6 +19,15 @@ struct Q5_K {
       to.set_codes<32>(32 * j, join, block + 48 + j / 2 * 32, block + 16);
     }
   }
+
+  static constexpr Choices choices{
+      .group = 32, .least_code = 0, .most_code = 31, .least_multiple = 0, .most_multiple = 63};
+  static constexpr auto pack_multiples = pack_six_bit_scales;
+  static void pack_codes(const Chosen& chosen, std::uint8_t* block) {
+    pack_runs<32, 1, 4>(chosen.codes, block + 16);
+    for (std::size_t j = 0; j < 4; ++j)
+      pack_runs<32, 4>(chosen.codes + 64 * j, block + 48 + 32 * j);
+  }
 };
 
 }  // namespace

@@ -22,6 +22,22 @@ struct Q6_K {
       to.set_codes<32>(32 * j, join, block + j / 4 * 64 + j % 2 * 32, block + 128 + j / 4 * 32);
     }
   }
+
+  static constexpr Choices choices{.group = 16,
+                                   .least_code = -32,
+                                   .most_code = 31,
+                                   .least_multiple = -128,
+                                   .most_multiple = 127,
+                                   .scale_at = 208};
+  static void pack_multiples(const Chosen& chosen, std::uint8_t* block) {
+    store(block + 192, load<Group>(chosen.multiples) ^ 128);
+  }
+  static void pack_codes(const Chosen& chosen, std::uint8_t* block) {
+    for (std::size_t j = 0; j < 2; ++j) {
+      pack_runs<64, 4>(chosen.codes + 128 * j, block + 64 * j);
+      pack_runs<32, 2, 4>(chosen.codes + 128 * j, block + 128 + 32 * j);
+    }
+  }
 };
 
 }  // namespace

@@ -11,6 +11,12 @@ struct Q8_0 {
     to.set_scale<32>(0, read_half(block));
     to.set_codes<32>(0, [](auto codes) { return codes; }, block + 2);
   }
+
+  static constexpr Choices choices{.group = 32, .least_code = -127, .most_code = 127};
+  static void pack_codes(const Chosen& chosen, std::uint8_t* block) {
+    for (std::size_t i = 0; i < 32; i += 16)
+      store(block + 2 + i, load<Group>(chosen.codes + i) - 127);
+  }
 };
 
 struct Q8_0Source : HalfScaledRuns<Q8_0::bytes> {
