@@ -75,7 +75,7 @@ F32 search_scale(const Grid& grid, Groups groups, F32 furthest, std::span<const 
 // far.
 inline Scaling search_scale_and_offset(IntegerGrid grid, Groups groups, F32 low, F32 high,
                                        float most_offset) {
-  constexpr int trials = 14;
+  constexpr int trials = 21;
   const float least_margin = -0.6f - grid.most / 16,
               margin_step = (1.4f - least_margin) / (trials - 1);
   F32 weight{}, sum{};
@@ -87,10 +87,12 @@ inline Scaling search_scale_and_offset(IntegerGrid grid, Groups groups, F32 low,
   const F32 limit = most_offset - low;
   Scaling best{(high - low) / grid.most, F32{}};
   F32 most_explained{};
-  for (int trial = 0; trial < trials + 2; ++trial) {
+  for (int trial = -1; trial < trials + 2; ++trial) {
     const float margin = least_margin + static_cast<float>(trial) * margin_step;
     const F32 scale = (high - low) / (grid.most + margin);
-    const Scaling start = trial < trials ? Scaling{scale, scale * (margin / 2)} : best;
+    const Scaling start = trial >= 0 && trial < trials
+                              ? Scaling{scale, scale * (margin * static_cast<float>(trial % 3) / 2)}
+                              : best;
     const F32 factor = reciprocal_or_zero(start.scale), shift = -start.offset * factor;
     F32 codes{}, cross{}, squares{};
 #pragma GCC unroll 4

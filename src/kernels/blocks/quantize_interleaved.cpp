@@ -17,7 +17,7 @@ class Trials {
     const auto least = static_cast<float>(choices.least_code),
                most = static_cast<float>(choices.most_code);
     if (choices.values) {
-      add(least, 7, 4, 2), add(most, -7, 2, 2);
+      add(least, 9, 3, 1), add(most, -9, 1, 1);
     } else if (least > -8) {
       add(least, 0.3f, 2, 3);
     } else {

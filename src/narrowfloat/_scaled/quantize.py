@@ -57,7 +57,7 @@ def _require_room_for_signs(scheme: Scheme, values: Array) -> None:
 def tensor_scale_for(
     scheme: Scheme, largest_finite: float, searches: bool = False, top_scale: float | None = None
 ) -> float:
-    """The factor that lets the largest block use the top scale, or leaves a search room above it."""
+    """The factor that lets the largest block use the top scale. A search needs room above."""
     if not scheme.has_tensor_scale or largest_finite == 0:
         return 1.0
     reach = scheme.largest * (top_scale or float(np.finfo(scheme.scale).max) / (1 + searches))
@@ -107,8 +107,10 @@ def _fill(
     """`rule` says how a scale is computed, and how an element is rounded."""
     parts, block_bytes = result._kernel_parts(), result.scheme._block_bytes
     importance = calibration.importance if calibration else None
-    if block_bytes and importance is not None:
-        importance = np.pad(importance, (0, -len(importance) % result._extents[-1]))
+    if block_bytes and (spare := -values.shape[-1] % result._extents[-1]):
+        # What fills a short block counts for nothing.
+        importance = np.ones(values.shape[-1], np.float32) if importance is None else importance
+        importance = np.pad(importance, (0, spare))
     if scales is Scales.searched and not block_bytes:
         with np.errstate(all="ignore"):  # the last pass raises the flags
             _narrowfloat.quantize(values, parts, *rule, Scales.computed, None)
