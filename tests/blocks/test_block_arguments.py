@@ -42,7 +42,15 @@ REFUSING = {
     "testing.assert_max_ulp": [lambda q: nf.testing.assert_max_ulp(VALUES, q)],
     "testing.ulp_distance": [lambda q: nf.testing.ulp_distance(q, VALUES)],
 }
+
+
+def save_like_plain(q):
+    nf.safetensors.save_file({"fc.weight": VALUES}, "plain.safetensors")
+    nf.checkpoint.save({"fc.weight": q}, "saved", like="plain.safetensors")
+
+
 ACCEPTING = {
+    "checkpoint.save": save_like_plain,
     "emulate_matmul": lambda q: nf.emulate_matmul(q, q.T, "b200"),
     "safetensors.save_file": lambda q: nf.safetensors.save_file({"q": q}, "q.safetensors"),
 }

@@ -93,10 +93,20 @@ def small_pieces(monkeypatch):
         (nf.Scheme(nf.int4, 32), nf.Scheme(nf.int4, 32, nf.bf16), {}),
         ("mxfp8_e4m3", "mxfp8_e4m3", {"scale_rounding": "rceil"}),
         ("mxfp4", "mxfp4", {"scale_rounding": "even"}),
+        ("mxfp4", "mxfp4", {"scales": "search"}),
+        ("fp8_channel", nf.Scheme(nf.float8_e4m3fn, (1, None), nf.bf16), {"scales": "search"}),
+        *(
+            (scheme, scheme, options)
+            for scheme in [
+                nf.Scheme(nf.uint4, 32, nf.bf16, zero_point=True),
+                nf.Scheme(np.int8, (1, None), nf.bf16, zero_point=True),
+            ]
+            for options in ({}, {"scales": "search"})
+        ),
     ],
 )
 def test_pieces_give_what_the_whole_tensor_does(source, target, tensors, to, stored, options):
-    done = convert(source, target, to)
+    done = convert(source, target, to, scales="search" if "scales" in options else "largest")
     loaded = load(target)
     assert loaded.keys() == tensors.keys()
     assert done.left == LEFT
@@ -116,7 +126,7 @@ def test_pieces_give_what_the_whole_tensor_does(source, target, tensors, to, sto
 @pytest.mark.usefixtures("small_pieces")
 def test_nvfp4_layers_that_a_server_joins_share_a_tensor_scale(tmp_path, target, tensors):
     tensors[KEY][5, 5] = -42
-    convert(save(tmp_path / "source", tensors), target, "nvfp4")
+    convert(save(tmp_path / "source", tensors), target, "nvfp4", scales="largest")
     loaded = load(target)
     for name, largest in [(QUERY, 42), (KEY, 42), (EXPERT, float(abs(tensors[EXPERT]).max()))]:
         assert loaded[name].tensor_scale == pytest.approx(largest / (6 * 448))
@@ -142,7 +152,7 @@ def test_one_scheme_becomes_another(tmp_path, source, target):
     convert(source, tmp_path / "fp8", "fp8_block")
     convert(tmp_path / "fp8", target, "mxfp4", keep="k_proj")
     before, after = load(tmp_path / "fp8"), load(target)
-    expected = nf.quantize(before[QUERY].dequantize(), "mxfp4", scale_rounding="even")
+    expected = nf.quantize(before[QUERY].dequantize(), "mxfp4", scales="search")
     np.testing.assert_array_equal(after[QUERY].dequantize(), expected.dequantize())
     np.testing.assert_array_equal(after[KEY], before[KEY].astype(nf.bf16), strict=True)
 
@@ -255,7 +265,18 @@ def test_an_empty_folder_is_filled_in_place(source, target, monkeypatch):
         ("target", "int8", {}, "can be converted to .*bfloat16.*nvfp4"),
         ("target", None, {}, "got None"),
         ("target", "mxint8", {}, "cannot be converted to 'mxint8'"),
-        ("target", nf.Scheme(nf.int4, 32, zero_point=True), {}, "no zero point"),
+        ("target", nf.Scheme(nf.int4, (8, 8), zero_point=True), {}, "by row or by group"),
+        ("target", "q4_0", {}, "convert_hf_to_gguf"),
+        ("target.gguf", "float16", {}, "convert_hf_to_gguf"),
+        ("target", {}, {}, "at least one pattern"),
+        ("target", {"q_prj": "mxfp4"}, {}, "'q_prj' matches no tensor"),
+        ("target", {"q_proj": "mxfp4", "k_proj": "e4m3fn"}, {}, "k_proj.* with no scale"),
+        ("target", "mxfp4", {"scales": "best"}, "scales must be one of"),
+        ("target", "mxfp4", {"hessians": {}, "scales": "largest"}, "leave out scales"),
+        ("target", "mxfp4", {"hessians": {"q": np.ones(256)}}, "none of the Hessians"),
+        ("target", "mxfp4", {"hessians": {KEY: np.eye(64)}}, r"k_proj.*\(256, 256\)"),
+        ("target", "float16", {"hessians": {KEY: np.eye(256)}}, "only a scheme"),
+        ("target", {"k_proj": "mxfp4"}, {"hessians": {KEY: -np.eye(256)}}, "k_proj.*negative"),
         ("target", "mxfp4", {"keep": ["q_prj"]}, "'q_prj' matches no tensor"),
         ("target", "mxfp4", {"keep": "*"}, "no linear layer"),
         ("target", "mxfp4", {"shard_size": 0}, "positive"),
@@ -331,7 +352,7 @@ def test_command(source, target, capsys):
     assert main(words) == 0
     printed = capsys.readouterr().out
     assert re.search(rf"kept on request +{KEY} +1\n", printed)
-    assert re.search(rf"{QUERY} +9\.\d\d%\n", printed)
+    assert re.search(rf"{QUERY} +8\.\d\d%\n", printed)
     assert re.search(r"2 tensors converted to nvfp4; [\d.]+ kB, from [\d.]+ kB\n$", printed)
     assert main(words) == 2
     assert "not empty" in capsys.readouterr().err
@@ -390,7 +411,7 @@ def test_pieces_of_rows_and_of_blocks_give_what_the_whole_tensor_does(
     ]
     weight = rng.normal(size=shape).astype(dtype)
     scheme = nf.Scheme(element, block, nf.bf16)
-    convert(save(tmp_path / "source", {QUERY: weight}), target, scheme)
+    convert(save(tmp_path / "source", {QUERY: weight}), target, scheme, scales="largest")
     expected = nf.quantize(weight, scheme)
     np.testing.assert_array_equal(load(target)[QUERY].scales, expected.scales)
     np.testing.assert_array_equal(load(target)[QUERY].dequantize(), expected.dequantize())

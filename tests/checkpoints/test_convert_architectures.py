@@ -142,7 +142,7 @@ def test_float32_that_is_meant_stays(run):
 def test_nvfp4_siblings_that_read_one_input_share_a_tensor_scale(run, names):
     sizes = dict(zip([*names, "o_proj"], (1, 4, 16), strict=True))
     run(None, {f"a.{n}.weight": np.full(SQUARE, s, nf.bf16) for n, s in sizes.items()}, "nvfp4")
-    scales = [load(run.target)[f"a.{name}.weight"].tensor_scale * 6 * 448 for name in sizes]
+    scales = [load(run.target)[f"a.{name}.weight"].tensor_scale * 6 * 224 for name in sizes]
     assert scales == pytest.approx([4, 4, 16])
 
 

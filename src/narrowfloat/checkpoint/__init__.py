@@ -5,6 +5,7 @@ from ._convert import Conversion, convert
 from ._hessians import collect_hessians, load_hessians
 from ._load import load
 from ._metadata import load_metadata
+from ._save import save
 
 __all__ = [
     "Comparison",
@@ -15,4 +16,5 @@ __all__ = [
     "load",
     "load_hessians",
     "load_metadata",
+    "save",
 ]

@@ -2,13 +2,13 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from .._files.safetensors_reader import Tensor
+from .._files.safetensors_reader import DTYPES, Tensor
 from .._scaled.block_array import BlockArray
 from . import _layers
 from ._architectures import Architecture, table
@@ -19,7 +19,13 @@ Obstacle: TypeAlias = Callable[[str, tuple[int, ...]], str | None]
 
 # A scheme of each family that transformers loads in a way of its own, the surest first.
 FAMILIES = ("fp8_channel", "int4_group", "fp8_block", "mxfp4", "mxfp8_e4m3", "nvfp4")
+# Not E8M0, which has neither a sign nor a zero.
+FLOATS = {d.name: d for name, d in DTYPES.items() if "F" in name and name != "F8_E8M0"}
 _EXPERT_INDEX = re.compile(r"(?<=experts)\.\d+(?=\.)")
+
+
+def holds_floats(tensor: Tensor | BlockArray) -> bool:
+    return isinstance(tensor, BlockArray) or DTYPES[tensor.file_dtype].name in FLOATS
 
 
 @dataclass
@@ -79,7 +85,7 @@ def choose_all(
     return choice
 
 
-def _why_not_linear(name: str, shape: tuple[int, ...], known: Architecture | None) -> str | None:
+def why_not_linear(name: str, shape: tuple[int, ...], known: Architecture | None) -> str | None:
     is_matrix = _layers.is_matrix(name, shape)
     if not (is_matrix or _layers.is_stack_of_experts(name, shape)):
         return "not a linear layer's weight"
@@ -99,16 +105,18 @@ def choose_linear_layers(floats: Floats, request: Request, obstacle: Obstacle) -
             choice.add(
                 name,
                 reason
-                or _why_not_linear(name, shape, request.architecture)
+                or why_not_linear(name, shape, request.architecture)
                 or obstacle(name, shape),
             )
-    if not choice.chosen:
-        reasons = "; ".join(f"{why} ({n})" for why, n in Counter(choice.left.values()).items())
-        raise ValueError(
-            "there is no linear layer to convert, that is, no matrix named *.weight that is not "
-            f"left as it is: {reasons or 'the source has no matrix of floats'}"
-        )
     return choice
+
+
+def nothing_to_convert(left: Mapping[str, str]) -> ValueError:
+    reasons = "; ".join(f"{why} ({n})" for why, n in Counter(left.values()).items())
+    return ValueError(
+        "there is no linear layer to convert, that is, no matrix named *.weight that is not "
+        f"left as it is: {reasons or 'the source has no matrix of floats'}"
+    )
 
 
 def _advice(architecture: Architecture, *unfit: str) -> str:
@@ -130,8 +138,13 @@ def refuse_misread_scheme(request: Request, scheme: str, family: str) -> None:
         )
 
 
-def refuse_misread_experts(floats: Floats, choice: Choice, request: Request, family: str) -> None:
-    """The loader joins a layer's experts into one tensor, so it must read them all alike."""
+def refuse_misread_experts(
+    floats: Floats, reasons: Mapping[str, str], request: Request, families: Collection[str]
+) -> None:
+    """The loader joins a layer's experts into one tensor, so it must read them all alike.
+
+    `reasons` says why each matrix that is not quantised was left.
+    """
     if not (known := request.architecture):
         return
     joined = defaultdict(list)
@@ -147,13 +160,13 @@ def refuse_misread_experts(floats: Floats, choice: Choice, request: Request, fam
                 f"{request.model_type} model; choose a plain format"
             )
     for names in joined.values():
-        if not (left := [name for name in names if name in choice.left]):
+        if not (left := [name for name in names if name in reasons]):
             continue
-        cause = f"{left[0]!r} would not be converted ({choice.left[left[0]]}), and transformers"
+        cause = f"{left[0]!r} would not be converted ({reasons[left[0]]}), and transformers"
         if len(left) < len(names):
-            other = next(name for name in names if name not in choice.left)
+            other = next(name for name in names if name not in reasons)
             raise ValueError(f"{cause} joins it with {other!r}; convert both, or neither")
-        if family in known.needs_all_experts:
+        if any(family in known.needs_all_experts for family in families):
             advice = _advice(known, *known.needs_all_experts)
             raise ValueError(
                 f"{cause} misreads a {request.model_type} model in this scheme unless all its "

@@ -60,7 +60,7 @@ class Tile(NamedTuple):
         return range(first, self.rows.stop * row_length, row_length), len(self.columns)
 
     def read(self, matrix: Tensor | BlockArray) -> Array:
-        starts, length = self.runs(matrix.shape[1])
+        starts, length = self.runs(matrix.shape[-1])
         runs = [elements(matrix, start, length) for start in starts]
         return (runs[0] if len(runs) == 1 else np.concatenate(runs)).reshape(len(self.rows), -1)
 
@@ -90,6 +90,17 @@ class Loss:
         self.squares += squares
         self.squared_error += squared_error
         return all_finite
+
+    def add_outputs(self, values: Array, rounded: Array, hessian: Array) -> None:
+        """Like `add`, for the outputs of the layer that has these rows and this float32 Hessian."""
+        values = values.astype(np.float32)
+        errors = np.subtract(rounded, values, out=rounded)
+        squares, squared_error = (
+            float(np.vecdot(x @ hessian if hessian.ndim == 2 else x * hessian, x).sum(dtype=float))
+            for x in (values, errors)
+        )
+        self.squares += max(squares, 0)
+        self.squared_error += max(squared_error, 0)
 
     @property
     def relative(self) -> float:

@@ -1,23 +1,25 @@
-"""Quantises linear layers into compressed-tensors' layout, which transformers and vLLM load."""
+"""Stores quantised layers in compressed-tensors' layout, which transformers and vLLM load."""
 
 import math
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from typing import Any, Literal, NamedTuple
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._exchange.packing import packed_bytes
-from .._files.safetensors_reader import Tensor
 from .._files.safetensors_writer import Entry, Group, Piece
 from .._scaled.block_array import BlockArray
-from .._scaled.quantize import quantize
+from .._scaled.decoding import pack_rows
 from .._scaled.schemes import SCHEMES, Scheme
 from .._types.formats import Array, as_dtype
 from . import _layers
 from ._architectures import Architecture, endings_of, pattern_of
-from ._pieces import Loss, Tile, flat_pieces
+from ._containers import Quantized
+from ._pieces import Tile
+
+Shapes = Mapping[str, tuple[int, ...]]
 
 
 class _Format(NamedTuple):
@@ -25,20 +27,17 @@ class _Format(NamedTuple):
     suffix: str  # of the tensor that holds the elements
     dtype: str  # of that tensor
     scale_dtype: str | None = None  # None for floats of the model's dtype
-    scale_rounding: Literal["floor", "rceil", "even"] = "floor"
 
 
-# Both rules for a power-of-two scale lose less than "floor", which saturates a block's largest.
 _BY_PRESET = {
-    "mxfp8_e4m3": _Format("mxfp8-quantized", "", "float8_e4m3fn", "uint8", "rceil"),
-    "mxfp4": _Format("mxfp4-pack-quantized", "_packed", "uint8", "uint8", "even"),
+    "mxfp8_e4m3": _Format("mxfp8-quantized", "", "float8_e4m3fn", "uint8"),
+    "mxfp4": _Format("mxfp4-pack-quantized", "_packed", "uint8", "uint8"),
     "nvfp4": _Format("nvfp4-pack-quantized", "_packed", "uint8", "float8_e4m3fn"),
 }
 _INTEGERS = _Format("pack-quantized", "_packed", "int32")
 _BY_ELEMENT = {
     "float8_e4m3fn": _Format("float-quantized", "", "float8_e4m3fn"),
-    "int8": _INTEGERS,
-    "int4": _INTEGERS,
+    **dict.fromkeys(["int8", "int4"], _INTEGERS),
 }
 # Integers are stored with half their range added, which flips the top bit of each.
 _TOP_BITS = {4: 0x88, 8: 0x80}
@@ -60,40 +59,30 @@ def _strategy(scheme: Scheme) -> dict[str, Any] | None:
 
 
 def _format_of(scheme: Scheme) -> _Format | None:
-    has_only_scales = list(scheme._planes) == ["scales"]
-    if has_only_scales and scheme.scale.name in ("float32", "bfloat16", "float16"):
+    strategy = _strategy(scheme)
+    if strategy is None or scheme._block_bytes or scheme._options.keys() - {"zero_point"}:
+        return None
+    if scheme.scale.name not in ("float32", "bfloat16", "float16"):
+        return _BY_PRESET.get(scheme)
+    if not scheme.zero_point:
         return _BY_ELEMENT.get(scheme.element.name)
-    return _BY_PRESET.get(scheme)
+    is_by_rows = strategy["strategy"] in ("channel", "group")
+    return _BY_ELEMENT.get(scheme.element.name.removeprefix("u")) if is_by_rows else None
 
 
 WRITABLE_PRESETS = [name for name, scheme in SCHEMES.items() if _format_of(scheme)]
 
 
-def _largest_magnitude(name: str, pieces: Iterable[Array]) -> float:
-    with np.errstate(all="ignore"):
-        ends = np.array([(piece.min(), piece.max()) for piece in pieces], np.float64)
-        if not np.isfinite(ends.astype(np.float32)).all():
-            raise _unscalable(name)
-    return float(np.abs(ends).max())
+def _endings(layers: Collection[str], others: Collection[str], known: Architecture) -> set[str]:
+    """Patterns that tell these layers from the others, under the names that a loader gives too."""
+    layers, others = ({*each, *map(known.loader_name, each)} for each in (layers, others))
+    taken = {ending for layer in others for ending in endings_of(layer)}
+    shortest = {next((e for e in endings_of(layer) if e not in taken), None) for layer in layers}
+    return {*map(re.escape, filter(None, shortest))}
 
 
-def _unscalable(name: str) -> ValueError:
-    return ValueError(
-        f"{name!r} holds a NaN, an infinity or a value too large for any scale; keep that tensor"
-    )
-
-
-def _ignore_list(
-    left: Collection[str], quantized: Collection[str], known: Architecture
-) -> list[str]:
-    """Names the layers that are left, and also matches them under the names that a loader gives."""
-    names = sorted({*left, "lm_head"})
-    left, quantized = ({*each, *map(known.loader_name, each)} for each in (left, quantized))
-    taken = {ending for layer in quantized for ending in endings_of(layer)}
-    shortest = {next((e for e in endings_of(layer) if e not in taken), None) for layer in left}
-    endings = {*map(re.escape, filter(None, shortest)), *map(pattern_of, known.others)}
-    patterns = [_layers.HEAD, *(rf"(.*\.)?{ending}" for ending in sorted(endings))]
-    return [*names, *(f"re:({pattern})$" for pattern in patterns)]
+def _targets(layers: Collection[str], endings: Collection[str]) -> list[str]:
+    return [*sorted(layers), *(rf"re:((.*\.)?{ending})$" for ending in sorted(endings))]
 
 
 def _ragged_side(shape: tuple[int, ...], block: Sequence[int]) -> tuple[int, int] | None:
@@ -103,193 +92,196 @@ def _ragged_side(shape: tuple[int, ...], block: Sequence[int]) -> tuple[int, int
     )
 
 
-class CompressedTensors:
-    """The layout of one model in one scheme."""
+def with_fitting_blocks(scheme: Scheme, shapes: Shapes) -> Scheme:
+    """Halves fp8_block's blocks if they would leave most of these linear layers."""
+    matrices = [shape for shape in shapes.values() if len(shape) == 2]
+    for side in (128, 64, 32) if scheme == "fp8_block" else ():
+        unfit = [each for each in matrices if _ragged_side(each, (side, side))]
+        if 2 * sum(map(math.prod, unfit)) <= sum(map(math.prod, matrices)):
+            return Scheme(scheme.element, (side, side), scheme.scale)
+    return scheme
 
-    def __init__(
-        self, scheme: Scheme, model_dtype: np.dtype[Any], known: Architecture | None
-    ) -> None:
+
+class Layout:
+    """How the weights of one scheme are stored."""
+
+    def __init__(self, scheme: Scheme) -> None:
         format, strategy = _format_of(scheme), _strategy(scheme)
         if format is None or strategy is None:
             raise ValueError(
                 f"a checkpoint cannot be converted to {scheme!r}; choose one of "
                 f"{', '.join(WRITABLE_PRESETS)}, or a Scheme of float8_e4m3fn, int8 or int4 with "
-                "float scales and no zero point"
+                "float scales. Integers that are scaled by row or by group may have a zero point"
             )
-        self._may_shrink_blocks = scheme == "fp8_block"
+        self.scheme, self._format, self._strategy = scheme, format, strategy
+        self.has_float_scales = format.scale_dtype is None
         # The scheme that stands for it in the table of architectures.
         self.family = str(scheme)
         if format is _INTEGERS:
             self.family = "int4_group"
-        elif format.scale_dtype is None:
+        elif self.has_float_scales:
             by_rows = strategy["strategy"] in ("tensor", "channel")
             self.family = "fp8_channel" if by_rows else "fp8_block"
-        # Loaders round float scales to the model's dtype, so the elements are fitted to those.
-        if format.scale_dtype is None:
-            scheme = Scheme(scheme.element, scheme.block, model_dtype)
-        self._scheme, self._format, self._strategy = scheme, format, strategy
-        self._known = known or Architecture()
-        self._ragged: dict[tuple[str, int], str] = {}
-        # compressed-tensors decodes weights with 8-bit scales to bfloat16, whatever the model is.
-        self.dtype = "bfloat16" if format.scale_dtype else model_dtype.name
         self._elements_an_item = 8 * as_dtype(format.dtype).itemsize // scheme.bits
+        self._is_signed = issubclass(scheme.element.type, np.signedinteger)
 
-    def fit_to(self, shapes: Mapping[str, tuple[int, ...]]) -> None:
-        """Notes the linear layers that blocks do not divide; for fp8_block, after halving the
-        blocks if they would leave most of the model."""
-        if not (block := self._strategy.get("block_structure")):
-            return
-        matrices = {name: shape for name, shape in shapes.items() if len(shape) == 2}
-        size = sum(map(math.prod, matrices.values()))
-        for side in (128, 64, 32) if self._may_shrink_blocks else ():
-            unfit = [each for each in matrices.values() if _ragged_side(each, (side, side))]
-            if 2 * sum(map(math.prod, unfit)) <= size:
-                block = self._strategy["block_structure"] = [side, side]
-                self._scheme = Scheme(self._scheme.element, (side, side), self._scheme.scale)
-                break
+    def obstacles(self, shapes: Shapes) -> dict[str, str]:
+        """Why the layout cannot hold some of these linear layers' weights."""
         # A server cannot join a quantised matrix with one that is not, so siblings are left too.
-        for name, shape in matrices.items():
-            if ragged := _ragged_side(shape, block):
+        ragged, block = {}, self._strategy.get("block_structure")
+        for name, shape in shapes.items():
+            if block and len(shape) == 2 and (sides := _ragged_side(shape, block)):
                 reason = "it or a sibling has a side of {}, which blocks of {} do not divide"
-                self._ragged[_layers.input_of(name, shape)] = reason.format(*ragged)
+                ragged[_layers.input_of(name, shape)] = reason.format(*sides)
 
-    def obstacle(self, name: str, shape: tuple[int, ...]) -> str | None:
-        """Why the layout cannot hold a linear layer's weight."""
-        if _layers.is_stack_of_experts(name, shape):
-            return "the layout has no place for a stack of experts"
-        for length in (self._strategy.get("group_size", 1), self._elements_an_item):
-            if shape[1] % length:
-                return f"rows of {shape[1]} do not divide into groups of {length}"
-        return self._ragged.get(_layers.input_of(name, shape))
+        def obstacle(name: str, shape: tuple[int, ...]) -> str | None:
+            if _layers.is_stack_of_experts(name, shape):
+                return "the layout has no place for a stack of experts"
+            for length in (self._strategy.get("group_size", 1), self._elements_an_item):
+                if shape[1] % length:
+                    return f"rows of {shape[1]} do not divide into groups of {length}"
+            return ragged.get(_layers.input_of(name, shape))
 
-    def groups(
-        self, weights: Mapping[str, Tensor | BlockArray], losses: Mapping[str, Loss]
-    ) -> dict[str, Group]:
-        # A matrix that a server joins from several has only one tensor scale.
-        siblings: dict[tuple[str, int], dict[str, Tensor | BlockArray]] = defaultdict(dict)
-        for name, weight in weights.items():
-            siblings[_layers.input_of(name, weight.shape)][name] = weight
-        return {
-            name: Group(
-                self._entries(name, weight.shape),
-                self._pieces(name, siblings[_layers.input_of(name, weight.shape)], losses[name]),
-            )
-            for name, weight in weights.items()
-        }
+        return {name: why for name, shape in shapes.items() if (why := obstacle(name, shape))}
+
+    def group(self, name: str, weight: BlockArray | Quantized) -> Group:
+        if isinstance(weight, BlockArray):
+            whole = Tile(*map(range, weight.shape))
+            weight = Quantized(weight.scheme, weight.shape, [(whole, weight)])
+        return Group(self._entries(name, weight.shape), self._pieces(name, weight))
+
+    def _grid(self, shape: tuple[int, ...]) -> tuple[int, int]:
+        (rows, columns), (height, width) = shape, self.scheme.block_shape(shape)
+        return -(-rows // height), -(-columns // width)
 
     def _entries(self, name: str, shape: tuple[int, ...]) -> list[Entry]:
-        scheme, format = self._scheme, self._format
-        (rows, columns), (height, width) = shape, scheme.block_shape(shape)
-        per_tensor = self._strategy["strategy"] == "tensor"
+        scheme, format, grid = self.scheme, self._format, self._grid(shape)
+        items = shape[0], shape[1] // self._elements_an_item
         entries = [
-            Entry(
-                name + format.suffix,
-                as_dtype(format.dtype),
-                (rows, columns // self._elements_an_item),
-            ),
+            Entry(name + format.suffix, as_dtype(format.dtype), items),
             Entry(
                 f"{name}_scale",
                 as_dtype(format.scale_dtype or scheme.scale),
-                (1,) if per_tensor else (-(-rows // height), -(-columns // width)),
+                (1,) if self._strategy["strategy"] == "tensor" else grid,
             ),
         ]
         if format is _INTEGERS:
             entries.append(Entry(f"{name}_shape", np.dtype(np.int64), (2,)))
+        if scheme.zero_point:
+            words = -(-grid[0] * scheme.bits // 32), grid[1]
+            entries.append(Entry(f"{name}_zero_point", np.dtype(np.int32), words))
         if scheme.has_tensor_scale:
             entries.append(Entry(f"{name}_global_scale", np.dtype(np.float32), (1,)))
         return entries
 
-    def _quantize(self, name: str, values: Array, scheme: Scheme, **options: Any) -> BlockArray:
-        try:
-            with np.errstate(over="raise", invalid="raise", under="ignore"):
-                return quantize(
-                    values, scheme, scale_rounding=self._format.scale_rounding, **options
-                )
-        except FloatingPointError:
-            raise _unscalable(name) from None
-
-    def _quantized_tiles(
-        self, name: str, weight: Tensor | BlockArray, tensor_scale: float | None
-    ) -> Iterator[tuple[Tile, Array, BlockArray]]:
-        """Each tile, its values, and the same quantised as they are in the whole matrix."""
-        scheme = self._scheme
-        height, width = scheme.block_shape(weight.shape)
-        per_byte = 8 // scheme.bits
-        whole_bytes = math.lcm(width, per_byte)  # a tile cannot start inside a byte
-        for tile in Tile(*map(range, weight.shape)).cut(height, whole_bytes):
-            if tile.fits_a_piece or len(tile.columns) > width:
-                values = tile.read(weight)
-                yield tile, values, self._quantize(name, values, scheme, tensor_scale=tensor_scale)
-                continue
-            # The tile is one large block. A part of it gets the block's scale if the block's
-            # largest magnitude is put after the part's own values.
-            parts = list(tile.cut(1, per_byte))
-            largest = _largest_magnitude(name, (part.read(weight) for part in parts))
-            as_one = Scheme(scheme.element, None, scheme.scale)
-            for part in parts:
-                values = part.read(weight).ravel()
-                wide = np.float64 if values.dtype == np.float64 else np.float32
-                padded = np.concatenate([values, [largest]], dtype=wide)
-                yield part, values, self._quantize(name, padded, as_one)[: values.size]
-
-    def _pieces(
-        self, name: str, siblings: Mapping[str, Tensor | BlockArray], loss: Loss
-    ) -> Iterator[Piece]:
-        scheme, format, weight = self._scheme, self._format, siblings[name]
-        tensor_scale = None
-        if format is _INTEGERS:
-            yield f"{name}_shape", 0, np.array(weight.shape, np.int64)
-        if scheme.has_tensor_scale:
-            largest = max(
-                _largest_magnitude(each, (values for _, values in flat_pieces(sibling)))
-                for each, sibling in siblings.items()
+    def _packed_zero_points(self, name: str, zero_points: Array) -> Array:
+        """They are offset as the elements are, but packed down the columns."""
+        bits = self.scheme.bits
+        codes = zero_points + (self._is_signed << bits - 1)
+        if not 0 <= codes.min() <= codes.max() < 1 << bits:
+            raise ValueError(
+                f"{name!r} has a zero point that {self.scheme.element} cannot hold, and the layout "
+                f"gives each only {bits} bits; quantise it again with nf.quantize"
             )
-            tensor_scale = float(quantize([np.float32(largest)], scheme).tensor_scale)
-            yield f"{name}_global_scale", 0, np.array([1 / tensor_scale], np.float32)
+        columns = np.pad(codes.T, [(0, 0), (0, -len(codes) % (32 // bits))]).astype(np.uint8)
+        packed = pack_rows(columns, bits) if bits < 8 else columns
+        return np.ascontiguousarray(packed).view(np.int32).T
 
-        columns, (height, width) = weight.shape[1], scheme.block_shape(weight.shape)
-        for tile, values, blocks in self._quantized_tiles(name, weight, tensor_scale):
-            if not loss.add(values, blocks.dequantize(np.float32)):
-                raise _unscalable(name)
-            data = blocks.data ^ _TOP_BITS[scheme.bits] if format is _INTEGERS else blocks.data
-            starts, _ = tile.runs(columns)
+    def _pieces(self, name: str, weight: Quantized) -> Iterator[Piece]:
+        scheme, format, grid = self.scheme, self._format, self._grid(weight.shape)
+        height, width = scheme.block_shape(weight.shape)
+        zero_points = np.empty(math.prod(grid) if scheme.zero_point else 0, np.int16)
+        for tile, blocks in weight.tiles:
+            data = blocks.data
+            if self._is_signed and not blocks.offset_binary:
+                data = data ^ _TOP_BITS[scheme.bits]
+            starts, _ = tile.runs(weight.shape[1])
             for start, run in zip(starts, data.reshape(len(starts), -1), strict=True):
                 yield name + format.suffix, packed_bytes(start, scheme.bits), run
-            first_block = tile.rows[0] // height * -(-columns // width) + tile.columns[0] // width
-            yield f"{name}_scale", first_block * scheme.scale.itemsize, blocks.scales
+            first = tile.rows[0] // height * grid[1] + tile.columns[0] // width
+            yield f"{name}_scale", first * scheme.scale.itemsize, blocks.scales
+            if (points := blocks.zero_points) is not None:
+                zero_points[first : first + points.size] = points.ravel()
+        if format is _INTEGERS:
+            yield f"{name}_shape", 0, np.array(weight.shape, np.int64)
+        if scheme.zero_point:
+            yield f"{name}_zero_point", 0, self._packed_zero_points(name, zero_points.reshape(grid))
+        if scheme.has_tensor_scale:
+            yield f"{name}_global_scale", 0, np.array([1 / blocks.tensor_scale], np.float32)
 
-    def quantization_config(
-        self, shapes: Mapping[str, tuple[int, ...]], quantized: Collection[str]
-    ) -> dict[str, Any]:
-        left = {
-            _layers.layer_of(name)
-            for name, shape in shapes.items()
-            if name not in quantized
-            and (_layers.is_matrix(name, shape) or _layers.is_stack_of_experts(name, shape))
-        }
+    @property
+    def settings(self) -> dict[str, Any]:
+        """Its config group, but for the targets. Schemes that a loader reads alike share one."""
         weights = {
-            "num_bits": self._scheme.bits,
+            "num_bits": self.scheme.bits,
             "type": "int" if self._format is _INTEGERS else "float",
-            "symmetric": True,
+            "symmetric": not self.scheme.zero_point,
             "dynamic": False,
             **self._strategy,
         }
         if self._format.scale_dtype:
             weights["scale_dtype"] = f"torch.{self._format.scale_dtype}"
-        group = {
-            "targets": ["Linear"],
+        return {
             "format": self._format.name,
             "weights": weights,
             "input_activations": None,
             "output_activations": None,
         }
-        return {
-            "quant_method": "compressed-tensors",
-            "quantization_status": "compressed",
-            "format": self._format.name,
-            "config_groups": {"group_0": group},
-            "ignore": _ignore_list(
-                left, [_layers.layer_of(name) for name in quantized], self._known
-            ),
-            **({"dequantize": True} if self._known.dequantize else {}),
-        }
+
+
+def _layers_by_group(layouts: Mapping[str, Layout], known: Architecture) -> list[list[str]]:
+    """The first group is that of the experts, or else the largest."""
+    by_settings = defaultdict(list)
+    for name, layout in layouts.items():
+        by_settings[repr(layout.settings)].append(_layers.layer_of(name))
+    groups = sorted(by_settings.values(), key=len, reverse=True)
+    with_experts = [each for each in groups if any(map(known.is_joined_expert, each))]
+    first, *others = [*with_experts, *(each for each in groups if each not in with_experts)]
+    if others and (known.dequantize or len(with_experts) > 1):
+        raise ValueError(
+            f"transformers reads all of this model's {'layers' if known.dequantize else 'experts'} "
+            f"in one scheme, and {first[0]!r} and {others[0][0]!r} differ; give them the same"
+        )
+    if with_experts and layouts[f"{first[0]}.weight"].scheme.zero_point:
+        raise ValueError(
+            "transformers does not read the zero points of this model's experts; give them a "
+            "scheme that has none"
+        )
+    return [first, *others]
+
+
+def quantization_config(
+    layouts: Mapping[str, Layout], shapes: Shapes, known: Architecture
+) -> dict[str, Any]:
+    """`layouts` is for the quantised weights, and `shapes` is for every tensor."""
+    left = {
+        _layers.layer_of(name)
+        for name, shape in shapes.items()
+        if name not in layouts
+        and (_layers.is_matrix(name, shape) or _layers.is_stack_of_experts(name, shape))
+    }
+    endings = _endings(left, [*map(_layers.layer_of, layouts)], known)
+    ignored = _targets({*left, "lm_head"}, {*endings, *map(pattern_of, known.others)})
+
+    first, *others = _layers_by_group(layouts, known)
+    modules = {name[: dot.start()] for name in shapes for dot in re.finditer(r"\.", name)}
+    targets = [
+        ["Linear"],
+        *(_targets(each, _endings(each, modules - {*each}, known)) for each in others),
+    ]
+    if others and any(map(known.is_joined_expert, first)):
+        # transformers gives the experts the first group that has a pattern with this word.
+        targets[0].append(r"re:.*\.experts\.\d+\.\w+$")
+    groups = [
+        {"targets": each, **layouts[f"{layers[0]}.weight"].settings}
+        for each, layers in zip(targets, [first, *others], strict=True)
+    ]
+    formats = {group["format"] for group in groups}
+    return {
+        "quant_method": "compressed-tensors",
+        "quantization_status": "compressed",
+        "format": formats.pop() if len(formats) == 1 else "mixed-precision",
+        "config_groups": {f"group_{k}": group for k, group in enumerate(groups)},
+        "ignore": [*ignored, f"re:({_layers.HEAD})$"],
+        **({"dequantize": True} if known.dequantize else {}),
+    }

@@ -1,4 +1,4 @@
-"""Stores a tensor in a plain format, with no scale."""
+"""Rounds a tensor to a plain format, with no scale."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 
 from .._files.safetensors_reader import Tensor
-from .._files.safetensors_writer import Entry, Group, Piece
+from .._files.safetensors_writer import Entry
 from .._scaled.block_array import BlockArray
+from .._types.formats import Array
+from ._containers import Rounded
 from ._pieces import Loss, flat_pieces
 
 # Rounding to 4 bits costs about 12%, if the values suit the format's range.
@@ -26,7 +28,9 @@ def _refuse_ruin(entry: Entry, error: float) -> None:
         )
 
 
-def _rounded(entry: Entry, tensor: Tensor | BlockArray, loss: Loss | None) -> Iterator[Piece]:
+def _runs(
+    entry: Entry, tensor: Tensor | BlockArray, loss: Loss | None
+) -> Iterator[tuple[int, Array]]:
     name, dtype, _ = entry
     for start, values in flat_pieces(tensor):
         try:
@@ -41,14 +45,13 @@ def _rounded(entry: Entry, tensor: Tensor | BlockArray, loss: Loss | None) -> It
             ) from None
         if loss:
             loss.add(values, rounded.astype(np.float32))
-        yield name, start * entry.bits // 8, rounded
+        yield start, rounded
     if loss:
         _refuse_ruin(entry, loss.relative)
 
 
-def plain_group(
+def rounded_to(
     name: str, tensor: Tensor | BlockArray, dtype: np.dtype[Any], loss: Loss | None = None
-) -> Group:
+) -> Rounded:
     """With a `loss`, the error is added up in it, and a ruinous error is refused."""
-    entry = Entry(name, dtype, tensor.shape)
-    return Group([entry], _rounded(entry, tensor, loss))
+    return Rounded(dtype, tensor.shape, _runs(Entry(name, dtype, tensor.shape), tensor, loss))
