@@ -35,6 +35,7 @@ class Request:
     model_type: Any  # None if the configuration has none
     kept: set[str]
     only: set[str] | None
+    named: set[str] = field(default_factory=set)  # by a pattern of the mapping, other than "*"
 
     @property
     def architecture(self) -> Architecture | None:

@@ -161,7 +161,8 @@ def convert(
     tensors = {n: t for n, t in model.tensors.items() if n not in model.activation_scales}
     floats = {name: tensor for name, tensor in tensors.items() if holds_floats(tensor)}
     asked_for = None if only is None else _matching(only, tensors)
-    request = Request(model.config.get("model_type"), _matching(keep, tensors), asked_for)
+    named = _matching([pattern for pattern in forms if pattern != "*"], tensors)
+    request = Request(model.config.get("model_type"), _matching(keep, tensors), asked_for, named)
     matched = {n: f for pattern, f in reversed(forms.items()) for n in _matching(pattern, tensors)}
     plan = container.plan({name: matched[name] for name in floats if name in matched}, request)
     unmatched = [n for n, tensor in floats.items() if n not in matched and len(tensor.shape) > 1]

@@ -15,7 +15,7 @@ from .._files.gguf_reader import GGUFTensor, find_gguf, open_gguf
 from .._files.gguf_types import PLAIN, QUANTIZED
 from .._files.gguf_writer import Pending, uint32_field, write_gguf
 from .._files.new_folder import new_file
-from .._files.safetensors_reader import DTYPES, StrPath, Tensor
+from .._files.safetensors_reader import DTYPES, Tensor
 from .._scaled.block_array import BlockArray
 from .._scaled.schemes import NAMED, Scheme
 from .._types.formats import Array
@@ -113,13 +113,9 @@ def _reporting(pieces: Iterable[Array], advance: Callable[[int], object]) -> Ite
 class GGUF:
     """The container for a target that is a GGUF file."""
 
-    def __init__(self, source: StrPath, model: Model, target: StrPath) -> None:
-        if not (path := find_gguf(Path(source))):
-            raise ValueError(
-                f"a GGUF file is made from another, whose metadata it takes, and {source} is none; "
-                "llama.cpp's convert_hf_to_gguf.py makes one from a transformers folder"
-            )
-        self._source, self._model, self._target = open_gguf(path), model, Path(target).absolute()
+    def __init__(self, source: Path, model: Model, target: Path) -> None:
+        self._source = open_gguf(find_gguf(source) or source)
+        self._model, self._target = model, target.absolute()
 
     def _stored_type(self, name: str) -> str:
         return _NAMES[self._source.tensors[name].tensor_type]
@@ -136,7 +132,8 @@ class GGUF:
     def _nearest_form(self, name: str, form: Form, request: Request) -> Form:
         if not isinstance(form, Scheme):
             return form
-        if name in _VOCABULARY and request.only is None and form != "q8_0":
+        is_named = request.only is not None or name in request.named
+        if name in _VOCABULARY and not is_named and form != "q8_0":
             form = NAMED["q6_k"]
         if _holds_rows(form, self._source.tensors[name].shape[-1]):
             return form
