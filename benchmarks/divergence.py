@@ -36,7 +36,7 @@ _SCHEMES = ["nvfp4", "mxfp4", "int4_32", "q4_0", "q4_k"]
 _OUR_METHODS, _GGML_METHODS = ["nearest", "search", "hessian"], ["ggml", "ggml-importance"]
 
 
-def _scheme(name: str) -> nf.Scheme:
+def scheme_named(name: str) -> nf.Scheme:
     return nf.Scheme(nf.int4, 32, nf.bf16) if name == "int4_32" else as_scheme(name)
 
 
@@ -51,7 +51,7 @@ def _quantize(weights: np.ndarray, name: str, method: str, hessian: np.ndarray) 
         "importance": {"hessian": importance},
         "hessian": {"hessian": hessian},
     }
-    return nf.quantize(weights, _scheme(name), **options[method])
+    return nf.quantize(weights, scheme_named(name), **options[method])
 
 
 def _log_probabilities(model: torch.nn.Module, batches: list[torch.Tensor]) -> torch.Tensor:
@@ -94,7 +94,7 @@ class Trial:
         """The number of matrices, their bytes, the divergence, and the seconds to quantise."""
         originals, size, seconds = [], 0, 0.0
         for name, view in self.projections():
-            if view.shape[1] % (_scheme(scheme).block[-1] or 1) == 0:
+            if view.shape[1] % (scheme_named(scheme).block[-1] or 1) == 0:
                 originals.append((view, weights := view.copy()))
                 start = time.perf_counter()
                 quantized = _quantize(weights, scheme, method, self.hessians[name])
