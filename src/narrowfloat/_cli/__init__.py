@@ -7,6 +7,7 @@ import os
 import re
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 
 from .. import _narrowfloat
 from .text import printable
@@ -22,6 +23,67 @@ def _add_reading_options(command: argparse.ArgumentParser) -> None:
         help="the format of the raw bytes that ml_dtypes or JAX saved; give one for each size",
     )
     command.add_argument("--json", action="store_true", help="print JSON instead of a table")
+
+
+def _add_convert_options(convert: argparse.ArgumentParser) -> None:
+    convert.add_argument("source", help="a model's folder, index of shards, .safetensors or .gguf")
+    convert.add_argument("target", help="a new or empty folder, or a new .gguf file")
+    convert.add_argument(
+        "--to",
+        required=True,
+        action="append",
+        metavar="[PATTERN=]FORMAT",
+        help="a format such as bfloat16, or a scheme such as nvfp4 or q4_k; "
+        "repeat it with a pattern, as in down_proj=fp8_channel, for some tensors to get another",
+    )
+    convert.add_argument(
+        "--keep",
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="PATTERN",
+        help="more tensors to leave as they are, such as down_proj or 'layers.0.*_proj'",
+    )
+    convert.add_argument(
+        "--only",
+        nargs="+",
+        action="extend",
+        metavar="PATTERN",
+        help="the only tensors to convert; a scheme needs them for an unknown architecture",
+    )
+    convert.add_argument(
+        "--shard-size", type=float, default=5, metavar="GB", help="the most in one file (default 5)"
+    )
+    quality = convert.add_argument_group("quality")
+    quality.add_argument(
+        "--calibrate",
+        dest="text_file",
+        type=Path,
+        metavar="TEXT_FILE",
+        help="run a causal language model on this text, and round so as to keep its outputs",
+    )
+    quality.add_argument(
+        "--tokens", type=int, metavar="N", help="the most of the text to use (default 16384)"
+    )
+    quality.add_argument(
+        "--hessians",
+        type=Path,
+        metavar="FOLDER",
+        help="where --calibrate keeps its Hessians; "
+        "without --calibrate, such a folder to use, or llama.cpp's imatrix.gguf",
+    )
+    quality.add_argument(
+        "--scales",
+        choices=["auto", "search", "largest"],
+        default="auto",
+        help="search for each block's scale, or fit its largest value; auto takes the better",
+    )
+    quality.add_argument(
+        "--group-size", type=int, metavar="N", help="how many integers in a row share a scale"
+    )
+    quality.add_argument(
+        "--zero-point", action="store_true", help="give each group of integers a zero point"
+    )
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -57,32 +119,8 @@ def _parser() -> argparse.ArgumentParser:
         "--plot", metavar="OUT.png", help="draw the magnitudes against the format's range"
     )
 
-    convert = commands.add_parser("convert", help="write a model in another format or scheme")
-    convert.add_argument("source", help="a model's folder, an index of shards or a .safetensors")
-    convert.add_argument("target", help="a new or empty folder")
-    convert.add_argument(
-        "--to",
-        required=True,
-        metavar="FORMAT",
-        help="a format such as bfloat16, or a scheme such as fp8_block, int4_group or nvfp4",
-    )
-    convert.add_argument(
-        "--keep",
-        nargs="+",
-        action="extend",
-        default=[],
-        metavar="PATTERN",
-        help="more tensors to leave as they are, such as down_proj or 'layers.0.*_proj'",
-    )
-    convert.add_argument(
-        "--only",
-        nargs="+",
-        action="extend",
-        metavar="PATTERN",
-        help="the only tensors to convert; a scheme needs them for an unknown architecture",
-    )
-    convert.add_argument(
-        "--shard-size", type=float, default=5, metavar="GB", help="the most in one file (default 5)"
+    _add_convert_options(
+        commands.add_parser("convert", help="write a model in another format or scheme")
     )
 
     compare = commands.add_parser("compare", help="the error of each tensor of B against A")
