@@ -29,6 +29,10 @@ def block_errors(q, x, importance=1):
     return errors
 
 
+def damped(diagonal):
+    return 1.15 * diagonal + 0.05 * np.sort(diagonal)[(len(diagonal) - 1) // 2]
+
+
 def layer_inputs(rng, tokens, width):
     """Correlated, and of very different sizes, as a real layer's are."""
     mixed = rng.normal(size=(tokens, 20)) @ rng.normal(size=(20, width))
@@ -54,7 +58,7 @@ def test_a_search_lowers_the_error_and_spoils_no_block(scheme, weighted, rng):
     diagonal = rng.lognormal(size=333) if weighted else None
     searched = nf.quantize(x, scheme, scales="search", hessian=diagonal)
     options = {"tensor_scale": searched.tensor_scale} if searched.scheme.has_tensor_scale else {}
-    importance = diagonal + 0.02 * diagonal.mean() if weighted else 1
+    importance = damped(diagonal) if weighted else 1
     before, after = (
         block_errors(q, x, importance) for q in (nf.quantize(x, scheme, **options), searched)
     )
@@ -145,8 +149,9 @@ def test_a_number_is_every_blocks_scale(rng):
 def gptq(weights, scales, hessian):
     """Frantar and others' steps, with int4 elements and the scales fixed."""
     order = np.argsort(-hessian.diagonal())
-    damped = hessian + 0.02 * hessian.diagonal().mean() * np.eye(len(hessian))
-    upper = np.linalg.cholesky(np.linalg.inv(damped[np.ix_(order, order)])).T
+    regular = hessian.copy()
+    np.fill_diagonal(regular, damped(hessian.diagonal()))
+    upper = np.linalg.cholesky(np.linalg.inv(regular[np.ix_(order, order)])).T
     left, rounded = weights[:, order].astype(np.float64), np.empty_like(weights)
     for k, column in enumerate(order):
         scale = scales[:, column // 32]

@@ -11,9 +11,11 @@ import numpy as np
 from .._exchange.arrays import asarray
 from .._types.formats import Array, twin
 
-# This much of the mean diagonal is added to the diagonal. It makes a singular Hessian regular, and
-# keeps the weights of inputs that calibration never saw from being sacrificed.
-_DAMPING = 0.02
+# The diagonal grows by this share of itself, since a sample's correlations are partly chance.
+_DAMPING = 0.15
+# This much of its median is added too. That makes a singular Hessian regular, and protects the weights
+# of inputs that calibration never saw. A few huge inputs would swamp a mean.
+_FLOOR = 0.05
 
 # The limit on LAPACK's threads is one for the whole process.
 _FACTORISING = threading.Lock()
@@ -24,8 +26,8 @@ def _libraries() -> Any:
     return threadpoolctl.ThreadpoolController()
 
 
-def _shares_of_errors(hessian: Array) -> Array:
-    """The lower triangle T with a unit diagonal for which the Hessian is `T.T @ D @ T`.
+def _factorised(hessian: Array) -> tuple[Array, Array]:
+    """The lower triangle T with a unit diagonal, and the diagonal D, of `T.T @ D @ T`.
 
     If column k is rounded after adding `T[k, :k]` times the earlier columns' errors, the layer's
     squared error is the sum of the roundings' own, each times its D. That is GPTQ's update, for one
@@ -40,7 +42,8 @@ def _shares_of_errors(hessian: Array) -> Array:
                 "hessian must be positive semi-definite, as a sum of x.T @ x is"
             ) from None
     shares = np.empty(factor.shape, np.float32)
-    return np.divide(factor, factor.diagonal()[:, None], out=shares, casting="same_kind")
+    np.divide(factor, factor.diagonal()[:, None], out=shares, casting="same_kind")
+    return shares, factor.diagonal() ** 2
 
 
 class Calibration:
@@ -60,18 +63,21 @@ class Calibration:
         diagonal = (given.diagonal() if given.ndim == 2 else given).astype(np.float64)
         if (diagonal < 0).any():
             raise ValueError(f"hessian's diagonal must not be negative; got {diagonal.min()}")
-        largest = diagonal.max(initial=0) or 1
-        mean = (diagonal / largest).sum() / max(length, 1) * largest or 1
+        typical = np.quantile(diagonal[diagonal > 0], 0.5, method="lower") if diagonal.any() else 1
+        importance = diagonal / typical * (1 + _DAMPING) + _FLOOR
         self.length = length
-        self.importance = (diagonal / mean + _DAMPING).astype(np.float32)
         # The columns that matter most come first, when the most others can make up for them.
         self.order = np.argsort(-diagonal, kind="stable").astype(np.int64)
         self.shares: Array | None = None
         if given.ndim == 2 and length:
             ordered = given.take(self.order, 0).take(self.order, 1).astype(np.float64)
-            ordered /= mean
-            ordered.flat[:: length + 1] += _DAMPING
-            self.shares = _shares_of_errors(ordered)
+            ordered /= typical
+            ordered.flat[:: length + 1] = importance[self.order]
+            self.shares, importance[self.order] = _factorised(ordered)
+        # What an error in each column costs, once later columns have made up for what they can.
+        self.importance = np.maximum(
+            importance / importance.max(initial=0), 1e-12, dtype=np.float32
+        )
 
 
 def as_calibration(hessian: Any, length: int) -> Calibration:
