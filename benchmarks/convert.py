@@ -6,6 +6,7 @@ Run it as `python -m benchmarks.convert`. Imports are not timed.
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import torch
@@ -85,7 +86,8 @@ def main() -> None:
     source = Path(snapshot_download("HuggingFaceTB/SmolLM2-135M-Instruct", allow_patterns=files))
     print(f"{'scheme':12}{'ours, s':>9}{'theirs, s':>11}{'ratio':>7}")
     for to in _PRESETS:
-        sides = nf.checkpoint.convert, _convert_with_peers
+        # The peers do not search for scales.
+        sides = partial(nf.checkpoint.convert, scales="largest"), _convert_with_peers
         rounds = [[_seconds(side, source, to) for side in sides] for _ in range(_ROUNDS)]
         ours, theirs = map(min, zip(*rounds, strict=True))
         print(f"{to:12}{ours:9.2f}{theirs:11.2f}{theirs / ours:7.1f}", flush=True)
