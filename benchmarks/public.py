@@ -52,6 +52,7 @@ def _calls(size: int, folder: Path) -> dict[str, tuple[Call, Call | None]]:
         "real": (partial(nf.real, pairs.ours), partial(ml_dtypes.real, pairs.ml_dtypes)),
         "unpack": (partial(nf.unpack, packed, nf.float4_e2m1fn, size), None),
         "checkpoint.convert": (lambda: nf.checkpoint.convert(path, next(targets), "f16"), None),
+        "checkpoint.save": (lambda: nf.checkpoint.save(tensors, next(targets), like=path), None),
         "mlir.loads": (partial(nf.mlir.loads, text), None),
         "safetensors.save_file": (partial(nf.safetensors.save_file, tensors, path), None),
     }
