@@ -50,6 +50,7 @@ SIZED_SUITES = {
     "rounded-arithmetic": rounded.arithmetic,
     "defined": control.defined_formats,
     "blocks": blocks.quantization,
+    "to-gguf": gguf_types.quantization,
     "gguf": gguf_types.dequantization,
     "complex-casts": complex.casts,
     "complex-ufuncs": complex.ufuncs,

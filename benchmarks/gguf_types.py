@@ -1,4 +1,4 @@
-"""GGUF's block types: decoding against the gguf package, and products against ggml."""
+"""GGUF's block types: decoding against the gguf package, and the rest against ggml."""
 
 import operator
 from collections.abc import Iterator
@@ -14,6 +14,7 @@ from .block_products import SHAPES
 from .operands import Operand, memory_copy, memory_read
 from .timing import Row
 
+SEARCHING = ["q2_k", "q3_k", "q4_k", "q5_k", "q6_k", "iq4_nl", "iq4_xs"]
 COMMON = ["q4_0", "q8_0", "q4_k", "q5_k", "q6_k"]
 
 
@@ -30,6 +31,17 @@ def dequantization(size: int) -> Iterator[Row]:
             "memory": memory_copy(data.size + 4096 * rows),
         }
         yield Row("GGUF to float32", f"{name} to float32", 1024 * rows, calls)
+
+
+def quantization(size: int) -> Iterator[Row]:
+    values = Operand.normal((max(size // 1024, 1), 1024), "float32").ours
+    for kind in [*SEARCHING, "q4_0", "q4_1", "q5_0", "q5_1", "q8_0"] if ggml.library() else []:
+        calls = {
+            "ours": partial(nf.quantize, values, kind),
+            "ggml": partial(ggml.quantize, values, kind),
+        }
+        group = "to K and IQ types" if kind in SEARCHING else "to ggml's simple types"
+        yield Row(group, f"float32 to {kind}", values.size, calls)
 
 
 def products() -> Iterator[Row]:

@@ -13,8 +13,8 @@ from .._types.formats import Array, twin
 
 # The diagonal grows by this share of itself, since a sample's correlations are partly chance.
 _DAMPING = 0.15
-# This much of its median is added too. That makes a singular Hessian regular, and protects the weights
-# of inputs that calibration never saw. A few huge inputs would swamp a mean.
+# This much of its median is added too. That makes a singular Hessian regular, and protects the
+# weights of inputs that calibration never saw. A few huge inputs would swamp a mean.
 _FLOOR = 0.05
 
 # The limit on LAPACK's threads is one for the whole process.
