@@ -73,13 +73,29 @@ def test_a_file_of_some_hessians(tmp_path, source, target, weights, inputs, key)
     assert (load(target)[KEY] == nf.quantize(weights[KEY], INT4, scales="search")).all()
 
 
-def test_the_first_pattern_counts_and_only_some_schemes_search(source, target, weights):
+def test_the_first_pattern_counts(source, target, weights):
     done = convert(source, target, {"k_proj": "fp8_channel", "[kq]_proj": INT4})
     loaded, fp8 = load(target), nf.Scheme(nf.float8_e4m3fn, (1, None), nf.bf16)
-    assert (loaded[KEY] == nf.quantize(weights[KEY], fp8)).all()
+    assert (loaded[KEY] == nf.quantize(weights[KEY], fp8, scales="search")).all()
     assert (loaded[QUERY] == nf.quantize(weights[QUERY], INT4, scales="search")).all()
     assert done.left == {OUT: "not asked for"}
     assert config_of(target)["quantization_config"]["format"] == "mixed-precision"
+
+
+@pytest.mark.parametrize(
+    ("to", "scales"),
+    [
+        *((to, "search") for to in ("nvfp4", "mxfp4", "fp8_channel", INT4)),
+        *((to, "largest") for to in ("int8_channel", "fp8_tensor", "fp8_block", "mxfp8_e4m3")),
+    ],
+)
+def test_which_schemes_search_by_default(tmp_path, source, to, scales):
+    errors = {
+        each: convert(source, tmp_path / each, to, scales=each).errors
+        for each in ("auto", "search", "largest")
+    }
+    assert errors["auto"] == errors[scales]
+    assert sum(errors["search"].values()) <= sum(errors["largest"].values())
 
 
 def test_scales_take_the_dtype_that_the_rest_is_given(source, target):

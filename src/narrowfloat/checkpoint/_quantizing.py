@@ -27,7 +27,12 @@ QuantizedTiles = Iterator[tuple[Tile, Array, BlockArray]]  # each with its origi
 
 
 def _gains_from_search(scheme: Scheme) -> bool:
-    return scheme.bits < 8 or not twin(scheme.element)
+    """Whether a search brings a model's predictions nearer to the original's."""
+    if scheme._block_bytes:
+        return scheme != "q8_0"
+    is_by_rows = all(extent == 1 for extent in scheme.block[:-1])
+    has_float_scales = scheme.scale.itemsize > 1
+    return scheme.bits < 8 or bool(twin(scheme.element) and is_by_rows and has_float_scales)
 
 
 def _unscalable(name: str) -> ValueError:
