@@ -16,6 +16,7 @@ from .operands import Operand
 from .timing import Call, Row
 
 _TAKE_NO_DATA = {"define_format", "show_config", "set_num_threads", "rounding"}
+_TIMED_ON_A_MODEL = {"checkpoint.collect_hessians", "checkpoint.load_hessians"}  # in divergence.py
 
 
 def _public_functions() -> set[str]:
@@ -24,7 +25,7 @@ def _public_functions() -> set[str]:
         owner = getattr(nf, module)
         found |= {f"{module}.{name}": getattr(owner, name) for name in owner.__all__}
     names = {name for name, each in found.items() if callable(each) and not isinstance(each, type)}
-    return names - _TAKE_NO_DATA
+    return names - _TAKE_NO_DATA - _TIMED_ON_A_MODEL
 
 
 def _calls(size: int, folder: Path) -> dict[str, tuple[Call, Call | None]]:
@@ -59,6 +60,8 @@ def _calls(size: int, folder: Path) -> dict[str, tuple[Call, Call | None]]:
     for arguments, names in [
         ((a,), "erf gelu rsqrt sigmoid silu to_arrow to_bits to_ml_dtypes to_torch mlir.dumps"),
         ((path,), "checkpoint.load safetensors.load_file safetensors.load_metadata"),
+        ((path,), "checkpoint.load_metadata"),
+        ((path, path), "checkpoint.compare"),
         ((a[None],), "sparse.array"),
         ((np.add, thin, thin), "sparse.union sparse.intersection"),
         ((a, wide.ours), "testing.ulp_distance testing.assert_max_ulp"),

@@ -58,8 +58,16 @@ class _Band:
         if spans_rows:
             trial = [each.repeat(self.heights, 0) for each in trial]
         errors = np.empty_like(trial[0])
+        rows, columns = self.shape
         _narrowfloat.try_scales(
-            self.array._decoder, *self.shape, self.values, self.importance, *trial, errors
+            self.array._decoder,
+            rows,
+            columns,
+            self.values,
+            self.importance,
+            trial[0],
+            trial[1],
+            errors,
         )
         if spans_rows:
             errors = np.add.reduceat(errors, self.heights.cumsum() - self.heights, dtype=np.float64)
