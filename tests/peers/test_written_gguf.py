@@ -24,10 +24,10 @@ SCHEMES |= {"q2_k": "q4_0", "q3_k": "q4_0", "q4_k": "q5_0", "q5_k": "q5_1", "q6_
 SCHEMES |= {"iq4_xs": "iq4_nl"}
 
 
-def write(path, tensors, types=None, alignment=None, **options):
+def write(path, tensors, types=None, alignment=None, file_type=FileType.ALL_F32, **options):
     writer = gguf.GGUFWriter(path, "llama", **options)
     writer.add_block_count(1)
-    writer.add_file_type(FileType.ALL_F32)
+    writer.add_file_type(file_type)
     writer.add_token_list([b"a", b"\xc3", b""])
     writer.add_key_value("small", [1, 2], gguf.GGUFValueType.ARRAY, gguf.GGUFValueType.INT8)
     if alignment:
@@ -145,6 +145,16 @@ def test_blocks_that_have_the_type_already_are_copied(tmp_path, source, target):
     nf.checkpoint.convert(source, first := tmp_path / "first.gguf", "q4_0", only="ffn_up")
     assert nf.checkpoint.convert(first, target, "q4_0").left[UP] == "already q4_0"
     np.testing.assert_array_equal(read(target)[0][UP].data, read(first)[0][UP].data)
+
+
+def test_a_mixture_keeps_its_label_until_a_type_changes(tmp_path, target, weights):
+    blocks = {UP: nf.quantize(weights[UP], "q4_k").data, DOWN: weights[DOWN]}
+    mixture = FileType.MOSTLY_Q4_K_M
+    source = write(tmp_path / "source.gguf", blocks, {UP: Type.Q4_K}, file_type=mixture)
+    nf.checkpoint.save({DOWN: 2 * weights[DOWN]}, target, like=source)
+    assert read(target)[1]["general.file_type"].contents() == mixture
+    nf.checkpoint.convert(source, pure := tmp_path / "pure.gguf", "q4_k")
+    assert read(pure)[1]["general.file_type"].contents() == FileType.MOSTLY_Q4_K_S
 
 
 @pytest.mark.parametrize("key", [UP, "model.layers.0.mlp.up_proj.weight", "importance"])

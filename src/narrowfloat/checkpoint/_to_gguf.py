@@ -11,7 +11,7 @@ from tqdm import tqdm
 import numpy as np
 
 from .._files.gguf_header import Field
-from .._files.gguf_reader import GGUFTensor, find_gguf, open_gguf
+from .._files.gguf_reader import find_gguf, open_gguf
 from .._files.gguf_types import PLAIN, QUANTIZED
 from .._files.gguf_writer import Pending, uint32_field, write_gguf
 from .._files.new_folder import new_file
@@ -77,7 +77,7 @@ def _holds_rows(form: Form, length: int) -> bool:
     return not isinstance(form, Scheme) or length % (form.block[-1] or 1) == 0
 
 
-def _main_type(tensors: Mapping[str, GGUFTensor | Pending]) -> str | None:
+def _main_type(tensors: Mapping[str, Pending]) -> str | None:
     """The type that most of the layers' weights have."""
     counts = Counter[str]()
     for name, tensor in tensors.items():
@@ -177,7 +177,7 @@ class GGUF:
         elif given not in (*_FILE_TYPES, stored):
             raise ValueError(
                 f"llama.cpp cannot run {name!r} in {given}; give it in {', '.join(_FLOATS)} or one "
-                "of ggml's schemes, such as q4_k"
+                "of ggml's schemes, such as q4_k, or leave it out to keep the source's"
             )
         if isinstance(content, BlockArray) and content.axis % len(shape) != len(shape) - 1:
             raise ValueError(f"GGUF's blocks lie along the last axis, but those of {name!r} do not")
@@ -209,15 +209,15 @@ class GGUF:
             return {}
         del tensors[scale]
         if tensors.pop(input_scale, None):
-            return {input_scale: "dropped, as it served the source's quantisation"}
+            return {input_scale: "dropped, as its weight is no longer NVFP4"}
         return {}
 
     def _fields(self, tensors: Mapping[str, Pending]) -> dict[str, Field]:
         fields = {k: v for k, v in self._source.fields.items() if not k.startswith("split.")}
-        # With the same main type, the source's label still holds, and may name a mixture.
-        if (main := _main_type(tensors)) != _main_type(
-            self._source.tensors
-        ) and main in _FILE_TYPES:
+        # While no type changes, the source's label holds, and it may name a mixture.
+        stored = self._source.tensors
+        is_retyped = any(t.tensor_type != stored[name].tensor_type for name, t in tensors.items())
+        if is_retyped and (main := _main_type(tensors)) in _FILE_TYPES:
             fields = {k: v for k, v in fields.items() if not k.startswith("quantize.imatrix.")}
             fields["general.file_type"] = uint32_field(_FILE_TYPES[main])
         if any(tensor.tensor_type in QUANTIZED for tensor in tensors.values()):
@@ -231,7 +231,7 @@ class GGUF:
         }
         left: dict[str, str] = {}
         for name, content in changed.items():
-            if name not in left:
+            if name not in left:  # an input scale may have gone with its weight
                 left |= self._replace(tensors, name, content)
         size = sum(tensor.nbytes for tensor in tensors.values())
         hidden = None if progress else True  # None shows it on a terminal only
