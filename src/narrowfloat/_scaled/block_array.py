@@ -212,6 +212,22 @@ class BlockArray:
         return move_axis(self._rows.view(), -1, self.axis)
 
     @property
+    def elements(self) -> Array:
+        """The elements before any scaling, unpacked into a new array of `scheme.element`.
+
+        With a codebook, these are the codes. GGUF's types raise a TypeError.
+        """
+        self._require_planes("elements")
+        return move_axis(decoding.unpack_elements(self), -1, self.axis)
+
+    def _require_planes(self, wanted: str) -> None:
+        if self.scheme._block_bytes:
+            raise TypeError(
+                f"{self.scheme} has no separate {wanted}, since each block packs its codes and "
+                "scales together; use `data` for the bytes, or dequantize() for the values"
+            )
+
+    @property
     def scales(self) -> Any:
         """Each block's scale, with as many dimensions as the values; None if `data` holds them."""
         return self._planes().get("scales")

@@ -1,4 +1,4 @@
-"""Decodes the schemes that have no kernel, a band of rows at a time."""
+"""Unpacks elements, and decodes the schemes that have no kernel a band of rows at a time."""
 
 import math
 from typing import TYPE_CHECKING
@@ -37,16 +37,31 @@ def pack_rows(codes: Array, bits: int) -> Array:
     return packed[:, : packed_bytes(length, bits)]
 
 
+def unpack_elements(array: "BlockArray") -> Array:
+    """A new array, with the packed axis last."""
+    scheme = array.scheme
+    if scheme.bits > 8:
+        return array._rows.copy().view(scheme.element)
+    codes = unpack_rows(array._rows, scheme.bits, array.shape[array.axis])
+    if issubclass(scheme.element.type, np.signedinteger) and not scheme.codebook:
+        return _signed_integers(array).astype(scheme.element)[codes]
+    return (codes.copy() if scheme.bits == 8 else np.ascontiguousarray(codes)).view(scheme.element)
+
+
+def _signed_integers(array: "BlockArray") -> Array:
+    """The integer that each code stands for."""
+    count = 1 << array.scheme.bits
+    return (np.arange(count) ^ (0 if array.offset_binary else count // 2)) - count // 2
+
+
 def _elements_by_code(array: "BlockArray") -> Array | None:
     """None if each code is its own element."""
-    scheme, count = array.scheme, 1 << array.scheme.bits
+    scheme = array.scheme
     if scheme.codebook:
         return array.codebook
     if twin(scheme.element):
-        return np.arange(count, dtype=np.uint8).view(scheme.element)
-    if not issubclass(scheme.element.type, np.signedinteger):
-        return None
-    return (np.arange(count) ^ (0 if array.offset_binary else count // 2)) - count // 2
+        return np.arange(1 << scheme.bits, dtype=np.uint8).view(scheme.element)
+    return _signed_integers(array) if issubclass(scheme.element.type, np.signedinteger) else None
 
 
 def decode(array: "BlockArray", values: Array) -> None:
