@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
-from .._files.safetensors_reader import Tensor
+from .._files.safetensors_reader import DTYPES, Tensor
 from .._scaled.block_array import BlockArray
 from .._scaled.schemes import Scheme
 from .._types.formats import Array
@@ -34,6 +34,12 @@ class Quantized(NamedTuple):
 
 
 Content: TypeAlias = Tensor | BlockArray | Rounded | Quantized
+
+
+def form_of(content: Content) -> Form:
+    if isinstance(content, Tensor):
+        return DTYPES[content.file_dtype]
+    return content.dtype if isinstance(content, Rounded) else content.scheme
 
 
 class Plan(NamedTuple):

@@ -23,7 +23,7 @@ from ._architectures import Architecture
 from ._choice import FLOATS, Choice, Floats, Request, holds_floats
 from ._companions import copy_companions
 from ._config import DTYPE_KEYS, plain_config, quantized_config
-from ._containers import Content, Form, Plan, Quantized, Rounded, Written
+from ._containers import Content, Form, Plan, Quantized, Rounded, Written, form_of
 from ._load import Model
 from ._pieces import PIECE
 from ._to_compressed_tensors import Layout, quantization_config, with_fitting_blocks
@@ -41,12 +41,6 @@ def _model_dtype(model: Model) -> np.dtype[Any]:
             sizes[DTYPES[tensor.file_dtype].name] += tensor.data.size
     names = [*map(model.config.get, DTYPE_KEYS), *(name for name, _ in sizes.most_common())]
     return as_dtype(next((name for name in names if name in _MODEL_DTYPES), "bfloat16"))
-
-
-def _form_of(content: Content) -> Form:
-    if isinstance(content, Tensor):
-        return DTYPES[content.file_dtype]
-    return content.dtype if isinstance(content, Rounded) else content.scheme
 
 
 def _is_narrow_float(form: Form) -> bool:
@@ -214,12 +208,12 @@ class Folder:
         # The target's configuration cannot describe old blocks; and in a model with scales, narrow
         # floats that have none would look like codes that had lost them.
         tensor = self._tensors[name]
-        if isinstance(tensor, BlockArray) or (has_scales and _is_narrow_float(_form_of(tensor))):
+        if isinstance(tensor, BlockArray) or (has_scales and _is_narrow_float(form_of(tensor))):
             return rounded_to(name, tensor, self._model_dtype)
         return tensor
 
     def write(self, changed: Mapping[str, Content], request: Request, *, progress: bool) -> Written:
-        forms = {name: _form_of(changed[name]) for name in self._tensors if name in changed}
+        forms = {name: form_of(changed[name]) for name in self._tensors if name in changed}
         layouts, dtype = self._layouts(forms, request), self._new_dtype(forms)
         config = plain_config(self._model.config, dtype)
         if layouts:

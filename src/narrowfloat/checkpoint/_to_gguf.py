@@ -15,13 +15,13 @@ from .._files.gguf_reader import find_gguf, open_gguf
 from .._files.gguf_types import PLAIN, QUANTIZED
 from .._files.gguf_writer import Pending, uint32_field, write_gguf
 from .._files.new_folder import new_file
-from .._files.safetensors_reader import DTYPES, Tensor
+from .._files.safetensors_reader import DTYPES
 from .._scaled.block_array import BlockArray
 from .._scaled.schemes import NAMED, Scheme
 from .._types.formats import Array
 from . import _gguf
 from ._choice import Request
-from ._containers import Content, Form, Plan, Quantized, Rounded, Written
+from ._containers import Content, Form, Plan, Quantized, Rounded, Written, form_of
 from ._load import Model
 from ._pieces import PIECE
 
@@ -65,12 +65,6 @@ def _is_multiplied(name: str, shape: tuple[int, ...]) -> bool:
 
 def _name_of(form: Form) -> str:
     return str(form) if isinstance(form, Scheme) else form.name
-
-
-def _form_of(content: Content) -> Form:
-    if isinstance(content, Tensor):
-        return DTYPES[content.file_dtype]
-    return content.dtype if isinstance(content, Rounded) else content.scheme
 
 
 def _holds_rows(form: Form, length: int) -> bool:
@@ -169,7 +163,7 @@ class GGUF:
         return plan
 
     def _checked_type(self, name: str, content: Content) -> int:
-        form, stored = _form_of(content), self._stored_type(name)
+        form, stored = form_of(content), self._stored_type(name)
         given, shape = _name_of(form), content.shape
         if stored.startswith("int") or not _is_multiplied(name, shape):
             if given != stored and (given != "float32" or stored.startswith("int")):
