@@ -152,7 +152,7 @@ def test_one_scheme_becomes_another(tmp_path, source, target):
     convert(source, tmp_path / "fp8", "fp8_block")
     convert(tmp_path / "fp8", target, "mxfp4", keep="k_proj")
     before, after = load(tmp_path / "fp8"), load(target)
-    expected = nf.quantize(before[QUERY].dequantize(), "mxfp4", scales="search")
+    expected = nf.quantize(before[QUERY].dequantize(), "mxfp4", scale_rounding="even")
     np.testing.assert_array_equal(after[QUERY].dequantize(), expected.dequantize())
     np.testing.assert_array_equal(after[KEY], before[KEY].astype(nf.bf16), strict=True)
 

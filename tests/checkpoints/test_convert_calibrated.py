@@ -85,8 +85,9 @@ def test_the_first_pattern_counts(source, target, weights):
 @pytest.mark.parametrize(
     ("to", "scales"),
     [
-        *((to, "search") for to in ("nvfp4", "mxfp4", "fp8_channel", INT4)),
-        *((to, "largest") for to in ("int8_channel", "fp8_tensor", "fp8_block", "mxfp8_e4m3")),
+        *((to, "search") for to in ("nvfp4", "fp8_channel", INT4)),
+        *((to, "largest") for to in ("int8_channel", "fp8_tensor", "fp8_block")),
+        *((to, "largest") for to in ("mxfp4", "mxfp8_e4m3")),
     ],
 )
 def test_which_schemes_search_by_default(tmp_path, source, to, scales):

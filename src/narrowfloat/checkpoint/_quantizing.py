@@ -30,9 +30,10 @@ def _gains_from_search(scheme: Scheme) -> bool:
     """Whether a search brings a model's predictions nearer to the original's."""
     if scheme._block_bytes:
         return scheme != "q8_0"
+    if scheme.scale.itemsize == 1:
+        return scheme.has_tensor_scale  # powers of two leave too little to choose from
     is_by_rows = all(extent == 1 for extent in scheme.block[:-1])
-    has_float_scales = scheme.scale.itemsize > 1
-    return scheme.bits < 8 or bool(twin(scheme.element) and is_by_rows and has_float_scales)
+    return scheme.bits < 8 or bool(twin(scheme.element) and is_by_rows)
 
 
 def _unscalable(name: str) -> ValueError:
