@@ -171,7 +171,7 @@ def feed_errors(
 def dequantize(parts: tuple[Any, ...], values: _Array, /) -> None: ...
 def multiply_blocks(left: object, right: object, depth: int, out: _Array, /) -> None: ...
 def emulate_matmul(
-    adder: tuple[int, int, int, int, int, bool],
+    adder: tuple[int, int, int, int, int, int, bool],
     left: tuple[Any, ...],
     left_choices: _Array,
     right: tuple[Any, ...],

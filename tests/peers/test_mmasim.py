@@ -10,6 +10,7 @@ import numpy as np
 
 torch = pytest.importorskip("torch")
 ptx = pytest.importorskip("mmasim.nv_ptx")
+amd = pytest.importorskip("mmasim.amd")
 
 PTX_NAMES = {
     "float32": "tf32",
@@ -21,12 +22,18 @@ PTX_NAMES = {
     "float6_e3m2fn": "e3m2",
     "float4_e2m1fn": "e2m1",
 }
-CASES = dict.fromkeys(
-    (gpu, left, right, total)
-    for gpu in ("v100", "a100", "l40s", "h100", "b200")
-    for mode in nf.MatrixUnit.named(gpu).modes
-    for left, right, total in itertools.product(mode.inputs, mode.inputs, mode.totals)
-)
+
+
+def cases(*gpus):
+    return dict.fromkeys(
+        (gpu, left, right, total)
+        for gpu in gpus
+        for mode in nf.MatrixUnit.named(gpu).modes
+        for left, right, total in itertools.product(mode.inputs, mode.inputs, mode.totals)
+    )
+
+
+CASES = cases("v100", "a100", "l40s", "h100", "b200")
 PLAIN = [case for case in CASES if case[1] in PTX_NAMES]
 SCALED = [case[1:3] for case in CASES if case[1] not in PTX_NAMES]
 ROWS, COLUMNS, DEPTH = 24, 25, 320
@@ -74,6 +81,40 @@ def test_plain_formats(rng, gpu, left, right, total):
         assert_same_bits(nf.emulate_matmul(x, y, gpu, c=c, dtype=total), expected.numpy())
 
 
+AMD_INSTRUCTIONS = {
+    ("mi250x", "float16", "float16"): "f32_16x16x16f16",
+    ("mi250x", "bfloat16", "bfloat16"): "f32_16x16x16bf16_1k",
+    ("mi250x", "float32", "float32"): "f32_16x16x4f32",
+    ("mi300x", "float16", "float16"): "f32_16x16x16_f16",
+    ("mi300x", "bfloat16", "bfloat16"): "f32_16x16x16_bf16",
+    ("mi300x", "float32", "float32"): "f32_16x16x8_xf32",
+    ("mi300x", "float8_e4m3fnuz", "float8_e4m3fnuz"): "f32_16x16x32_fp8_fp8",
+    ("mi300x", "float8_e4m3fnuz", "float8_e5m2fnuz"): "f32_16x16x32_fp8_bf8",
+    ("mi300x", "float8_e5m2fnuz", "float8_e4m3fnuz"): "f32_16x16x32_bf8_fp8",
+    ("mi300x", "float8_e5m2fnuz", "float8_e5m2fnuz"): "f32_16x16x32_bf8_bf8",
+}
+
+
+@pytest.mark.parametrize(("gpu", "left", "right"), [case[:3] for case in cases("mi250x", "mi300x")])
+def test_amd(rng, gpu, left, right):
+    a, b = varied(rng, (ROWS, 160), left), varied(rng, (COLUMNS, 160), right).T
+    theirs = amd.MFMA("CDNA2" if gpu == "mi250x" else "CDNA3", AMD_INSTRUCTIONS[gpu, left, right])
+    group = next(mode.group for mode in nf.MatrixUnit.named(gpu).modes if left in mode.inputs)
+    for depth, c in itertools.product((13, 160), starts(rng, np.float32)):
+        x, y = a.copy()[:, : depth + -depth % group], b.copy()[: depth + -depth % group]
+        result = nf.emulate_matmul(x[:, :depth], y[:depth], gpu, c=c)
+        x[:, depth:] = y[depth:] = 0  # as a kernel fills its last group
+        expected = theirs(as_tensor(x), as_tensor(y), torch.from_numpy(c)).numpy()
+        if left == right == "float8_e5m2fnuz":
+            # MMA-Sim gives a total that is not finite the exponent -1, and drops it as too small
+            # beside products of 2**25. We keep it.
+            with np.errstate(invalid="ignore"):
+                exact = x.astype(float) @ y.astype(float) + c
+            expected = np.where(np.isfinite(exact), expected, exact.astype(np.float32))
+        expected.view(np.int32)[np.isnan(expected)] = 0x7FFFFFFF  # it does not model AMD's NaNs
+        assert_same_bits(result, expected)
+
+
 def blocks(rng, lines, name):
     """A BlockArray with scales of every size, and its elements."""
     scheme = nf.quantize(np.ones(32), name).scheme
@@ -107,3 +148,17 @@ def test_block_scaled_formats(rng, left, right):
         for x, y, alpha, beta in zip(*(t.chunk(DEPTH // step, 1) for t in tensors), strict=True):
             total = theirs(x, y.T, total, alpha, beta.T)
         assert_same_bits(nf.emulate_matmul(a, b.mT, "b200", c=c), total.numpy())
+
+
+def test_fp8_blocks_as_deepgemm_promotes_them(rng):
+    from mmasim.arithmetic.fma import fma
+
+    a = nf.quantize(rng.standard_normal((5, DEPTH)), nf.Scheme(nf.float8_e4m3fn, 128))
+    b = nf.quantize(rng.standard_normal((130, DEPTH)), "fp8_block")
+    theirs = instruction("h100", "float8_e4m3fn", "float8_e4m3fn", "float32")
+    total = zeros = torch.zeros(5, 130)
+    x, y = (nf.to_torch(q.elements).split(128, 1) for q in (a, b))
+    for k in range(3):
+        scales = np.outer(a.scales[:, k], b.scales[:, k].repeat(128)[:130])
+        total = fma(torch.from_numpy(scales), theirs(x[k], y[k].T, zeros), total)
+    assert_same_bits(nf.emulate_matmul(a, b.T, "h200"), total.numpy())

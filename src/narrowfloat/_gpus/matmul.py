@@ -1,20 +1,20 @@
-"""`nf.emulate_matmul`: its shapes, its options, and what comes after the matrix unit."""
+"""`nf.emulate_matmul`: its shapes and its options."""
 
-import math
-import operator
+import contextlib
 from typing import Any
 
 from numpy.typing import DTypeLike
 
 import numpy as np
 
-from .. import _narrowfloat
 from .._exchange.arrays import kernel_input
 from .._rounding.suspension import ignores_rounding
 from .._scaled.block_array import BlockArray
-from .._types.formats import Array
-from .factors import as_factor, format_name, tensor_scale
-from .units import MatrixUnit, mode_for
+from .._types.formats import Array, as_dtype, twin
+from .factors import format_name
+from .rounded_product import rounded_product
+from .unit_product import float_product, integer_product
+from .units import GPUS, MatrixUnit, mode_for
 
 Shape = tuple[int, ...]
 
@@ -26,66 +26,96 @@ def _result_shape(a: Shape, b: Shape) -> tuple[Shape, Shape]:
     return np.broadcast_shapes(a[:-2], b[:-2]), a[-2:-1] + b[1:][-1:]
 
 
-def _choices(shape: Shape, batch: Shape) -> Array:
-    """Which of a factor's matrices each product of the batch takes."""
-    matrices = np.arange(math.prod(shape[:-2]), dtype=np.int64).reshape(shape[:-2])
-    return np.broadcast_to(matrices, batch).ravel()
+def _unit_or_format(like: Any) -> MatrixUnit | np.dtype[Any]:
+    if isinstance(like, MatrixUnit):
+        return like
+    if isinstance(like, str) and like.lower() in GPUS:
+        return MatrixUnit.named(like)
+    with contextlib.suppress(TypeError):
+        dtype = as_dtype(like)
+        if like is not None and (twin(dtype) or dtype.type in (np.float32, np.float64)):
+            return np.dtype(twin(dtype) or dtype.type)
+    raise ValueError(
+        f"like must be one of {', '.join(map(repr, GPUS))}, a MatrixUnit or a float format; "
+        f"got {like!r}"
+    )
 
 
-def _run_length(promote_every: int | None, group: int, depth: int) -> int:
-    if promote_every is None:
-        return 0
-    if (length := operator.index(promote_every)) <= 0 or length % group:
-        raise ValueError(
-            f"promote_every must be a positive multiple of {group}, the number of these products "
-            f"that the unit adds at once; got {length}"
-        )
-    return min(length, depth)
-
-
-def _initial(c: Any, total: str, shape: Shape) -> Array:
-    values = np.asarray(c) if np.isscalar(c) or isinstance(c, list | tuple) else kernel_input(c)
+def _real(name: str, x: Any) -> Array:
+    values = np.asarray(x) if np.isscalar(x) or isinstance(x, list | tuple) else kernel_input(x)
     if not np.can_cast(values.dtype, np.longdouble):
-        raise TypeError(f"c must hold real numbers; got {values.dtype}")
+        raise TypeError(f"{name} must hold real numbers; got {values.dtype}")
+    return values
+
+
+def _values(name: str, x: Array | BlockArray) -> Array:
+    return x.dequantize(np.float64) if isinstance(x, BlockArray) else _real(name, x)
+
+
+def _initial(c: Any, shape: Shape) -> Array:
+    values = _real("c", 0 if c is None else c)
     try:
-        return np.broadcast_to(values.astype(total), shape)
+        return np.broadcast_to(values, shape)
     except ValueError:
         raise ValueError(
             f"c must broadcast to the result's shape, {shape}; got {values.shape}"
         ) from None
 
 
+def _in_unit(
+    unit: MatrixUnit, a: Any, b: Any, initial: Array, dtype: DTypeLike | None, every: int | None
+) -> Array:
+    names = format_name(a), format_name(b)
+    are_integers = set(names) <= set(unit.integers)
+    total = np.dtype(("int32" if are_integers else "float32") if dtype is None else dtype)
+    if are_integers and total.name == "int32":
+        if every is not None:
+            raise ValueError("promote_every is for floats, since integers are added exactly")
+        if not np.can_cast(initial.dtype, np.int64, "same_kind"):
+            raise TypeError(f"c must hold integers for an int32 total; got {initial.dtype}")
+        return integer_product(a, b, initial.astype(np.int32))
+    mode = mode_for(unit, *names, total.name)
+    with np.errstate(all="ignore"):
+        result = float_product(a, b, initial.astype(total.name), mode, every)
+    return result.view(total.newbyteorder("="))
+
+
 @ignores_rounding
 def emulate_matmul(
     a: Any,
     b: Any,
-    like: str | MatrixUnit,
+    like: MatrixUnit | DTypeLike,
     *,
     c: Any = None,
-    dtype: DTypeLike = np.float32,
+    dtype: DTypeLike | None = None,
     promote_every: int | None = None,
 ) -> Any:
-    """Compute `a @ b + c` with the bits that a GPU's matrix unit gives.
+    """Compute `a @ b + c` with the bits that a GPU's matrix unit gives, or in one format.
 
     The products are taken in order along the inner axis. A library's kernel that splits or
-    reorders that axis gives other bits. As on a GPU, overflow and NaN raise no warning.
+    reorders that axis gives other bits. On a GPU, overflow and NaN raise no warning.
 
     Parameters
     ----------
     a, b : array_like or BlockArray
-        The factors, whose shapes broadcast as for `@`. float32 is read as tf32: it loses its low 13
-        bits. A BlockArray has its blocks along the inner axis.
-    like : {"v100", "a100", "l40s", "h100", "b200"} or MatrixUnit
-        The GPU.
+        The factors, whose shapes broadcast as for `@`. Every GPU but the MI250X reads float32 as
+        tf32: it loses its low 13 bits. An MX or NVFP4 array has its blocks along the inner axis.
+        FP8 scales apply at the end if they span that axis, and otherwise at each promotion.
+    like : str, MatrixUnit or dtype
+        The GPU: "v100", "a100", "l40s", "h100", "h200", "b200", "mi250x" or "mi300x". Or a float
+        format: the inputs, each product and each addition are then rounded to it, in the mode of
+        `nf.rounding`, and the result has that format.
     c : array_like, optional
-        What the total starts from. It is rounded to `dtype`, and broadcast to the result's shape.
-        If NVFP4 factors have tensor scales, the total starts from zero instead. It is then
-        multiplied by their product, and `c` is added, each in float32.
-    dtype : {float32, float16}, default float32
-        The format of the unit's total, and of the result.
+        What the total starts from. It is rounded to the total's format, and broadcast to the
+        result's shape. If any scales apply at the end, the total starts from zero instead, and `c`
+        is added after them, in float32.
+    dtype : {float32, float16, int32}, optional
+        The format of the unit's total, and of the result. The default is float32, or int32 for
+        integer factors.
     promote_every : int, optional
         After this many products, add the unit's total to a true float32 sum, which starts from `c`,
-        and start the unit again from zero. It is a multiple of the mode's `group`.
+        and start the unit again from zero. It is a multiple of the mode's `group`. With FP8 block
+        scales, it divides the blocks' length, which is its default.
 
     Returns
     -------
@@ -97,49 +127,26 @@ def emulate_matmul(
     TypeError
         If the GPU lacks these formats. The message lists those that it has.
     ValueError
-        If the GPU is unknown, the shapes do not fit, blocks lie along another axis, or
-        `promote_every` is not a multiple of the group.
+        If `like` is unknown, the shapes do not fit, blocks lie along another axis, `promote_every`
+        does not fit the group or the blocks, or a format comes with `dtype` or `promote_every`.
 
     Examples
     --------
     >>> x = np.array([256, 1], nf.float8_e4m3fn)
     >>> float(nf.emulate_matmul(x, x, "h100")), float(nf.emulate_matmul(x, x, "b200"))
     (65536.0, 65537.0)
+    >>> float(nf.emulate_matmul(np.ones(300), np.ones(300), nf.bf16))
+    256.0
     """
-    unit = like if isinstance(like, MatrixUnit) else MatrixUnit.named(like)
+    like = _unit_or_format(like)
     a, b = (x if isinstance(x, BlockArray) else kernel_input(x) for x in (a, b))
-    total = np.dtype(dtype).name
-    mode = mode_for(unit, format_name(a), format_name(b), total)
     batch, matrix = _result_shape(a.shape, b.shape)
-    depth = a.shape[-1]
-    run_length = _run_length(promote_every, mode.group, depth)
-    is_float16 = total == "float16"
-    adder = (
-        mode.group,
-        mode.products_per_term,
-        mode.fraction_bits,
-        mode.least_float16_exponent if is_float16 else mode.least_exponent,
-        mode.kept_bits,
-        is_float16,
-    )
-
-    with np.errstate(all="ignore"):
-        initial = _initial(0 if c is None else c, total, batch + matrix)
-        scale = tensor_scale(a) * tensor_scale(b)
-        totals = np.zeros(initial.shape, np.float32)
-        if scale == 1:
-            totals[...] = initial
-        left = as_factor(a, a.ndim - 1), _choices(a.shape, batch)
-        right = as_factor(b, max(b.ndim - 2, 0)), _choices(b.shape, batch)
-        # Lanes run along the columns, and a single column lies in memory as a single row does.
-        if right[0].elements.shape[-1] == 1:
-            left, right = right, left
-        _narrowfloat.emulate_matmul(adder, *left, *right, depth, run_length, totals)
-        if scale != 1:
-            totals *= scale
-            totals += initial
-        result = totals.astype(total, copy=False)
-        # The unit's only NaN has every bit set but the sign.
-        codes = result.view(f"i{result.itemsize}")
-        codes[np.isnan(result)] = np.iinfo(codes.dtype).max
-    return result.view(np.dtype(dtype).newbyteorder("="))[()]
+    rows, columns = a.shape[-2:-1] or (1,), b.shape[1:][-1:] or (1,)
+    initial = _initial(c, batch + matrix).reshape(batch + rows + columns)
+    if isinstance(like, MatrixUnit):
+        result = _in_unit(like, a, b, initial, dtype, promote_every)
+    elif dtype is None and promote_every is None:
+        result = rounded_product(_values("a", a), _values("b", b), initial, like)
+    else:
+        raise ValueError(f"dtype and promote_every are for a GPU, and like is the format {like}")
+    return result.reshape(batch + matrix)[()]

@@ -7,13 +7,21 @@ from typing import Any
 
 import numpy as np
 
+from .._rounding.cast import require_choice
 from .._rounding.suspension import ignores_rounding
 from .._types.formats import as_dtype, layout_of
 
 _FP8 = ("float8_e4m3fn", "float8_e5m2")
+_FP8_FNUZ = ("float8_e4m3fnuz", "float8_e5m2fnuz")
 _FP8_TO_FP4 = (*_FP8, "float6_e2m3fn", "float6_e3m2fn", "float4_e2m1fn")
 _MX = ("mxfp8_e4m3", "mxfp8_e5m2", "mxfp6_e2m3", "mxfp6_e3m2", "mxfp4")
 _BOTH_TOTALS = ("float32", "float16")
+_BYTES = ("int8", "uint8")
+
+# The kernel knows them by their places.
+METHODS = ("nvidia", "cdna3", "cdna3_fp8", "cdna2", "fma")
+# The group and the fraction bits of the methods that have no choice of them.
+_FIXED = {"cdna2": (4, 23), "fma": (1, 23)}
 
 # Within these, float64 holds every sum exactly, and a group fits the kernel's buffers.
 _LIMITS = {
@@ -48,11 +56,13 @@ class MatrixUnit:
     modes : sequence of MatrixUnit.Mode
         How it multiplies each family of formats. A product takes the first mode that has the
         formats of both factors and of the total.
+    integers : dtype or a sequence of them, optional
+        Which of int8 and uint8 it multiplies, into an int32 total.
 
     Raises
     ------
     TypeError
-        If `modes` is empty, or holds anything else.
+        If `modes` is empty, or if it or `integers` holds anything else.
 
     Examples
     --------
@@ -70,7 +80,7 @@ class MatrixUnit:
         ----------
         inputs : dtype, str or a sequence of them
             Float formats, or the names of MX and NVFP4 schemes. Any two of them can be multiplied.
-            float32 stands for tf32.
+            float32 stands for tf32, unless the method is "fma".
         group : int
             How many products are added to the total at once: 1 to 128.
         fraction_bits : int
@@ -84,14 +94,19 @@ class MatrixUnit:
             exponent is then that of its scales. It divides 16 and `group`.
         least_exponent, least_float16_exponent : int, default -133 and -21
             The least that the group's greatest exponent counts as, with a float32 total and with a
-            float16 one. They lie between -300 and the total's least normal exponent.
+            float16 one. They lie between -300 and the total's least normal exponent. Only the
+            method "nvidia" has such a limit.
+        method : {"nvidia", "cdna3", "cdna3_fp8", "cdna2", "fma"}, default "nvidia"
+            Whose steps it adds by; the manual describes each. All but the first take no schemes,
+            and keep a whole float32 total. `group` and `fraction_bits` are 4 and 23 for "cdna2",
+            and 1 and 23 for "fma".
 
         Raises
         ------
         TypeError
             If a format is not one of these.
         ValueError
-            If a number is out of range.
+            If a number is out of range, or the method is unknown or does not allow a value.
 
         Examples
         --------
@@ -108,6 +123,7 @@ class MatrixUnit:
         products_per_term: int = 1
         least_exponent: int = -133
         least_float16_exponent: int = -21
+        method: str = "nvidia"
 
         def __post_init__(self) -> None:
             inputs = tuple(map(_input_name, _listed(self.inputs)))
@@ -126,15 +142,35 @@ class MatrixUnit:
                     "products_per_term is for 'mxfp4' and 'nvfp4', and must divide 16 and the "
                     f"group; got {per_term} for {inputs} in groups of {self.group}"
                 )
+            self._check_method()
+
+        def _check_method(self) -> None:
+            require_choice("method", self.method, METHODS)
+            sizes = self.group, self.fraction_bits
+            if sizes != (fixed := _FIXED.get(self.method, sizes)):
+                raise ValueError(
+                    f"{self.method!r} needs a group and fraction bits of {fixed}; got {sizes}"
+                )
+            is_whole = self.totals == ("float32",) and self.kept_bits == 23
+            if self.method != "nvidia" and (not is_whole or set(self.inputs) & {*_MX, "nvfp4"}):
+                raise ValueError(
+                    f"{self.method!r} takes no schemes, and needs a float32 total with 23 kept "
+                    f"bits; got {self}"
+                )
 
     name: str
     modes: Sequence[Mode]
+    integers: Any = ()
 
     def __post_init__(self) -> None:
         modes = tuple(self.modes)
         if not modes or not all(isinstance(mode, self.Mode) for mode in modes):
             raise TypeError(f"modes must be one or more of MatrixUnit.Mode; got {modes}")
         object.__setattr__(self, "modes", modes)
+        integers = tuple(as_dtype(each).name for each in _listed(self.integers))
+        if not set(integers) <= set(_BYTES):
+            raise TypeError(f"integers must be int8, uint8 or both; got {integers}")
+        object.__setattr__(self, "integers", integers)
 
     @staticmethod
     def named(name: str) -> "MatrixUnit":
@@ -142,7 +178,7 @@ class MatrixUnit:
 
         Parameters
         ----------
-        name : {"v100", "a100", "l40s", "h100", "b200"}
+        name : {"v100", "a100", "l40s", "h100", "h200", "b200", "mi250x", "mi300x"}
             The GPU, in either case.
 
         Returns
@@ -160,22 +196,22 @@ class MatrixUnit:
         >>> nf.MatrixUnit.named("v100").modes[0].group
         4
         """
-        if not isinstance(name, str) or name.lower() not in _UNITS:
+        if not isinstance(name, str) or name.lower() not in GPUS:
             raise ValueError(
-                f"the GPU must be one of {', '.join(map(repr, _UNITS))} or a MatrixUnit; "
-                f"got {name!r}"
+                f"the GPU must be one of {', '.join(map(repr, GPUS))} or a MatrixUnit; got {name!r}"
             )
-        return _UNITS[name.lower()]
+        return GPUS[name.lower()]
 
 
 def mode_for(unit: MatrixUnit, left: str, right: str, total: str) -> MatrixUnit.Mode:
     for mode in unit.modes:
         if left in mode.inputs and right in mode.inputs and total in mode.totals:
             return mode
+    families = [(mode.inputs, mode.totals) for mode in unit.modes] + [(unit.integers, ["int32"])]
     offers = "".join(
-        f"\n  {'any two of ' * (len(mode.inputs) > 1)}{', '.join(mode.inputs)} "
-        f"into {' or '.join(mode.totals)}"
-        for mode in unit.modes
+        f"\n  {'any two of ' * (len(inputs) > 1)}{', '.join(inputs)} into {' or '.join(totals)}"
+        for inputs, totals in families
+        if inputs
     )
     raise TypeError(
         f"{unit.name} does not multiply {left} by {right} into {total}. It has:{offers}"
@@ -195,9 +231,11 @@ def _wide_modes(group: int, fraction_bits: int, **floors: int) -> list[_Mode]:
 
 _VOLTA = {"least_exponent": -131, "least_float16_exponent": -19}
 _AMPERE = {"least_exponent": -132, "least_float16_exponent": -20}
+_HOPPER = [*_wide_modes(16, 25), _Mode(_FP8, 32, 13, 13, totals=_BOTH_TOTALS)]
+_INTEGERS = {"v100": (), "mi250x": "int8", "mi300x": "int8"}  # the others have both
 
-_UNITS = {
-    name: MatrixUnit(name, modes)
+GPUS = {
+    name: MatrixUnit(name, modes, _INTEGERS.get(name, _BYTES))
     for name, modes in {
         "v100": [_Mode("float16", 4, 23, totals=_BOTH_TOTALS, **_VOLTA)],
         "a100": _wide_modes(8, 24, **_AMPERE),
@@ -205,13 +243,25 @@ _UNITS = {
             *_wide_modes(8, 24, **_AMPERE),
             _Mode(_FP8, 16, 13, 13, totals=_BOTH_TOTALS, **_AMPERE),
         ],
-        "h100": [*_wide_modes(16, 25), _Mode(_FP8, 32, 13, 13, totals=_BOTH_TOTALS)],
+        "h100": _HOPPER,
+        "h200": _HOPPER,
         "b200": [
             *_wide_modes(16, 25),
             _Mode(_FP8_TO_FP4, 32, 25, totals=_BOTH_TOTALS),
             _Mode("mxfp4", 64, 35, products_per_term=16, least_exponent=-139),
             _Mode("nvfp4", 64, 35, products_per_term=16, least_exponent=-139),
             _Mode(_MX, 32, 25),
+        ],
+        "mi250x": [
+            _Mode("float16", 4, 23, method="cdna2"),
+            _Mode("bfloat16", 4, 23, method="cdna2"),
+            _Mode("float32", 1, 23, method="fma"),
+        ],
+        "mi300x": [
+            _Mode("float16", 8, 24, method="cdna3"),
+            _Mode("bfloat16", 8, 24, method="cdna3"),
+            _Mode("float32", 4, 24, method="cdna3"),
+            _Mode(_FP8_FNUZ, 16, 24, method="cdna3_fp8"),
         ],
     }.items()
 }

@@ -1,6 +1,7 @@
 #include "runtime/matmul/emulated_matmul.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <memory>
 
 #include "runtime/processor/dispatch.hpp"
@@ -23,7 +24,9 @@ Operand operand_of(const EmulatedFactor& factor, std::size_t product, std::size_
   Operand operand = factor.first;
   const std::size_t lines = static_cast<std::size_t>(factor.choices[product]) * operand.lines;
   operand.elements += lines * depth;
-  if (operand.scales) operand.scales += lines * divide_up(depth, operand.block);
+  for (const float** scales : {&operand.scales, &operand.promotion_scales}) {
+    if (*scales) *scales += lines * divide_up(depth, operand.block);
+  }
   return operand;
 }
 
@@ -32,27 +35,28 @@ void multiply_tile(const Adder& adder, const Operand& left, Range rows, const Op
   auto& workspace = per_thread<std::unique_ptr<Tile>>();
   if (!workspace) workspace = std::make_unique<Tile>();
   Tile& tile = *workspace;
+  const bool promotes = promote_every != 0;
+  auto& results = promotes ? tile.promoted : tile.totals;
   const auto each_total = [&](auto body) {
     for (std::size_t i = 0; i < rows.count; ++i) {
       float* row = totals + (rows.first + i) * right.lines + columns.first;
-      for (std::size_t j = 0; j < columns.count; ++j) body(row[j], tile.totals[i][j]);
+      for (std::size_t j = 0; j < columns.count; ++j) body(row[j], results[i][j]);
     }
   };
-  const bool promotes = promote_every != 0;
   const std::size_t run = promotes ? promote_every : depth;
   const std::size_t whole_groups = most_steps / adder.group * adder.group;
+  each_total([](float outer, double& inner) { inner = outer; });
   for (std::size_t first = 0; first < depth; first += run) {
     const std::size_t end = std::min(depth, first + run);
-    each_total([=](float outer, double& inner) { inner = promotes ? 0 : outer; });
+    if (promotes) std::memset(tile.totals, 0, rows.count * sizeof tile.totals[0]);
     for (std::size_t step = first; step < end; step += whole_groups) {
       checkpoint();
       kernels<Kernels>().accumulate(adder, left, rows, right, columns,
                                     part_from(step, whole_groups, end), tile);
     }
-    each_total([=](float& outer, double inner) {
-      outer = static_cast<float>(inner) + (promotes ? outer : 0);
-    });
+    if (promotes) kernels<Kernels>().promote(left, rows, right, columns, first, tile);
   }
+  each_total([](float& outer, double inner) { outer = static_cast<float>(inner); });
 }
 
 }  // namespace

@@ -13,7 +13,8 @@ struct EmulatedFactor {
 };
 
 // Adds each product to its matrix in `totals`. Unless `promote_every` is zero, the GPU's
-// accumulator restarts from zero after that many steps, and each partial sum is added in float32.
+// accumulator restarts from zero after that many steps, and each partial sum is scaled and added in
+// float32.
 void emulate_matmul(const emulated::Adder& adder, const EmulatedFactor& left,
                     const EmulatedFactor& right, std::size_t depth, std::size_t promote_every,
                     float* totals);
