@@ -59,6 +59,15 @@ def _float_scales(size: int) -> Iterator[Row]:
 def quantization(size: int) -> Iterator[Row]:
     yield from _float_scales(size)
     yield from _mx_and_nvfp4(size)
+    yield _swizzle(size)
+
+
+def _swizzle(size: int) -> Row:
+    from torchao.prototype.mx_formats.utils import to_blocked  # slow to import
+
+    q = nf.quantize(Operand.normal((max(size // 1024, 1), 1024), "float32").ours, "nvfp4")
+    calls = {"ours": q.swizzled_scales, "torchao": partial(to_blocked, nf.to_torch(q.scales))}
+    return Row("swizzled scales", "nvfp4", q.size, calls)
 
 
 def _mx_and_nvfp4(size: int) -> Iterator[Row]:

@@ -181,6 +181,18 @@ def test_values_and_indexing(case):
         q[len(q)]
 
 
+def test_single_values_and_elements(case):
+    _, q, values = case
+    for row, column in (0, 0), (3, 5), (-1, -1), (2, 43):
+        assert q[row, column] == q.T[column, row] == values[row, column]
+    assert np.array_equal(q.T.elements.T, q[:].elements)
+    if q.scheme == "mxfp4":
+        assert np.array_equal(q.swizzled_scales()[:2], q.scales[0, :2])
+    else:
+        with pytest.raises(TypeError, match="only scales of 8 bits"):
+            q.swizzled_scales()
+
+
 def test_products(case, rng):
     _, q, _ = case
     x, y = (np.float32(rng.integers(-2, 3, (3, size))) for size in q.shape[::-1])

@@ -250,7 +250,7 @@ def test_from_a_checkpoints_blocks_and_scales():
             TypeError,
             "scales must be",
         ),
-        (lambda: nf.quantize([1.0], "mxfp4")[0], IndexError, "dequantize"),
+        (lambda: nf.quantize([[1.0]], "mxfp4")[:, 0], IndexError, "dequantize"),
         (lambda: nf.quantize([[1.0]], "mxfp4") @ np.ones(2), ValueError, "inner dimensions"),
     ],
 )

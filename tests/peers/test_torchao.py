@@ -52,3 +52,11 @@ def test_other_scale_rules(scheme, rule, rng):
 def test_a_real_model(scheme, smollm2):
     for weights in nf.safetensors.load_file(smollm2).values():
         assert_equal_to_torchao(np.atleast_2d(weights), scheme)
+
+
+@pytest.mark.parametrize("scheme", ["mxfp8_e4m3", "nvfp4"])
+@pytest.mark.parametrize("shape", [(1, 32), (128, 128), (300, 416)])
+def test_swizzled_scales(scheme, shape, rng):
+    q = nf.quantize(rng.standard_t(1.5, shape), scheme)
+    theirs = nf.asarray(nv.to_blocked(nf.to_torch(nf.to_bits(q.scales))))
+    np.testing.assert_array_equal(nf.to_bits(q.swizzled_scales()), theirs, strict=True)

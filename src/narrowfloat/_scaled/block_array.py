@@ -14,7 +14,7 @@ import numpy as np
 from .. import _narrowfloat
 from .._rounding.suspension import ignores_rounding
 from .._types.formats import Array, as_dtype, twin
-from . import construction, decoding, numpy_functions, parts, products, selection
+from . import construction, decoding, numpy_functions, parts, products, selection, swizzle
 from .numpy_functions import as_factor, as_values
 from .parts import Shape, move_axis, moved_back, moved_last
 from .schemes import NAMED, Scheme, as_scheme, full_block, with_block
@@ -33,7 +33,7 @@ class BlockArray:
     already quantised, and shares their memory where it can.
 
     `@` and `np.matmul` multiply without dequantising the whole array. Indexing gives another
-    BlockArray, and `==` compares the values. Other arithmetic needs `dequantize` first.
+    BlockArray or one value, and `==` compares the values. Other arithmetic needs `dequantize`.
 
     Parameters
     ----------
@@ -268,6 +268,41 @@ class BlockArray:
         planes = sum(each.nbytes for each in self._planes().values())
         return self._rows.nbytes + planes + 4 * self.scheme.has_tensor_scale
 
+    def swizzled_scales(self) -> Array:
+        """Return the scales in tiles of 128 rows by 4 blocks, as cuBLAS and CUTLASS take them.
+
+        A row is a run of blocks along `axis`, so an array and its `mT` give the same result.
+
+        Returns
+        -------
+        ndarray
+            A new vector of the scales' dtype for each matrix. Zero bytes pad it to whole tiles.
+
+        Raises
+        ------
+        TypeError
+            If the scheme is not like MX and NVFP4, with scales of 8 bits and blocks within rows.
+        ValueError
+            If the array is a vector, or `axis` is not one of its last two.
+
+        Examples
+        --------
+        >>> nf.quantize(np.ones((130, 64)), "nvfp4").swizzled_scales().shape
+        (1024,)
+        """
+        self._require_planes("scales")
+        if self.scheme.scale.itemsize > 1 or set(full_block(self.scheme, self.ndim)[:-1]) - {1}:
+            raise TypeError(
+                "only scales of 8 bits for blocks within rows are swizzled, as in MX and NVFP4; "
+                f"got {self.scheme}. Use its `scales`"
+            )
+        if not 0 <= self.ndim - 2 <= self.axis:
+            raise ValueError(
+                "swizzling needs matrices with blocks along one of their two axes; "
+                f"got axis {self.axis} of shape {self.shape}"
+            )
+        return swizzle.swizzle(self._row_planes["scales"])
+
     def _transposed(self, axes: Sequence[int] | None = None) -> "BlockArray":
         order = normalize_axis_tuple(range(self.ndim)[::-1] if axes is None else axes, self.ndim)
         if len(order) != self.ndim:
@@ -363,17 +398,22 @@ class BlockArray:
     def __len__(self) -> int:
         return self.shape[0]
 
-    def __getitem__(self, index: Any) -> "BlockArray":
-        """Slices that start at a block; and integers or arrays of them, but not along `axis`."""
+    def __getitem__(self, index: Any) -> Any:
+        """An integer for every axis gives a value. Otherwise `axis` takes only slices."""
+        indices = selection.one_for_each_axis(index, self.ndim)
+        if any(isinstance(part, slice) or np.ndim(part) for part in indices):
+            return self._select(indices)
+        place = selection.checked_place(indices[self.axis], self.shape[self.axis])
+        step = math.lcm(self._block()[self.axis] or 1, 8)  # whole blocks, and whole bytes
+        start = place - place % step
+        indices[self.axis] = slice(start, start + step)
+        return self._select(indices).dequantize()[place - start]
+
+    def _select(self, indices: list[Any]) -> "BlockArray":
         chosen = [
             selection.select(part, size, extent, self.scheme if k == self.axis else None)
             for k, (part, size, extent) in enumerate(
-                zip(
-                    selection.one_for_each_axis(index, self.ndim),
-                    self.shape,
-                    self._block(),
-                    strict=True,
-                )
+                zip(indices, self.shape, self._block(), strict=True)
             )
         ]
         return self._view(

@@ -84,12 +84,12 @@ class Repacked(BlockArray):
         turned._shape, turned._axis = self.shape[::-1], 1 - self.axis
         return turned
 
-    def __getitem__(self, index: Any) -> BlockArray:
-        parts, along = selection.one_for_each_axis(index, 2), 1 - self.axis
+    def _select(self, indices: list[Any]) -> BlockArray:
+        parts, along = list(indices), 1 - self.axis
         part, count = parts[along], self.shape[along]
         if isinstance(part, slice):
             rows, parts[along] = np.arange(*part.indices(count)), slice(None)
         else:
             rows = np.asarray(selection.select(part, count, 1, None).of_scales)
             parts[along] = np.arange(rows.size).reshape(rows.shape)
-        return self.band(rows.ravel())[tuple(parts)]
+        return self.band(rows.ravel())._select(parts)

@@ -41,6 +41,12 @@ def one_for_each_axis(index: Any, ndim: int) -> list[Any]:
     return parts
 
 
+def checked_place(part: Any, size: int) -> int:
+    if not -size <= (place := operator.index(part)) < size:
+        raise IndexError(f"index {place} is out of bounds for an axis of size {size}")
+    return place % size
+
+
 def _slice(part: slice, size: int, extent: int | None, packing: Scheme | None) -> Selection:
     kept = range(size)[part]
     shape, block = (len(kept),), (extent,)
@@ -62,11 +68,10 @@ def select(part: Any, size: int, extent: int | None, packing: Scheme | None) -> 
     if isinstance(part, slice):
         return _slice(part, size, extent, packing)
     if packing:
-        raise _refuse("the axis that the elements are packed along takes only slices")
+        raise _refuse("the packed axis takes only slices, unless every index is an integer")
     # Each row that is picked gets scales of its own.
     if np.ndim(part) == 0:
-        if not -size <= (row := operator.index(part)) < size:
-            raise IndexError(f"index {row} is out of bounds for an axis of size {size}")
-        return Selection(row, row % size // (extent or size), (), ())
+        row = checked_place(part, size)
+        return Selection(row, row // (extent or size), (), ())
     rows = np.arange(size)[part]
     return Selection(rows, rows // (extent or size or 1), rows.shape, (1,) * rows.ndim)

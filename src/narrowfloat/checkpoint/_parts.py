@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from .._files.safetensors_reader import DTYPES, Tensor
-from .._scaled import parts
+from .._scaled import parts, swizzle
 from .._scaled.block_array import BlockArray
 from .._scaled.schemes import Block, Scheme
 from .._types.formats import Array
@@ -13,8 +13,6 @@ from .._types.formats import Array
 FLOATS = ("F32", "BF16", "F16")
 FP8 = ("F8_E4M3", "F8_E4M3FNUZ", "F8_E5M2", "F8_E5M2FNUZ")
 POWERS_OF_TWO = ("U8", "F8_E8M0")  # older writers had no dtype for e8m0
-# cuBLAS takes scales "swizzled": padded to whole tiles of this size, and stored tile by tile.
-TILE_ROWS, TILE_COLUMNS = 128, 4
 
 
 def holds_codes(tensor: Tensor) -> bool:
@@ -51,12 +49,8 @@ class Parts:
         """Scales in `file_dtype` or as its bytes, put back in rows."""
         if len(shape) != 2:
             raise ValueError(f"{name!r} is swizzled, so its weight must be a matrix")
-        down, across = grid(shape, (TILE_ROWS, TILE_COLUMNS))
-        padded = (down * TILE_ROWS, across * TILE_COLUMNS)
-        stored = with_shape(name, self.take(name, [file_dtype, "U8"]), padded)
-        # Within a tile, the order is (row % 32, row // 32, column).
-        tiles = stored.view(DTYPES[file_dtype]).reshape(down, across, 32, 4, TILE_COLUMNS)
-        return tiles.transpose(0, 3, 2, 1, 4).reshape(padded)[: shape[0], : shape[1]]
+        stored = with_shape(name, self.take(name, [file_dtype, "U8"]), swizzle.padded_shape(*shape))
+        return swizzle.unswizzle(stored.view(DTYPES[file_dtype]), *shape)
 
     def take_factor(self, name: str) -> float:
         factor = float(self.take_scales(name, FLOATS, ()))

@@ -6,10 +6,9 @@ from typing import Any
 
 from ..._files.json_reader import read_json_object
 from ..._scaled.block_array import BlockArray
+from ..._scaled.swizzle import TILE_COLUMNS, TILE_ROWS
 from .._parts import (
     FP8,
-    TILE_COLUMNS,
-    TILE_ROWS,
     Parts,
     assemble,
     block_sizes,
