@@ -46,6 +46,7 @@ SIZED_SUITES = {
     "reductions": reductions.reductions,
     "sorts": reductions.sorts,
     "rounding": control.rounding,
+    "precision": control.any_precision,
     "ulps": control.ulps,
     "rounded-arithmetic": rounded.arithmetic,
     "defined": control.defined_formats,

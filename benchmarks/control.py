@@ -1,10 +1,12 @@
 """Rounding modes, defined formats and threads, each against a plainer case as the reference."""
 
+import importlib.util
 from collections.abc import Iterator
 from functools import partial
 
 import gfloat
 import gfloat.formats
+from gfloat.types import Domain
 
 import narrowfloat as nf
 import numpy as np
@@ -21,13 +23,17 @@ _GFLOAT_MODES = {
 }
 
 
-def _in_gfloat(info: gfloat.FormatInfo, x: np.ndarray, rounding: str, saturate: bool) -> np.ndarray:
+def _rounded_in_gfloat(
+    info: gfloat.FormatInfo, x: np.ndarray, rounding: str, saturate: bool
+) -> np.ndarray:
     if rounding == "stochastic":
         bits = np.random.default_rng(0).integers(1 << 16, size=x.shape)
-        rounded = gfloat.round_ndarray(info, x, gfloat.RoundMode.Stochastic, saturate, bits, 16)
-    else:
-        rounded = gfloat.round_ndarray(info, x, _GFLOAT_MODES[rounding], saturate)
-    return gfloat.encode_ndarray(info, rounded)
+        return gfloat.round_ndarray(info, x, gfloat.RoundMode.Stochastic, saturate, bits, 16)
+    return gfloat.round_ndarray(info, x, _GFLOAT_MODES[rounding], saturate)
+
+
+def _in_gfloat(info: gfloat.FormatInfo, x: np.ndarray, rounding: str, saturate: bool) -> np.ndarray:
+    return gfloat.encode_ndarray(info, _rounded_in_gfloat(info, x, rounding, saturate))
 
 
 def rounding(size: int) -> Iterator[Row]:
@@ -45,6 +51,72 @@ def rounding(size: int) -> Iterator[Row]:
             }
             group = "stochastic rounding" if mode == "stochastic" else "rounding mode"
             yield Row(group, f"{mode}{', saturating' * saturate} to {dtype.__name__}", size, calls)
+
+        given = np.random.default_rng(0).integers(256, size=size, dtype=np.uint8)
+        for label, bits in [("8 random bits", 8), ("given random bits", given)]:
+            calls = {
+                "ours": partial(nf.cast, x, dtype, rounding="stochastic", random_bits=bits),
+                "gfloat": partial(_in_gfloat, info, x, "stochastic", False),
+                "reference": partial(nf.cast, x, dtype),
+            }
+            yield Row("chosen random bits", f"{label} to {dtype.__name__}", size, calls)
+
+    def add(operand: np.ndarray, **options: int) -> np.ndarray:
+        with nf.rounding("stochastic", rng=0, **options):
+            return operand + operand
+
+    narrow = x.astype(nf.bf16)
+    calls = {"ours": partial(add, narrow, random_bits=8), "reference": partial(add, narrow)}
+    yield Row("chosen random bits", "8 random bits in a bfloat16 add", size, calls)
+
+
+def _ieee_like(exponent_bits: int, mantissa_bits: int) -> gfloat.FormatInfo:
+    return gfloat.FormatInfo(
+        f"e{exponent_bits}m{mantissa_bits}",
+        k=1 + exponent_bits + mantissa_bits,
+        precision=mantissa_bits + 1,
+        bias=2 ** (exponent_bits - 1) - 1,
+        is_signed=True,
+        domain=Domain.Extended,
+        has_nz=True,
+        num_high_nans=2**mantissa_bits - 1,
+        has_subnormals=True,
+        is_twos_complement=False,
+    )
+
+
+def _in_pychop(widths: tuple[int, int], x: np.ndarray, rounding: str) -> dict[str, Call]:
+    if importlib.util.find_spec("pychop") is None:
+        return {}
+    pychop = importlib.import_module("pychop")
+    pychop.backend("numpy")
+    mode = {"nearest_even": 1, "up": 2, "stochastic": 5}[rounding]
+    return {"pychop": partial(pychop.Chop(*widths, rmode=mode), x)}
+
+
+def any_precision(size: int) -> Iterator[Row]:
+    single = Operand.normal(size, "float32").ours
+    double = np.random.default_rng(0).standard_normal(size)
+    for x, widths in [
+        *((single, widths) for widths in [(8, 10), (5, 10), (4, 3)]),
+        *((double, widths) for widths in [(11, 4), (8, 15), (4, 3)]),
+    ]:
+        info = _ieee_like(*widths)
+        for mode in ("nearest_even", "up", "stochastic"):
+            calls = {
+                "ours": partial(nf.round_to, x, *widths, rounding=mode),
+                "gfloat": partial(_rounded_in_gfloat, info, x, mode, False),
+                **_in_pychop(widths, x, mode),
+                "memory": x.copy,
+            }
+            yield Row("any precision", f"round_to {info.name} in {x.dtype}, {mode}", size, calls)
+
+    calls = {
+        "ours": partial(nf.cast, double, np.float32, rounding="up"),
+        "gfloat": partial(_rounded_in_gfloat, _ieee_like(8, 23), double, "up", False),
+        "reference": partial(double.astype, np.float32),
+    }
+    yield Row("any precision", "cast float64 to float32, up", size, calls)
 
 
 def defined_formats(size: int) -> Iterator[Row]:

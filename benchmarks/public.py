@@ -51,6 +51,7 @@ def _calls(size: int, folder: Path) -> dict[str, tuple[Call, Call | None]]:
         "pack": (partial(nf.pack, nibbles.ours), None),
         "quantize": (partial(nf.quantize, a, "mxfp4"), None),
         "real": (partial(nf.real, pairs.ours), partial(ml_dtypes.real, pairs.ml_dtypes)),
+        "round_to": (partial(nf.round_to, wide.ours, 8, 7), lambda: narrowed().astype(np.float32)),
         "unpack": (partial(nf.unpack, packed, nf.float4_e2m1fn, size), None),
         "checkpoint.convert": (lambda: nf.checkpoint.convert(path, next(targets), "f16"), None),
         "checkpoint.save": (lambda: nf.checkpoint.save(tensors, next(targets), like=path), None),

@@ -63,6 +63,18 @@ py::handle register_complex(const std::string& name, const py::type& part) {
                                  "narrowfloat." + name);
 }
 
+// `random_bits` is a count or an array. A precision of no exponent bits stands for none.
+PyObject* cast_finely(py::handle source, py::handle target, RoundingOptions options,
+                      std::uint64_t seed, py::handle random_bits, int exponent_bits,
+                      int mantissa_bits) {
+  runtime::CastControl control{options, seed};
+  if (exponent_bits != 0) control.precision = {exponent_bits, mantissa_bits};
+  const bool is_count = PyLong_Check(random_bits.ptr());
+  if (is_count) control.random_bits = random_bits.cast<int>();
+  return numpy::cast_to(source.ptr(), target.ptr(), control,
+                        is_count ? nullptr : random_bits.ptr());
+}
+
 }  // namespace
 
 void bind_formats(py::module_& module) {
@@ -84,7 +96,13 @@ void bind_formats(py::module_& module) {
   module.attr("rounding_variable") = py::handle(numpy::rounding_variable());
   module.def("make_rounding_mode", numpy::make_rounding_mode, gives_new_reference);
   module.def("exact_value", numpy::exact_value);
-  module.def("cast_to", numpy::cast_to, gives_new_reference);
+  module.def(
+      "cast_to",
+      [](py::handle source, py::handle target, RoundingOptions options, std::uint64_t seed) {
+        return numpy::cast_to(source.ptr(), target.ptr(), {options, seed});
+      },
+      gives_new_reference);
+  module.def("cast_finely", cast_finely, gives_new_reference);
 }
 
 }  // namespace narrowfloat

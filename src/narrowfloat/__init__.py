@@ -14,6 +14,7 @@ from ._numpy import proofs as _proofs
 from ._numpy import redirect as _redirect
 from ._rounding.cast import cast
 from ._rounding.context import rounding
+from ._rounding.precision import round_to
 from ._runtime.config import get_cmake_dir, get_include, show_config
 from ._runtime.threads import get_num_threads, set_num_threads
 from ._types import docstrings as _docstrings
@@ -71,6 +72,7 @@ __all__ = [
     "iinfo",
     "imag",
     "real",
+    "round_to",
     "rounding",
     "set_num_threads",
     "show_config",

@@ -31,6 +31,7 @@ from ._gpus.units import MatrixUnit
 from ._rounding.cast import cast
 from ._rounding.context import rounding
 from ._rounding.emulate import emulate
+from ._rounding.precision import round_to
 from ._runtime.config import get_cmake_dir, get_include, show_config
 from ._runtime.threads import get_num_threads, set_num_threads
 from ._scaled.block_array import BlockArray
@@ -89,6 +90,7 @@ __all__ = [
     "pack",
     "quantize",
     "real",
+    "round_to",
     "rounding",
     "rsqrt",
     "set_num_threads",

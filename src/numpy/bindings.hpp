@@ -9,6 +9,7 @@
 #include <string>
 
 #include "numpy/python_error.hpp"
+#include "runtime/cast/controlled.hpp"
 
 namespace narrowfloat::numpy {
 
@@ -22,11 +23,13 @@ PyObject* register_integer(const IntegerFormat& format, const std::string& store
 PyObject* register_complex(const std::string& name, PyTypeObject* part_type,
                            const std::string& stored_name);
 
-// `target` is an array of the same shape, or the dtype of a new one. Returns a new reference.
-PyObject* cast_to(PyObject* source, PyObject* target, RoundingOptions options, std::uint64_t seed);
+// `target` is an array of the same shape, or the dtype of a new one. `random` is null, or an array
+// of that shape with each element's random bits. Returns a new reference.
+PyObject* cast_to(PyObject* source, PyObject* target, const runtime::CastControl& control,
+                  PyObject* random = nullptr);
 
 // The context variable of `nf.rounding`, borrowed, and a new mode to put in it.
 PyObject* rounding_variable();
-PyObject* make_rounding_mode(RoundingOptions options, std::uint64_t seed);
+PyObject* make_rounding_mode(RoundingOptions options, std::uint64_t seed, int random_bits);
 
 }  // namespace narrowfloat::numpy

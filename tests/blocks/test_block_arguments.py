@@ -28,6 +28,7 @@ REFUSING = {
     "pack": [nf.pack],
     "quantize": [lambda q: nf.quantize(q, "nvfp4")],
     "real": [nf.real],
+    "round_to": [lambda q: nf.round_to(q, 8, 10)],
     "to_arrow": [nf.to_arrow],
     "to_bits": [nf.to_bits],
     "to_ml_dtypes": [nf.to_ml_dtypes],

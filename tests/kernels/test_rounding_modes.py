@@ -199,7 +199,7 @@ def test_out_may_be_the_input():
     ("arguments", "error", "message"),
     [
         ({"rounding": "nearest"}, ValueError, "one of 'nearest_even'.*got 'nearest'"),
-        ({"dtype": np.float32}, TypeError, "narrow format.*got float32"),
+        ({"dtype": np.float64}, TypeError, "narrow format.*got float64"),
         ({"x": [1j]}, TypeError, "real numbers.*complex128"),
         ({"x": ["one"]}, ValueError, "'one'"),
         ({"out": np.empty(1, nf.f16)}, TypeError, "array of bfloat16; got float16"),

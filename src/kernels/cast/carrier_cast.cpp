@@ -204,9 +204,27 @@ NARROWFLOAT_INLINE U16 encode_folded(const FastCodec& fast_codec, Floats folded,
   return least;
 }
 
-template <Rounding rounding, class FastCodec, class Real>
+struct BitsInMemory {
+  const std::uint32_t* words;
+  NARROWFLOAT_INLINE Pair<U32> pair_at(std::size_t index) const {
+    return load_pair<U32>(words + index);
+  }
+};
+
+// The odds of stochastic rounding need every bit.
+template <class FastCodec>
+using FullFastCodec = std::conditional_t<std::is_same_v<FastCodec, Bfloat16Encoder>, FastCodec,
+                                         GeneralFastCodec<typename FastCodec::Code>>;
+
+template <class Encode>
+Flags with_encoder_for_options(const Codec& codec, RoundingOptions options, Encode encode) {
+  if (Bfloat16Encoder::serves(codec, options)) return encode(std::type_identity<Bfloat16Encoder>{});
+  return with_general_fast_codec(codec, encode);
+}
+
+template <Rounding rounding, class FastCodec, class Real, class Random = RandomBits>
 Flags encode_with_options(const Codec& codec, const Real* from, void* codes, std::size_t n,
-                          RoundingOptions options, RandomBits random) {
+                          RoundingOptions options, Random random) {
   using Code = typename FastCodec::Code;
   constexpr bool stochastic = rounding == Rounding::stochastic;
   const auto noise = [random](std::size_t index) NARROWFLOAT_BODY {
@@ -253,18 +271,17 @@ Flags encode_all(const Codec& codec, const Real* from, void* codes, std::size_t 
 #endif
   const auto encode = [&]<class FastCodec>(std::type_identity<FastCodec>) {
     using enum Rounding;
-    // The odds of stochastic rounding need every bit.
-    using FullFastCodec = std::conditional_t<std::is_same_v<FastCodec, Bfloat16Encoder>, FastCodec,
-                                             GeneralFastCodec<typename FastCodec::Code>>;
     constexpr decltype(&encode_with_options<up, FastCodec, Real>) by_rounding[] = {
-        encode_with_options<nearest_even, FastCodec>,  encode_with_options<nearest_away, FastCodec>,
-        encode_with_options<toward_zero, FastCodec>,   encode_with_options<up, FastCodec>,
-        encode_with_options<down, FastCodec>,          encode_with_options<odd, FastCodec>,
-        encode_with_options<stochastic, FullFastCodec>};
+        encode_with_options<nearest_even, FastCodec>,
+        encode_with_options<nearest_away, FastCodec>,
+        encode_with_options<toward_zero, FastCodec>,
+        encode_with_options<up, FastCodec>,
+        encode_with_options<down, FastCodec>,
+        encode_with_options<odd, FastCodec>,
+        encode_with_options<stochastic, FullFastCodec<FastCodec>>};
     return by_rounding[static_cast<int>(options.rounding)](codec, from, codes, n, options, random);
   };
-  if (Bfloat16Encoder::serves(codec, options)) return encode(std::type_identity<Bfloat16Encoder>{});
-  return with_general_fast_codec(codec, encode);
+  return with_encoder_for_options(codec, options, encode);
 }
 
 }  // namespace
@@ -286,6 +303,21 @@ Flags encode_from(const Codec& codec, const double* from, void* codes, std::size
                   RoundingOptions options, const RandomBits& random) {
   return encode_all(codec, from, codes, n, options, random);
 }
+
+template <class Real>
+Flags encode_with_bits(const Codec& codec, const Real* from, void* codes, std::size_t n,
+                       RoundingOptions options, const std::uint32_t* random) {
+  return with_encoder_for_options(
+      codec, options, [&]<class FastCodec>(std::type_identity<FastCodec>) {
+        return encode_with_options<Rounding::stochastic, FullFastCodec<FastCodec>>(
+            codec, from, codes, n, options, BitsInMemory{random});
+      });
+}
+
+template Flags encode_with_bits(const Codec&, const float*, void*, std::size_t, RoundingOptions,
+                                const std::uint32_t*);
+template Flags encode_with_bits(const Codec&, const double*, void*, std::size_t, RoundingOptions,
+                                const std::uint32_t*);
 
 std::optional<Flags> recode(const Codec& from, const void* in, const Codec& to, void* out,
                             std::size_t n) {

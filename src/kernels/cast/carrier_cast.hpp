@@ -16,6 +16,11 @@ Flags encode_from(const Codec& codec, const float* from, void* codes, std::size_
 Flags encode_from(const Codec& codec, const double* from, void* codes, std::size_t n,
                   RoundingOptions options, const RandomBits& random);
 
+// Stochastic rounding with bits from memory, laid out as PrecisionKernels describes.
+template <class Real>
+Flags encode_with_bits(const Codec& codec, const Real* from, void* codes, std::size_t n,
+                       RoundingOptions options, const std::uint32_t* random);
+
 // Both halves in one pass, with no options, for the sources that decode in a few instructions.
 std::optional<Flags> recode(const Codec& from, const void* in, const Codec& to, void* out,
                             std::size_t n);

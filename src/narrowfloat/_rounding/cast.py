@@ -13,12 +13,15 @@ from .._exchange.arrays import asarray
 from .._narrowfloat import RoundingOptions
 from .._types.families import our_type
 from .._types.formats import Array, as_dtype, twin
+from .random_bits import checked_random_bits
 from .suspension import ignores_rounding
 
 Rounding: TypeAlias = Literal[
     "nearest_even", "nearest_away", "toward_zero", "up", "down", "odd", "stochastic"
 ]
 ROUNDINGS = dict(_narrowfloat.Rounding.__members__)
+
+_FLOAT32 = 8, 23  # exponent and mantissa bits
 
 
 def require_choice(option: str, value: object, choices: Collection[object]) -> None:
@@ -34,6 +37,19 @@ def checked_seed(rounding: str, rng: Any) -> int:
     return int(np.random.default_rng(rng).integers(2**64, dtype=np.uint64))
 
 
+def checked_options(rounding: str, saturate: bool, flush_subnormals: bool) -> RoundingOptions:
+    require_choice("rounding", rounding, ROUNDINGS)
+    return RoundingOptions(ROUNDINGS[rounding], bool(saturate), bool(flush_subnormals))
+
+
+def checked_out(out: object, dtype: np.dtype[Any], shape: tuple[int, ...]) -> Array:
+    if not isinstance(out, np.ndarray) or out.dtype.type is not dtype.type:
+        raise TypeError(f"out must be an array of {dtype}; got {getattr(out, 'dtype', type(out))}")
+    if out.shape != shape:
+        raise ValueError(f"out must have the shape of x, {shape}; got {out.shape}")
+    return out
+
+
 def _is_integer(dtype: np.dtype[Any]) -> bool:
     ours = our_type(dtype)
     return issubclass(ours, np.integer) if ours else dtype.kind in "iu"
@@ -45,16 +61,17 @@ def _checked_request(
     dtype: Any, rounding: str, saturate: bool, flush_subnormals: bool
 ) -> tuple[np.dtype[Any], RoundingOptions]:
     target = as_dtype(dtype)
-    if twin(target) is None and not _is_integer(target):
-        raise TypeError(f"dtype must be a narrow format, np.float16 or an integer; got {target}")
-    require_choice("rounding", rounding, ROUNDINGS)
-    return target, RoundingOptions(ROUNDINGS[rounding], bool(saturate), bool(flush_subnormals))
+    if twin(target) is None and not _is_integer(target) and target.type is not np.float32:
+        raise TypeError(
+            f"dtype must be a narrow format, np.float16, np.float32 or an integer; got {target}"
+        )
+    return target, checked_options(rounding, saturate, flush_subnormals)
 
 
 def _real_array(x: ArrayLike, target: np.dtype[Any]) -> Array:
     """`x` as real numbers that round as its exact values do."""
     array = asarray(x)
-    if twin(target) is None:
+    if _is_integer(target):
         return array
     # In a list that also holds floats, NumPy has already rounded large integers.
     if isinstance(x, list | tuple) and array.dtype == np.float64 and (abs(array) >= 2**53).any():
@@ -74,6 +91,7 @@ def cast(
     saturate: bool = False,
     flush_subnormals: bool = False,
     rng: Any = None,
+    random_bits: int | Array | None = None,
     out: Array | None = None,
 ) -> Array:
     """Convert an array with one rounding, in the mode that you choose.
@@ -85,7 +103,7 @@ def cast(
     x : array_like
         The values. Anything that `nf.asarray` takes.
     dtype : dtype
-        A narrow format, `np.float16` or an integer type.
+        A narrow format, `np.float16`, `np.float32` or an integer type.
     rounding : str, default "nearest_even"
         Where a value between two neighbours goes: "nearest_even", "nearest_away", "toward_zero",
         "up", "down", "odd" or "stochastic".
@@ -96,6 +114,9 @@ def cast(
     rng : int or numpy.random.Generator, optional
         The source of randomness for stochastic rounding: anything that `np.random.default_rng`
         takes.
+    random_bits : int or ndarray, optional
+        How many random bits stochastic rounding uses, from 1 to 32. Or the bits themselves, in
+        place of `rng`: unsigned integers with the shape of `x`, all of whose bits are used.
     out : ndarray, optional
         Where to write the result. It must have `dtype` and the shape of `x`.
 
@@ -109,7 +130,7 @@ def cast(
     TypeError
         If `dtype` is none of those types, or `out` does not have it.
     ValueError
-        If `rounding` is unknown, or `out` has another shape.
+        If `rounding` is unknown, `random_bits` does not fit it, or `out` has another shape.
 
     Examples
     --------
@@ -124,10 +145,9 @@ def cast(
     seed = checked_seed(rounding, rng) if rounding == "stochastic" else 0
     is_plain = type(x) is np.ndarray and x.dtype.kind == "f"
     source: Any = x if is_plain else _real_array(x, target)
-    if out is None:
-        return _narrowfloat.cast_to(source, target, options, seed)
-    if not isinstance(out, np.ndarray) or out.dtype.type is not target.type:
-        raise TypeError(f"out must be an array of {target}; got {getattr(out, 'dtype', type(out))}")
-    if out.shape != source.shape:
-        raise ValueError(f"out must have the shape of x, {source.shape}; got {out.shape}")
-    return _narrowfloat.cast_to(source, out, options, seed)
+    into = target if out is None else checked_out(out, target, source.shape)
+    precision = _FLOAT32 if target.type is np.float32 else None
+    if random_bits is None and precision is None:
+        return _narrowfloat.cast_to(source, into, options, seed)
+    bits = checked_random_bits(random_bits, rounding, rng, source.shape)
+    return _narrowfloat.cast_finely(source, into, options, seed, bits, *(precision or (0, 0)))

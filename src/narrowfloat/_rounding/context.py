@@ -7,7 +7,8 @@ from contextvars import Token
 from typing import Any, TypeAlias, TypeVar, cast
 
 from .. import _narrowfloat
-from .cast import ROUNDINGS, Rounding, checked_seed, require_choice
+from .cast import ROUNDINGS, Rounding, checked_options, checked_seed, require_choice
+from .random_bits import checked_count
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -109,7 +110,12 @@ class RoundingBlock:
 
 
 def rounding(
-    mode: Rounding, *, saturate: bool = False, flush_subnormals: bool = False, rng: Any = None
+    mode: Rounding,
+    *,
+    saturate: bool = False,
+    flush_subnormals: bool = False,
+    rng: Any = None,
+    random_bits: int | None = None,
 ) -> RoundingBlock:
     """Round arithmetic and casts in the mode that you choose, inside a `with` block.
 
@@ -133,6 +139,8 @@ def rounding(
     rng : int or numpy.random.Generator, optional
         The source of randomness for stochastic rounding: anything that `np.random.default_rng`
         takes.
+    random_bits : int, optional
+        How many random bits stochastic rounding uses, from 1 to 32.
 
     Returns
     -------
@@ -142,7 +150,7 @@ def rounding(
     Raises
     ------
     ValueError
-        If `mode` is unknown.
+        If `mode` is unknown, or `random_bits` does not fit it.
 
     Examples
     --------
@@ -151,5 +159,8 @@ def rounding(
     1.0078125
     """
     require_choice("mode", mode, ROUNDINGS)
-    options = _narrowfloat.RoundingOptions(ROUNDINGS[mode], bool(saturate), bool(flush_subnormals))
-    return RoundingBlock(lambda: _narrowfloat.make_rounding_mode(options, checked_seed(mode, rng)))
+    options = checked_options(mode, saturate, flush_subnormals)
+    count = checked_count(random_bits, mode)
+    return RoundingBlock(
+        lambda: _narrowfloat.make_rounding_mode(options, checked_seed(mode, rng), count)
+    )

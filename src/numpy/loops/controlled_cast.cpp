@@ -1,4 +1,4 @@
-// nf.cast: a cast that takes rounding options, which NumPy's own cannot carry.
+// nf.cast and nf.round_to: casts that take rounding options, which NumPy's own cannot carry.
 #include "numpy/arrays.hpp"
 #include "numpy/bindings.hpp"
 #include "numpy/types/registry.hpp"
@@ -15,24 +15,29 @@ PyArrayObject* real_array(PyObject* value) {
 }
 
 // Both are in C order, and share no memory.
-Flags cast_in_order(PyArrayObject* source, PyArrayObject* target, RoundingOptions options,
-                    std::uint64_t seed) {
+Flags cast_in_order(PyArrayObject* source, PyArrayObject* target,
+                    const runtime::CastControl& control) {
   const auto n = static_cast<std::size_t>(PyArray_SIZE(source));
   const ReleaseGil released(n);
   const runtime::FpScope modes;
-  return runtime::convert(contiguous_operand(source), contiguous_operand(target), n, options, seed);
+  const runtime::Operand operands[] = {contiguous_operand(source), contiguous_operand(target)};
+  return runtime::convert_controlled(operands, n, control);
 }
 
-Flags cast_by_iterator(PyArrayObject* source, PyArrayObject* target, RoundingOptions options,
-                       std::uint64_t seed) {
-  PyArrayObject* arrays[] = {source, target};
+// `random` may be null.
+Flags cast_by_iterator(PyArrayObject* source, PyArrayObject* random, PyArrayObject* target,
+                       const runtime::CastControl& control) {
+  const std::size_t count = random ? 3 : 2;
+  PyArrayObject* arrays[] = {source, random ? random : target, target};
   // Random bits go by an element's place in C order, so that the layout cannot change them.
-  const NPY_ORDER order = options.rounding == Rounding::stochastic ? NPY_CORDER : NPY_KEEPORDER;
+  const NPY_ORDER order =
+      control.options.rounding == Rounding::stochastic ? NPY_CORDER : NPY_KEEPORDER;
   constexpr npy_uint32 each =
       NPY_ITER_NBO | NPY_ITER_NO_BROADCAST | NPY_ITER_OVERLAP_ASSUME_ELEMENTWISE;
-  npy_uint32 operand_flags[] = {NPY_ITER_READONLY | each, NPY_ITER_WRITEONLY | each};
+  npy_uint32 operand_flags[] = {NPY_ITER_READONLY | each, NPY_ITER_READONLY | each, 0};
+  operand_flags[count - 1] = NPY_ITER_WRITEONLY | each;
   std::unique_ptr<NpyIter, decltype([](NpyIter* owned) { NpyIter_Deallocate(owned); })> iterator(
-      checked(NpyIter_MultiNew(2, arrays,
+      checked(NpyIter_MultiNew(static_cast<int>(count), arrays,
                                NPY_ITER_EXTERNAL_LOOP | NPY_ITER_BUFFERED | NPY_ITER_GROWINNER |
                                    NPY_ITER_ZEROSIZE_OK | NPY_ITER_COPY_IF_OVERLAP,
                                order, NPY_EQUIV_CASTING, operand_flags, nullptr)));
@@ -50,9 +55,10 @@ Flags cast_by_iterator(PyArrayObject* source, PyArrayObject* target, RoundingOpt
     std::uint64_t index = 0;
     do {
       const auto n = static_cast<std::size_t>(*length);
-      flags |=
-          runtime::convert(operand_of(descrs[0], data[0], strides[0]),
-                           operand_of(descrs[1], data[1], strides[1]), n, options, seed, index);
+      runtime::Operand operands[3];
+      for (std::size_t k = 0; k < count; ++k)
+        operands[k] = operand_of(descrs[k], data[k], strides[k]);
+      flags |= runtime::convert_controlled({operands, count}, n, control, index);
       index += n;
     } while (next(iterator.get()));
   }
@@ -62,15 +68,18 @@ Flags cast_by_iterator(PyArrayObject* source, PyArrayObject* target, RoundingOpt
 
 }  // namespace
 
-PyObject* cast_to(PyObject* values, PyObject* target, RoundingOptions options, std::uint64_t seed) {
+PyObject* cast_to(PyObject* values, PyObject* target, const runtime::CastControl& control,
+                  PyObject* random) {
   PyArrayObject* const source = real_array(values);
   const bool is_new = PyArray_DescrCheck(target);
   auto* const descr = reinterpret_cast<PyArray_Descr*>(target);
   Owned result = own(is_new ? PyArray_NewLikeArray(source, NPY_KEEPORDER, new_reference(descr), 0)
                             : Py_NewRef(target));
   PyArrayObject* const out = real_array(result.get());
-  const bool in_order = is_new && PyArray_ISCARRAY_RO(source) && PyArray_ISCARRAY(out);
-  report("cast", (in_order ? cast_in_order : cast_by_iterator)(source, out, options, seed));
+  const bool in_order = is_new && !random && PyArray_ISCARRAY_RO(source) && PyArray_ISCARRAY(out);
+  report("cast",
+         in_order ? cast_in_order(source, out, control)
+                  : cast_by_iterator(source, random ? real_array(random) : nullptr, out, control));
   return result.release();
 }
 

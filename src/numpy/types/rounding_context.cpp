@@ -46,8 +46,9 @@ void prepare_rounding_context() {
 PyObject* rounding_variable() { return variable; }
 
 // Modes are counted until they are freed, since a task may outlive the block that started it.
-PyObject* make_rounding_mode(RoundingOptions options, std::uint64_t seed) {
-  auto mode = std::make_unique<SharedMode>(std::make_shared<runtime::RoundingMode>(options, seed));
+PyObject* make_rounding_mode(RoundingOptions options, std::uint64_t seed, int random_bits) {
+  auto mode = std::make_unique<SharedMode>(
+      std::make_shared<runtime::RoundingMode>(runtime::CastControl{options, seed, random_bits}));
   PyObject* const capsule = checked(PyCapsule_New(mode.get(), capsule_name, [](PyObject* self) {
     delete mode_in_capsule(self);
     --live_rounding_modes;

@@ -64,7 +64,12 @@ struct Run {
     kernels<CastKernels>().convert({operands[k].element, carrier}, at(k, first), to, n, 0);
   }
 
-  Flags write(Element carrier, const void* results, std::size_t first, std::size_t n) const {
+  Flags write(Element carrier, void* results, std::size_t first, std::size_t n) const {
+    if (mode.random_bits != 0) {
+      const Operand ends[] = {{static_cast<char*>(results), carrier.component_size, carrier},
+                              {at(inputs, first), operands.back().size(), operands.back().element}};
+      return convert_controlled(ends, n, mode, first_place + first);
+    }
     return kernels<CastKernels>().convert(
         {carrier, operands.back().element, mode.options, mode.seed}, results, at(inputs, first), n,
         first_place + first);
@@ -156,9 +161,10 @@ Flags apply_rounded(const Operation& operation, std::span<const Operand> given, 
   const bool float32_serves =
       row.in_float32 && !has_doubles && floats.serves(codec) &&
       (mode.options.rounding != Rounding::stochastic || float32_keeps_odds(row, codec));
-  const bool takes_one_pass =
-      row.in_float32 && !has_doubles && n >= 32 && mode.options.rounding == Rounding::stochastic &&
-      !mode.options.flush_subnormals && codec.format.behaves_like(format_named("bfloat16"));
+  const bool takes_one_pass = row.in_float32 && !has_doubles && n >= 32 &&
+                              mode.options.rounding == Rounding::stochastic &&
+                              mode.random_bits == 0 && !mode.options.flush_subnormals &&
+                              codec.format.behaves_like(format_named("bfloat16"));
   const std::uint64_t first_place = mode.take_places(n);
   const auto kernel = [&](char* const* data, std::size_t count, std::size_t index) {
     const Run run{operation, operands, mode, data, first_place + index};

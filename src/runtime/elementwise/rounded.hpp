@@ -3,18 +3,15 @@
 
 #include <atomic>
 
+#include "runtime/cast/controlled.hpp"
 #include "runtime/elementwise/definition.hpp"
 
 namespace narrowfloat::runtime {
 
 // Rounding options, and the stream of random bits that all stochastic rounding under them shares.
-class RoundingMode {
+class RoundingMode : public CastControl {
  public:
-  RoundingMode(RoundingOptions chosen, std::uint64_t chosen_seed)
-      : options(chosen), seed(chosen_seed) {}
-
-  const RoundingOptions options;
-  const std::uint64_t seed;
+  explicit RoundingMode(const CastControl& chosen) : CastControl(chosen) {}
 
   // Reserves the stream's next `n` places, and returns the first.
   std::uint64_t take_places(std::size_t n) { return used_.fetch_add(n, std::memory_order_relaxed); }
@@ -31,7 +28,10 @@ Flags apply_rounded(const Operation& operation, std::span<const Operand> operand
 
 inline Flags convert_rounded(const Operand& from, const Operand& to, std::size_t n,
                              RoundingMode& mode) {
-  return convert(from, to, n, mode.options, mode.seed, mode.take_places(n));
+  if (mode.random_bits == 0)
+    return convert(from, to, n, mode.options, mode.seed, mode.take_places(n));
+  const Operand operands[] = {from.component(0), to};
+  return convert_controlled(operands, n, mode, mode.take_places(n));
 }
 
 }  // namespace narrowfloat::runtime
