@@ -130,9 +130,21 @@ def test_round_to_has_the_values_and_flags_of_a_cast(mode, dtype, target, widths
         for value in (1e-44, info.max, info.max * 1.001, -info.max * 2, np.inf, np.nan):
             one = np.array([value], dtype)
             expected = overflows(nf.cast, one, target, **options)
-            if mode == "stochastic":
-                expected = np.isfinite(one[0]) and np.isinf(nf.cast(one, target, **options)[0])
             assert overflows(nf.round_to, one, *widths, **options) == expected
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("size", [1, 5000])
+def test_a_stochastic_cast_flags_only_a_real_overflow(dtype, size):
+    x = np.ones(size, dtype)
+    x[0] = 65504 + 8
+    out = np.empty(size + 1, np.float16)[1:]  # misaligned, so that the first step is padded
+    seen = set()
+    for seed in range(20):
+        flagged = overflows(nf.cast, x, np.float16, rounding="stochastic", rng=seed, out=out)
+        assert flagged == np.isinf(out[0])
+        seen.add(flagged)
+    assert seen == {False, True}
 
 
 @pytest.mark.parametrize("random_bits", [None, 5, "given"])

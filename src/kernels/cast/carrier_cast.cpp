@@ -243,7 +243,17 @@ Flags encode_with_options(const Codec& codec, const Real* from, void* codes, std
   };
   Flags flags = 0;
   const auto slow = [&](std::size_t index, Code* out, const Real* in) {
-    store_codes(out, encode_step_fully(codec, in, options, noise(index), flags));
+    Pair<U32> bits = noise(index);
+    if constexpr (stochastic) {
+      // The spare lanes of a padded step repeat a value, and other bits might make it overflow.
+      // So they take the values that really follow or, past the end, round toward zero.
+      if (index + step <= n) in = from + index;
+      const auto left = static_cast<std::uint32_t>(lane_min(n - index, step));
+      const U32 lane = lane_indices<U32>();
+      bits = {lane < left ? bits.low : U32{},
+              lane + std::uint32_t{step / 2} < left ? bits.high : U32{}};
+    }
+    store_codes(out, encode_step_fully(codec, in, options, bits, flags));
   };
   stream<step, cast_steps<FastCodec>>(n, fast, slow, static_cast<Code*>(codes), from);
   return flags;
