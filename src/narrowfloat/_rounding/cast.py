@@ -21,7 +21,8 @@ Rounding: TypeAlias = Literal[
 ]
 ROUNDINGS = dict(_narrowfloat.Rounding.__members__)
 
-_FLOAT32 = 8, 23  # exponent and mantissa bits
+# The exponent bits and the mantissa bits.
+WIDTHS: dict[type, tuple[int, int]] = {np.float32: (8, 23), np.float64: (11, 52)}
 
 
 def require_choice(option: str, value: object, choices: Collection[object]) -> None:
@@ -59,13 +60,15 @@ def _is_integer(dtype: np.dtype[Any]) -> bool:
 @functools.lru_cache(typed=True)
 def _checked_request(
     dtype: Any, rounding: str, saturate: bool, flush_subnormals: bool
-) -> tuple[np.dtype[Any], RoundingOptions]:
+) -> tuple[np.dtype[Any], RoundingOptions, tuple[int, int] | None]:
+    """The target, the options, and the precision to round to if the target has no codec."""
     target = as_dtype(dtype)
-    if twin(target) is None and not _is_integer(target) and target.type is not np.float32:
+    precision = WIDTHS[np.float32] if target.type is np.float32 else None
+    if twin(target) is None and not _is_integer(target) and precision is None:
         raise TypeError(
             f"dtype must be a narrow format, np.float16, np.float32 or an integer; got {target}"
         )
-    return target, checked_options(rounding, saturate, flush_subnormals)
+    return target, checked_options(rounding, saturate, flush_subnormals), precision
 
 
 def _real_array(x: ArrayLike, target: np.dtype[Any]) -> Array:
@@ -139,14 +142,13 @@ def cast(
     """
     request: tuple[Any, ...] = dtype, rounding, saturate, flush_subnormals
     try:
-        target, options = _checked_request(*request)
+        target, options, precision = _checked_request(*request)
     except TypeError:  # the cache may have refused an argument that cannot be hashed
-        target, options = _checked_request.__wrapped__(*request)
+        target, options, precision = _checked_request.__wrapped__(*request)
     seed = checked_seed(rounding, rng) if rounding == "stochastic" else 0
     is_plain = type(x) is np.ndarray and x.dtype.kind == "f"
     source: Any = x if is_plain else _real_array(x, target)
     into = target if out is None else checked_out(out, target, source.shape)
-    precision = _FLOAT32 if target.type is np.float32 else None
     if random_bits is None and precision is None:
         return _narrowfloat.cast_to(source, into, options, seed)
     bits = checked_random_bits(random_bits, rounding, rng, source.shape)

@@ -9,12 +9,9 @@ import numpy as np
 from .. import _narrowfloat
 from .._exchange.arrays import asarray
 from .._types.formats import Array
-from .cast import Rounding, checked_options, checked_out, checked_seed
+from .cast import WIDTHS, Rounding, checked_options, checked_out, checked_seed
 from .random_bits import checked_random_bits
 from .suspension import ignores_rounding
-
-# The exponent bits and the mantissa bits.
-_WIDTHS: dict[type, tuple[int, int]] = {np.float32: (8, 23), np.float64: (11, 52)}
 
 
 def _checked_width(name: str, width: Any, least: int, most: int, dtype: np.dtype[Any]) -> int:
@@ -79,9 +76,9 @@ def round_to(
     """
     source = asarray(x)
     dtype = source.dtype
-    if dtype.type not in _WIDTHS:
+    if dtype.type not in WIDTHS:
         raise TypeError(f"x must be float32 or float64; got {dtype}. Convert it with astype")
-    most_exponent_bits, most_mantissa_bits = _WIDTHS[dtype.type]
+    most_exponent_bits, most_mantissa_bits = WIDTHS[dtype.type]
     return _narrowfloat.cast_finely(
         source,
         dtype if out is None else checked_out(out, dtype, source.shape),
