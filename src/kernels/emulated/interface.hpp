@@ -39,7 +39,7 @@ struct Step {
 struct alignas(64) Tile {
   using Panels = Step[tile_side / panel_lines][most_steps];
   Panels left, right;
-  float left_floats[most_steps][tile_side], right_floats[most_steps][tile_side];  // for CDNA2
+  float left_floats[most_steps][tile_side], right_floats[most_steps][tile_side];  // for cdna2, fma
   double totals[tile_side][tile_side];                                            // the unit's
   double promoted[tile_side][tile_side];  // the float32 sums of those
 };

@@ -1,49 +1,29 @@
 // Runs a unit over a tile. Rows and columns beyond the last work on whatever the tile holds, and
 // nobody reads their totals.
-#include "kernels/emulated/cdna2.hpp"
 #include "kernels/emulated/cdna3.hpp"
+#include "kernels/emulated/float32_units.hpp"
 #include "kernels/emulated/nvidia.hpp"
 
 namespace narrowfloat::NARROWFLOAT_TARGET {
 namespace {
-
-// What a fused multiply-add in float32 gives. The sum is first rounded to odd in float64, so that
-// the second rounding is that of the exact sum.
-NARROWFLOAT_INLINE F64 fused_add(F64 product, F64 total) {
-  const F64 sum = product + total, of_total = sum - product;
-  const F64 error = (product - (sum - of_total)) + (total - of_total);
-  const F64 outward = error * sum;  // NaN if the sum is not finite
-  const U64 is_cut = as<U64>(outward > 0), is_raised = as<U64>(outward < 0);
-  return round_to_float32(as<F64>((as<U64>(sum) + is_raised) | ((is_cut | is_raised) & 1)));
-}
-
-void add_fused(const Adder&, std::size_t steps, std::size_t row, std::size_t column, Tile& tile) {
-  const Factors factors(tile, row, column);
-  F64 totals[rows_together];
-  each_row([&](auto r) { totals[r] = load<F64>(&tile.totals[row + r][column]); });
-  for (std::size_t k = 0; k < steps; ++k) {
-    each_row([&](auto r) { totals[r] = fused_add(factors.product(k, r), totals[r]); });
-  }
-  each_row([&](auto r) { store(&tile.totals[row + r][column], totals[r]); });
-}
 
 // The function that advances `rows_together` vectors of totals, from a tile's `row` and `column`.
 auto adding_function(const Adder& adder) {
   switch (adder.method) {
     case Method::cdna3: return add_as_cdna3<1>;
     case Method::cdna3_fp8: return add_as_cdna3<2>;
-    case Method::cdna2: return add_as_cdna2;
-    case Method::fma: return add_fused;
+    case Method::cdna2: return add_in_float32<Method::cdna2>;
+    case Method::fma: return add_in_float32<Method::fma>;
     default: return adder.products_per_term == 1 ? add_as_nvidia<true> : add_as_nvidia<false>;
   }
 }
 
 void accumulate(const Adder& adder, const Operand& left, Range rows, const Operand& right,
                 Range columns, Range steps, Tile& tile) {
-  const bool in_floats = adder.method == Method::cdna2;
+  const bool in_floats = adder.method == Method::cdna2 || adder.method == Method::fma;
   if (in_floats) {
-    copy_floats(left, rows, steps, tile.left_floats);
-    copy_floats(right, columns, steps, tile.right_floats);
+    copy_floats(adder, left, rows, steps, tile.left_floats);
+    copy_floats(adder, right, columns, steps, tile.right_floats);
   } else {
     decode(adder, left, rows, steps, tile.left);
     decode(adder, right, columns, steps, tile.right);

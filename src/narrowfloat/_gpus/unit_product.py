@@ -40,7 +40,7 @@ def _run_length(promote_every: int | None, group: int, *factors: Factor) -> int:
 
 def _adder(mode: MatrixUnit.Mode, is_float16: bool) -> tuple[int, int, int, int, int, int, bool]:
     return (
-        METHODS.index(mode.method),
+        list(METHODS).index(mode.method),
         mode.group,
         mode.products_per_term,
         mode.fraction_bits,

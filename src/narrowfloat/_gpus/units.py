@@ -18,10 +18,15 @@ _MX = ("mxfp8_e4m3", "mxfp8_e5m2", "mxfp6_e2m3", "mxfp6_e3m2", "mxfp4")
 _BOTH_TOTALS = ("float32", "float16")
 _BYTES = ("int8", "uint8")
 
-# The kernel knows them by their places.
-METHODS = ("nvidia", "cdna3", "cdna3_fp8", "cdna2", "fma")
-# The group and the fraction bits of the methods that have no choice of them.
-_FIXED = {"cdna2": (4, 23), "fma": (1, 23)}
+_WHOLE_TOTAL: dict[str, Any] = {"totals": ("float32",), "kept_bits": 23}
+# Each method, in the kernel's order, with the fields of a mode that it fixes.
+METHODS: dict[str, dict[str, Any]] = {
+    "nvidia": {},
+    "cdna3": _WHOLE_TOTAL | {"fraction_bits": 24},
+    "cdna3_fp8": _WHOLE_TOTAL | {"fraction_bits": 24},
+    "cdna2": _WHOLE_TOTAL | {"fraction_bits": 23, "group": 4},
+    "fma": _WHOLE_TOTAL | {"fraction_bits": 23, "group": 1},
+}
 
 # Within these, float64 holds every sum exactly, and a group fits the kernel's buffers.
 _LIMITS = {
@@ -98,8 +103,8 @@ class MatrixUnit:
             method "nvidia" has such a limit.
         method : {"nvidia", "cdna3", "cdna3_fp8", "cdna2", "fma"}, default "nvidia"
             Whose steps it adds by; the manual describes each. All but the first take no schemes,
-            and keep a whole float32 total. `group` and `fraction_bits` are 4 and 23 for "cdna2",
-            and 1 and 23 for "fma".
+            and keep a whole float32 total. `fraction_bits` is 24 for CDNA3's, and 23 for the last
+            two. `group` is 4 for "cdna2", and 1 for "fma".
 
         Raises
         ------
@@ -146,17 +151,11 @@ class MatrixUnit:
 
         def _check_method(self) -> None:
             require_choice("method", self.method, METHODS)
-            sizes = self.group, self.fraction_bits
-            if sizes != (fixed := _FIXED.get(self.method, sizes)):
-                raise ValueError(
-                    f"{self.method!r} needs a group and fraction bits of {fixed}; got {sizes}"
-                )
-            is_whole = self.totals == ("float32",) and self.kept_bits == 23
-            if self.method != "nvidia" and (not is_whole or set(self.inputs) & {*_MX, "nvfp4"}):
-                raise ValueError(
-                    f"{self.method!r} takes no schemes, and needs a float32 total with 23 kept "
-                    f"bits; got {self}"
-                )
+            for name, fixed in METHODS[self.method].items():
+                if (value := getattr(self, name)) != fixed:
+                    raise ValueError(f"{name} must be {fixed} for {self.method!r}; got {value}")
+            if self.method != "nvidia" and set(self.inputs) & {*_MX, "nvfp4"}:
+                raise ValueError(f"{self.method!r} takes no schemes; got {self.inputs}")
 
     name: str
     modes: Sequence[Mode]
