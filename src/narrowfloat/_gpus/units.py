@@ -220,7 +220,7 @@ def mode_for(unit: MatrixUnit, left: str, right: str, total: str) -> MatrixUnit.
 _Mode = MatrixUnit.Mode
 
 
-def _wide_modes(group: int, fraction_bits: int, **floors: int) -> list[_Mode]:
+def _wide_modes(group: int, fraction_bits: int, **floors: Any) -> list[_Mode]:
     return [
         _Mode("float16", group, fraction_bits, totals=_BOTH_TOTALS, **floors),
         _Mode("bfloat16", group, fraction_bits, **floors),
@@ -228,8 +228,8 @@ def _wide_modes(group: int, fraction_bits: int, **floors: int) -> list[_Mode]:
     ]
 
 
-_VOLTA = {"least_exponent": -131, "least_float16_exponent": -19}
-_AMPERE = {"least_exponent": -132, "least_float16_exponent": -20}
+_VOLTA: dict[str, Any] = {"least_exponent": -131, "least_float16_exponent": -19}
+_AMPERE: dict[str, Any] = {"least_exponent": -132, "least_float16_exponent": -20}
 _HOPPER = [*_wide_modes(16, 25), _Mode(_FP8, 32, 13, 13, totals=_BOTH_TOTALS)]
 _INTEGERS = {"v100": (), "mi250x": "int8", "mi300x": "int8"}  # the others have both
 
