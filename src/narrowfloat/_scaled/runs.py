@@ -40,7 +40,7 @@ def _dequantize_box(array: BlockArray, box: Box) -> Array:
     if array.scheme._block_bytes:
         lead = box[packed].start % (array.scheme.block[-1] or 1)  # the elements since a block
         spans = [slice(span.start - lead * (k == packed), span.stop) for k, span in enumerate(box)]
-        return array[tuple(spans)].dequantize()[(*[slice(None)] * packed, slice(lead, None))]
+        return array._select(spans).dequantize()[(*[slice(None)] * packed, slice(lead, None))]
     lead = box[packed].start % (8 // math.gcd(bits, 8))  # the elements since a whole byte
     block, of_scales = list(array._block()), []
     for axis, (span, extent) in enumerate(zip(box, array._block(), strict=True)):
