@@ -66,6 +66,7 @@ def _calls(size: int, folder: Path) -> dict[str, tuple[Call, Call | None]]:
         ((a[None],), "sparse.array"),
         ((np.add, thin, thin), "sparse.union sparse.intersection"),
         ((a, wide.ours), "testing.ulp_distance testing.assert_max_ulp"),
+        ((a @ a, a, a), "testing.assert_matmul_close"),
     ]:
         for name in names.split():
             calls[name] = partial(operator.attrgetter(name)(nf), *arguments), None

@@ -40,6 +40,7 @@ REFUSING = {
         lambda q: nf.sparse.array((q[0], np.arange(32)), dtype=nf.bf16),
     ],
     "sparse.SparseArray": [lambda q: SPARSE @ q, SPARSE.__rmatmul__],
+    "testing.assert_matmul_close": [lambda q: nf.testing.assert_matmul_close(q, FP8, FP8)],
     "testing.assert_max_ulp": [lambda q: nf.testing.assert_max_ulp(VALUES, q)],
     "testing.ulp_distance": [lambda q: nf.testing.ulp_distance(q, VALUES)],
 }
@@ -54,6 +55,7 @@ ACCEPTING = {
     "checkpoint.save": save_like_plain,
     "emulate_matmul": lambda q: nf.emulate_matmul(q, q.T, "b200"),
     "safetensors.save_file": lambda q: nf.safetensors.save_file({"q": q}, "q.safetensors"),
+    "testing.assert_matmul_close": lambda q: nf.testing.assert_matmul_close(q @ q.T, q, q.T),
 }
 TAKING_NO_DENSE_ARRAY = {
     *("MatrixUnit", "Scheme", "define_format", "finfo", "iinfo", "rounding", "show_config"),

@@ -93,7 +93,7 @@ def test_the_worst_are_found_in_any_piece_and_layout():
     assert nf.testing.ulp_distance(a, reference).sum() == 700 * 2 + 128 + 256 + 128
     with pytest.raises(AssertionError, match="703 of 630000") as raised:
         nf.testing.assert_max_ulp(a, reference)
-    places = [line.split(":")[0].strip() for line in str(raised.value).splitlines()[1:]]
+    places = [line.split(":")[0].strip() for line in str(raised.value).splitlines()[1:6]]
     assert places == ["[2, 899]", "[400, 0]", "[650, 1]", "[0, 5]", "[1, 5]"]
 
 
@@ -101,3 +101,46 @@ def test_memory_is_bounded(peak_heap):
     a, b = np.ones((4000, 2000), nf.bf16), np.ones((2000, 4000), np.float32).T
     assert peak_heap(lambda: nf.testing.assert_max_ulp(a, b)) < 3_000_000
     assert peak_heap(lambda: nf.testing.ulp_distance(a, b)) < 8 * a.size + 3_000_000
+
+
+def test_atol_excuses_small_differences(rng):
+    reference = rng.normal(size=1000) * 1e-3
+    result = (reference + rng.normal(size=1000) * 1e-5).astype(nf.bf16)
+    far = nf.testing.ulp_distance(result, reference) > 1
+    count = np.sum(far & ~np.isclose(result.astype(float), reference, rtol=0, atol=2e-5))
+    assert 0 < count < far.sum()
+    with pytest.raises(AssertionError, match=f"^{count} of 1000 .* 1 ulp and more than 2e-05"):
+        nf.testing.assert_max_ulp(result, reference, atol=2e-5)
+    nf.testing.assert_max_ulp(result, reference, atol=1e-4)
+    with pytest.raises(AssertionError, match="inf ulp"):
+        nf.testing.assert_max_ulp(result, np.nan, atol=1)
+    with pytest.raises(ValueError, match="atol must be zero or more"):
+        nf.testing.assert_max_ulp(result, result, atol=-1)
+
+
+@pytest.mark.parametrize(
+    ("spoilt", "box", "pattern"),
+    [
+        (np.s_[1, 16:32, 8:16], "1:2, 16:32, 8:16", "fill 1 tile of 16 x 8: [1:2, 16:32, 8:16]."),
+        (np.s_[:, 96:, 64:], "0:2, 96:100, 64:70", "fill 2 tiles of 32 x 64: [0:1, 96:100, 64:70]"),
+        (np.s_[0, [3, 50]], "0:1, 3:51, 0:70", "fill 2 whole rows: [0:1, 3:4, 0:70], [0:1, 50:51"),
+        (np.s_[0, 32:48], "0:1, 32:48, 0:70", "fill 16 whole rows: [0:1, 32:48, 0:70]."),
+        (np.s_[1, :, 69], "1:2, 0:100, 69:70", "fill 1 whole column: [1:2, 0:100, 69:70]."),
+        (np.s_[1], "1:2, 0:100, 0:70", "fill 1 whole matrix"),
+        (np.s_[0, 7, ::2], "0:1, 7:8, 0:69", "fill 50% of 1 whole row: [0:1, 7:8, 0:70]."),
+    ],
+)
+def test_a_failure_says_where(spoilt, box, pattern):
+    result = np.ones((2, 100, 70), nf.bf16, order="F")
+    result[spoilt] = 2
+    with pytest.raises(AssertionError) as failure:
+        nf.testing.assert_max_ulp(result, 1.0)
+    *_, where, how = str(failure.value).splitlines()
+    assert where == f"The bad elements lie within [{box}] of shape (2, 100, 70)."
+    assert how.startswith(f"They {pattern}")
+
+
+@pytest.mark.parametrize("share", [0.002, 0.1, 0.9])
+def test_scattered_failures_are_not_called_tiles(rng, share):
+    with pytest.raises(AssertionError, match="They form no rows, columns or tiles"):
+        nf.testing.assert_max_ulp(np.float32(rng.random((200, 90)) < share), 0.0)

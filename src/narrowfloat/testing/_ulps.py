@@ -6,15 +6,13 @@ from numpy.typing import ArrayLike
 
 import numpy as np
 
-from . import _narrowfloat
-from ._exchange.arrays import asarray
-from ._rounding.cast import cast
-from ._rounding.suspension import ignores_rounding
-from ._types.formats import Array, twin
+from .. import _narrowfloat
+from .._exchange.arrays import asarray
+from .._rounding.cast import cast
+from .._rounding.suspension import ignores_rounding
+from .._types.formats import Array, twin
+from ._places import WORST_SHOWN, describe_places
 
-__all__ = ["assert_max_ulp", "ulp_distance"]
-
-_WORST_SHOWN = 5
 _PIECE = 1 << 17
 
 
@@ -104,7 +102,7 @@ def ulp_distance(a: ArrayLike, b: ArrayLike, *, saturate: bool = False) -> Array
 
 @ignores_rounding
 def assert_max_ulp(
-    a: ArrayLike, b: ArrayLike, maxulp: float = 1, *, saturate: bool = False
+    a: ArrayLike, b: ArrayLike, maxulp: float = 1, *, atol: float = 0, saturate: bool = False
 ) -> None:
     """Assert that two arrays are at most `maxulp` steps apart, element by element.
 
@@ -118,6 +116,9 @@ def assert_max_ulp(
         to the format.
     maxulp : float, default 1
         The most steps allowed.
+    atol : float, default 0
+        Elements that differ by at most this pass too. Use it for results near zero, where steps
+        are tiny.
     saturate : bool, default False
         Count a reference that overflows or is infinite as the largest value. Pass this to test a
         kernel that saturates.
@@ -125,11 +126,12 @@ def assert_max_ulp(
     Raises
     ------
     AssertionError
-        If the shapes differ, or elements are too far apart. The message shows the worst.
+        If the shapes differ, or elements are too far apart. The message shows the worst, and says
+        whether they form rows, columns or tiles.
     TypeError
         If neither has a narrow format or float32, or they have two different narrow formats.
     ValueError
-        If `maxulp` is negative or NaN.
+        If `maxulp` or `atol` is negative or NaN.
 
     Examples
     --------
@@ -139,35 +141,42 @@ def assert_max_ulp(
       [1]: 2.0 (0x4000) and 2.09375 (0x4006), 6 ulp
     """
     __tracebackhide__ = True
-    if not maxulp >= 0:
-        raise ValueError(f"maxulp must be zero or more; got {maxulp!r}")
+    for name, limit in ("maxulp", maxulp), ("atol", atol):
+        if not limit >= 0:
+            raise ValueError(f"{name} must be zero or more; got {limit!r}")
     a, b = asarray(a), asarray(b)
     if a.shape != b.shape and a.ndim and b.ndim:
         raise AssertionError(f"shapes differ: {a.shape} and {b.shape}")
     a, b = np.broadcast_arrays(a, b)
     dtype, room = _format_of(a, b), np.empty(min(a.size, _PIECE))
-    failures, worst = 0, list[tuple[float, int]]()
+    bad, worst = None, list[tuple[float, int]]()
     pieces = _in_pieces([a, b], [], "C")
     for x, y in pieces:
         distances = _measure(dtype, x, y, saturate, room[: x.size])
         if distances.max() <= maxulp:
             continue
-        failures += int(np.count_nonzero(distances > maxulp))
-        for _ in range(_WORST_SHOWN):
+        if atol:
+            with np.errstate(all="ignore"):
+                distances[np.abs(x.astype(np.float64) - y.astype(np.float64)) <= atol] = 0
+        if bad is None:
+            bad = np.zeros(a.size, bool)
+        bad[pieces.iterindex :][: x.size] = distances > maxulp
+        for _ in range(WORST_SHOWN):
             place = int(distances.argmax())
-            if distances[place] <= (maxulp if len(worst) < _WORST_SHOWN else worst[-1][0]):
+            if distances[place] <= (maxulp if len(worst) < WORST_SHOWN else worst[-1][0]):
                 break
             worst.append((float(distances[place]), pieces.iterindex + place))
-            worst = sorted(worst, key=lambda each: -each[0])[:_WORST_SHOWN]
+            worst = sorted(worst, key=lambda each: -each[0])[:WORST_SHOWN]
             distances[place] = 0
-    if failures == 0:
+    if bad is None or not worst:
         return
 
-    lines = [f"{failures} of {a.size} {dtype} elements are more than {maxulp} ulp apart:"]
+    limits = f"{maxulp} ulp" + (f" and more than {atol}" if atol else "")
+    lines = [f"{np.count_nonzero(bad)} of {a.size} {dtype} elements are more than {limits} apart:"]
     a_is_reference = a.dtype.type is not dtype.type
     for distance, flat in worst:
         at = tuple(map(int, np.unravel_index(flat, a.shape)))
         first = _show(a[at], dtype, saturate and a_is_reference)
         second = _show(b[at], dtype, saturate and not a_is_reference)
         lines.append(f"  {list(at)}: {first} and {second}, {distance:g} ulp")
-    raise AssertionError("\n".join(lines))
+    raise AssertionError("\n".join(lines + describe_places(bad.reshape(a.shape))))
