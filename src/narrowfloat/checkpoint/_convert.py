@@ -19,7 +19,7 @@ from ._matched_hessians import Calibrations, match_hessians
 from ._metadata import stored_weights
 from ._pieces import Loss
 from ._quantizing import Quantizer
-from ._save import is_for_gguf, open_target
+from ._save import open_target, what_needs_gguf
 from ._to_compressed_tensors import WRITABLE_PRESETS
 from ._to_plain import rounded_to
 
@@ -155,8 +155,8 @@ def convert(
     if hessians is not None and scales == "largest":
         raise ValueError("with Hessians the scales are searched for; leave out scales='largest'")
     model = open_model(source)
-    to_gguf = is_for_gguf(target, forms.values())
-    container = open_target(Path(source), model, Path(target), to_gguf, shard_size)
+    gguf_for = what_needs_gguf(target, forms.values())
+    container = open_target(Path(source), model, Path(target), gguf_for, shard_size)
 
     tensors = {n: t for n, t in model.tensors.items() if n not in model.activation_scales}
     floats = {name: tensor for name, tensor in tensors.items() if holds_floats(tensor)}

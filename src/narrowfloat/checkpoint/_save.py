@@ -22,25 +22,26 @@ from ._to_gguf import GGUF
 
 
 def open_target(
-    source: Path, model: Model, target: Path, to_gguf: bool, shard_size: int
+    source: Path, model: Model, target: Path, gguf_for: str | None, shard_size: int
 ) -> Container:
     if not shard_size > 0:
         raise ValueError(f"shard_size must be a positive number of bytes; got {shard_size}")
     if source.is_dir() and target.resolve().is_relative_to(source.resolve()):
         raise ValueError(f"{target} is inside the source, {source}; name a target outside it")
-    if not to_gguf:
+    if not gguf_for:
         return Folder(source, model, target, shard_size)
     if not find_gguf(source):
         raise ValueError(
-            f"a GGUF file, which ggml's types need, is made only from another, and {source} is "
-            "none; make one first with llama.cpp's convert_hf_to_gguf.py"
+            f"{gguf_for} needs a GGUF file as the source, and {source} is not one; "
+            "make one first with llama.cpp's convert_hf_to_gguf.py"
         )
     return GGUF(source, model, target)
 
 
-def is_for_gguf(target: StrPath, forms: Iterable[Form]) -> bool:
-    has_ggml_type = any(isinstance(form, Scheme) and form._block_bytes for form in forms)
-    return has_ggml_type or Path(target).suffix.lower() == ".gguf"
+def what_needs_gguf(target: StrPath, forms: Iterable[Form]) -> str | None:
+    """The first of ggml's types among `forms`, or else a target that is named as a GGUF file."""
+    by_name = str(target) if Path(target).suffix.lower() == ".gguf" else None
+    return next((form for form in forms if isinstance(form, Scheme) and form._block_bytes), by_name)
 
 
 def _as_stored(name: str, value: Any) -> Tensor | BlockArray:
@@ -132,9 +133,9 @@ def save(
     for name, tensor in given.items():
         _refuse_unlike(name, tensor, model)
     schemes = [each.scheme for each in given.values() if isinstance(each, BlockArray)]
-    to_gguf = find_gguf(source) is not None or is_for_gguf(target, schemes)
-    container = open_target(source, model, Path(target), to_gguf, shard_size)
-    if not to_gguf:  # a folder would dequantise the source's own blocks unless it is given them
+    gguf_for = str(target) if find_gguf(source) else what_needs_gguf(target, schemes)
+    container = open_target(source, model, Path(target), gguf_for, shard_size)
+    if not gguf_for:  # a folder would dequantise the source's own blocks unless it is given them
         given = {n: t for n, t in model.tensors.items() if isinstance(t, BlockArray)} | given
     request = Request(model.config.get("model_type"), set(), set(given))
     return container.write(given, request, progress=progress).left
