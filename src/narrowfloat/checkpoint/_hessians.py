@@ -14,6 +14,7 @@ from .._files.json_reader import read_json_object
 from .._files.new_folder import new_folder
 from .._files.safetensors_reader import StrPath
 from .._files.safetensors_writer import write_json
+from .._rounding.suspension import ignores_rounding
 
 Hessian = NDArray[np.float32]
 _INDEX = "hessians.json"  # names each weight's .npy file
@@ -115,6 +116,7 @@ def _by_weight(sums: _Sums) -> dict[str, Any]:
     return {name: sums[runs if len(runs) > 1 else runs[0]] for name, runs in runs_of.items()}
 
 
+@ignores_rounding
 def collect_hessians(
     model: Any, batches: Iterable[Any], *, folder: StrPath | None = None
 ) -> dict[str, Hessian]:
@@ -174,6 +176,7 @@ def collect_hessians(
     return load_hessians(folder)
 
 
+@ignores_rounding
 def load_hessians(folder: StrPath) -> dict[str, Hessian]:
     """Map the Hessians that `collect_hessians` kept in a folder. This does not need torch.
 
