@@ -19,14 +19,14 @@ from .units import GPUS, MatrixUnit, mode_for
 Shape = tuple[int, ...]
 
 
-def _result_shape(a: Shape, b: Shape) -> tuple[Shape, Shape]:
+def result_shape(a: Shape, b: Shape) -> tuple[Shape, Shape]:
     """The shape of the batch, and that of each result in it."""
     if not a or not b or a[-1] != b[-2:][0]:
         raise ValueError(f"the factors need inner axes of one length; got shapes {a} and {b}")
     return np.broadcast_shapes(a[:-2], b[:-2]), a[-2:-1] + b[1:][-1:]
 
 
-def _unit_or_format(like: Any) -> MatrixUnit | np.dtype[Any]:
+def unit_or_format(like: Any) -> MatrixUnit | np.dtype[Any]:
     if isinstance(like, MatrixUnit):
         return like
     if isinstance(like, str) and like.lower() in GPUS:
@@ -41,7 +41,7 @@ def _unit_or_format(like: Any) -> MatrixUnit | np.dtype[Any]:
     )
 
 
-def _real(name: str, x: Any) -> Array:
+def real_values(name: str, x: Any) -> Array:
     values = np.asarray(x) if np.isscalar(x) or isinstance(x, list | tuple) else kernel_input(x)
     if not np.can_cast(values.dtype, np.longdouble):
         raise TypeError(f"{name} must hold real numbers; got {values.dtype}")
@@ -49,11 +49,11 @@ def _real(name: str, x: Any) -> Array:
 
 
 def _values(name: str, x: Array | BlockArray) -> Array:
-    return x.dequantize(np.float64) if isinstance(x, BlockArray) else _real(name, x)
+    return x.dequantize(np.float64) if isinstance(x, BlockArray) else real_values(name, x)
 
 
 def _initial(c: Any, shape: Shape) -> Array:
-    values = _real("c", 0 if c is None else c)
+    values = real_values("c", 0 if c is None else c)
     try:
         return np.broadcast_to(values, shape)
     except ValueError:
@@ -138,9 +138,9 @@ def emulate_matmul(
     >>> float(nf.emulate_matmul(np.ones(300), np.ones(300), nf.bf16))
     256.0
     """
-    like = _unit_or_format(like)
+    like = unit_or_format(like)
     a, b = (x if isinstance(x, BlockArray) else kernel_input(x) for x in (a, b))
-    batch, matrix = _result_shape(a.shape, b.shape)
+    batch, matrix = result_shape(a.shape, b.shape)
     rows, columns = a.shape[-2:-1] or (1,), b.shape[1:][-1:] or (1,)
     initial = _initial(c, batch + matrix).reshape(batch + rows + columns)
     if isinstance(like, MatrixUnit):

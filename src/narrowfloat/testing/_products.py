@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._gpus.factors import format_name
-from .._gpus.matmul import _real, _result_shape, _unit_or_format
+from .._gpus.matmul import real_values, result_shape, unit_or_format
 from .._gpus.units import MatrixUnit, mode_for
 from .._rounding.suspension import ignores_rounding
 from .._scaled.block_array import BlockArray
@@ -189,9 +189,11 @@ def assert_matmul_close(actual: Any, a: Any, b: Any, *, like: Any = None) -> Non
     >>> nf.testing.assert_matmul_close(nf.emulate_matmul(x, x, "h100"), x, x, like="h100")
     """
     __tracebackhide__ = True
-    actual, like = _real("actual", actual), None if like is None else _unit_or_format(like)
-    a, b = (x if isinstance(x, BlockArray) else _real(name, x) for name, x in (("a", a), ("b", b)))
-    batch, matrix = _result_shape(a.shape, b.shape)
+    actual, like = real_values("actual", actual), None if like is None else unit_or_format(like)
+    a, b = (
+        x if isinstance(x, BlockArray) else real_values(name, x) for name, x in (("a", a), ("b", b))
+    )
+    batch, matrix = result_shape(a.shape, b.shape)
     if actual.shape != batch + matrix:
         raise AssertionError(f"a @ b has shape {batch + matrix}; got {actual.shape}")
     adder = _adder(like, a, b, actual.dtype)
