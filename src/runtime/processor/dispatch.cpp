@@ -21,7 +21,7 @@ namespace {
 
 #if defined(__x86_64__)
 // Clang before 19 has no name for this feature in __builtin_cpu_supports.
-bool has_f16c() {
+[[maybe_unused]] bool has_f16c() {
   unsigned a, b, c, d;
   return __get_cpuid(1, &a, &b, &c, &d) && (c & bit_F16C);
 }
