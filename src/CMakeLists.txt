@@ -2,6 +2,9 @@
 # headers, so the usual ones are precompiled.
 set(usual_headers <algorithm> <cmath> <optional> <span> <string_view>
                   <narrowfloat/codec.hpp> <narrowfloat/formats.hpp>)
+if(CMAKE_CXX_COMPILER_ID MATCHES "Clang") # it may declare va_list twice after a precompiled header
+  set(CMAKE_DISABLE_PRECOMPILE_HEADERS ON)
+endif()
 foreach(folder kernels runtime numpy module)
   file(GLOB_RECURSE ${folder}_sources CONFIGURE_DEPENDS ${folder}/*.cpp)
 endforeach()
