@@ -146,7 +146,7 @@ class RunQuantizer {
   void write_units(const float* wanted, float multiple, std::size_t at, bool is_given,
                    float* units) {
     const std::size_t each = layout_.weights / choices_.group, blocks = count_ / layout_.weights;
-    float exact[most_groups];
+    float exact[most_groups]{};
     for (std::size_t b = 0; b < blocks; ++b) {
       float furthest = wanted[b * each];
       for (std::size_t g = 1; g < each && furthest == furthest; ++g) {
