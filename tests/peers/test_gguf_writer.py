@@ -81,6 +81,8 @@ def test_nvfp4_takes_the_scale_beside_it(tmp_path, rng, shape, factors):
 
 def test_smollm2_gives_the_same_logits_from_gguf(monkeypatch, tmp_path):
     monkeypatch.syspath_prepend(Path(__file__).parents[2] / "examples")
+    pytest.importorskip("huggingface_hub")
+    pytest.importorskip("tokenizers")
     example = importlib.import_module("generate_text")
     folder, config = example.smollm2.folder(), example.smollm2.config()
     weights = nf.checkpoint.load(folder)
