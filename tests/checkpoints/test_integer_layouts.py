@@ -1,5 +1,6 @@
 """GPTQ, AWQ, bitsandbytes, MLX and compressed-tensors' rarer forms, packed by hand."""
 
+import gc
 import json
 import pickle
 import tracemalloc
@@ -344,9 +345,15 @@ def test_memory_does_not_grow_with_the_weight(save, rng, make, monkeypatch):
         q = nf.checkpoint.load(folder)["a.weight"]
         q @ np.ones(1024, np.float32), np.ones(rows, np.float32) @ q, q[3], q.T, repr(q)
         dequantize_run(q, 5, 5000)
-        peaks.append(tracemalloc.get_traced_memory()[1])
+        stored_bytes = q.nbytes
+        del q
+        # Python keeps freed tuples for reuse, more or fewer as earlier tests have left it.
+        held, peak = tracemalloc.get_traced_memory()
+        gc.collect()
+        spare = held - tracemalloc.get_traced_memory()[0]
+        peaks.append(peak - spare)
         tracemalloc.stop()
-    assert peaks[2] - peaks[1] < q.nbytes / 10
+    assert peaks[2] - peaks[1] < stored_bytes / 10
 
 
 def test_stored_scheme_options():
